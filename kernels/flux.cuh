@@ -1,0 +1,72 @@
+// Advective and diffusive fluxes. src/cpu/flux.rs is the Rust twin.
+//
+// The flux of a field at a cell, along an axis, is the one through the low side of that point's
+// control volume, midway to its lower neighbour.
+
+constexpr int FAR_FROM_WALLS = 3;
+
+// `NEAR_LID` is false where every stencil has its full width, which removes all branches.
+template <bool NEAR_LID>
+struct Flow {
+  In<real> state;
+  Levels levels;
+  In<real> backgrounds;
+
+  // How many values of FIELD lie on the shorter side of the low midpoint along AXIS.
+  template <int FIELD, int AXIS>
+  int wall_distance(int k) const {
+    return NEAR_LID && AXIS == Z ? min(k, NZ + (FIELD == W) - k) : FAR_FROM_WALLS;
+  }
+
+  template <int FIELD, int AXIS>
+  real per_distance_to_previous(int k) const {
+    if constexpr (AXIS != Z) return AXIS == X ? PER_DX : PER_DY;
+    return FIELD == W ? levels.per_thickness(k - 1) : levels.per_face_thickness(k);
+  }
+
+  // The departure velocity along AXIS where the fluxes of FIELD lie.
+  template <int FIELD, int AXIS>
+  __forceinline__ real carrier(Cell cell) const {
+    const auto velocity = field(state, AXIS);
+    if constexpr (FIELD > W) {
+      return velocity[cell.offset()];
+    } else {
+      // Weighting by thickness keeps the control volume of w free of divergence.
+      constexpr bool WEIGHTED = STRETCHED && FIELD == W && AXIS != Z;
+      const auto tap = [&](int m) {
+        const real value = velocity[cell.offset() + m * STRIDE<FIELD>];
+        return WEIGHTED ? value * levels.thickness(cell.k + m) : value;
+      };
+      const real mean = midpoint<VELOCITY_STENCILS>(wall_distance<AXIS, FIELD>(cell.k), tap, true);
+      return WEIGHTED ? mean * levels.per_face_thickness(cell.k) : mean;
+    }
+  }
+
+  template <int FIELD, int AXIS>
+  __forceinline__ real flux(Cell cell) const {
+    const int distance = wall_distance<FIELD, AXIS>(cell.k);
+    // Nothing crosses a lid, and the w that lies on one is never stepped.
+    if (distance == 0 || (NEAR_LID && FIELD == W && cell.k == 0)) return 0;
+
+    const real departure = carrier<FIELD, AXIS>(cell);
+    real total = departure;
+    constexpr Table CARRIER = CARRIERS[FIELD > W ? W + 1 : FIELD][AXIS];
+    if constexpr (CARRIER.exists()) total += look_up(backgrounds, CARRIER, cell);
+
+    const auto q = [&](int m) { return field(state, FIELD)[cell.offset() + m * STRIDE<AXIS>]; };
+    real flux = total * midpoint<VALUE_STENCILS>(distance, q, total > 0);
+
+    constexpr real DIFFUSIVITY = DIFFUSIVITIES[FIELD][AXIS];
+    if constexpr (DIFFUSIVITY != 0) {
+      flux -= DIFFUSIVITY * per_distance_to_previous<FIELD, AXIS>(cell.k) * (q(0) - q(-1));
+    }
+
+    constexpr Table FROM_LOW = CARRIED[FIELD][AXIS][0], FROM_HIGH = CARRIED[FIELD][AXIS][1];
+    if constexpr (FROM_LOW.exists()) {
+      const real low = look_up(backgrounds, FROM_LOW, cell);
+      const real high = look_up(backgrounds, FROM_HIGH, cell);
+      flux += departure * (departure > 0 ? low : high);
+    }
+    return flux;
+  }
+};

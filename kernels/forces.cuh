@@ -1,0 +1,32 @@
+// Rotation and buoyancy. src/cpu/tendency.rs holds the Rust twins.
+
+template <int FIELD>
+__forceinline__ real coriolis_force(In<real> state, Cell cell) {
+  constexpr Index ALONG_X = FIELD == U ? -1 : 1, ALONG_Y = -ALONG_X * STRIDE<Y>;
+  const auto other = field(state, FIELD == U ? V : U);
+  const Index p = cell.offset();
+  const real sum = (other[p] + other[p + ALONG_X]) + (other[p + ALONG_Y] + other[p + ALONG_X + ALONG_Y]);
+  return (FIELD == U ? CORIOLIS : -CORIOLIS) / 4 * sum;
+}
+
+// The projection cancels any force that is uniform across a level, but only to round-off. Taking
+// out each level's first value beforehand leaves a stratified fluid exactly at rest.
+__forceinline__ real buoyancy_force(In<real> state, Cell cell) {
+  real force = 0;
+  for_each<0, FIELDS>([&](auto tracer) {
+    constexpr real COEFFICIENT = BUOYANCY[tracer.value];
+    if constexpr (COEFFICIENT != 0) {
+      const auto q = field(state, tracer.value);
+      const Index p = cell.offset(), datum = Cell{0, 0, cell.k}.offset();
+      force += COEFFICIENT / 2 * ((q[p - STRIDE<Z>] - q[datum - STRIDE<Z>]) + (q[p] - q[datum]));
+    }
+  });
+  return force;
+}
+
+template <int FIELD>
+__forceinline__ real body_force(In<real> state, Cell cell) {
+  if constexpr (FIELD < W && CORIOLIS != 0) return coriolis_force<FIELD>(state, cell);
+  if constexpr (FIELD == W) return cell.k > 0 ? buoyancy_force(state, cell) : real(0);
+  return 0;
+}

@@ -1,0 +1,64 @@
+// Cells, fields and spacings. src/model/layout.rs explains the layout.
+
+template <int AXIS>
+constexpr Index STRIDE = AXIS == X ? 1 : AXIS == Y ? ROW_STRIDE : LEVEL_STRIDE;
+
+constexpr int pieces(int length, int piece) { return (length + piece - 1) / piece; }
+
+struct Cell {
+  int i, j, k;
+  // The offset within a field.
+  Index offset() const { return i + j * STRIDE<Y> + k * STRIDE<Z>; }
+  // The offset within an array that has no halos.
+  Index dense() const { return (Index(k) * NY + j) * NX + i; }
+};
+
+// The low corner of this block's tile. Grids of blocks are one-dimensional, since only that
+// dimension is long enough for every grid.
+inline Cell block_corner(Tile tile) {
+  const unsigned along_x = pieces(NX, tile.x), along_y = pieces(NY, tile.y);
+  return {int(blockIdx.x % along_x) * tile.x, int(blockIdx.x / along_x % along_y) * tile.y,
+          int(blockIdx.x / along_x / along_y) * tile.z};
+}
+
+// The lowest cell of this thread's column of its block's tile.
+inline Cell column_base(Tile tile) {
+  const Cell corner = block_corner(tile);
+  return {corner.i + int(threadIdx.x), corner.j + int(threadIdx.y), corner.k};
+}
+
+// One field of a buffer that holds them all.
+template <typename Buffer>
+Part<Buffer> field(Buffer fields, int index) {
+  const Index first = index * FIELD_LENGTH;
+  return {fields, first + FIELD_ORIGIN, first, first + FIELD_LENGTH - 1};
+}
+
+template <int VALUE>
+struct Constant {
+  static constexpr int value = VALUE;
+};
+
+// Calls `body` with each of `COUNT` numbers from `FIRST`, as compile-time constants.
+template <int FIRST, int COUNT, typename Body>
+__forceinline__ void for_each(Body body) {
+  if constexpr (COUNT > 0) {
+    body(Constant<FIRST>{});
+    for_each<FIRST + 1, COUNT - 1>(body);
+  }
+}
+
+// The vertical spacings: three runs of NZ + 1 values.
+struct Levels {
+  In<real> table;
+  real thickness(int k) const { return STRETCHED ? table[k] : DZ; }
+  real per_thickness(int k) const { return STRETCHED ? table[NZ + 1 + k] : PER_DZ; }
+  // Over the distance between the centres on either side of face k.
+  real per_face_thickness(int k) const { return STRETCHED ? table[2 * (NZ + 1) + k] : PER_DZ; }
+  // The same, but 0 on the lids.
+  real coupling(int k) const { return k > 0 && k < NZ ? per_face_thickness(k) : real(0); }
+};
+
+inline real look_up(In<real> backgrounds, Table table, Cell cell) {
+  return backgrounds[table.offset + cell.i * table.x + cell.j * table.y + cell.k * table.z];
+}

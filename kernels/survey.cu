@@ -1,0 +1,115 @@
+// Reductions over the state. src/cpu/survey.rs is the Rust twin.
+//
+// Each block leaves one summary, and one block then merges those. Nothing is atomic, so sums are
+// added in the same order every time.
+
+constexpr Index POINTS = Index(NX) * NY * NZ;
+constexpr int SURVEY_THREADS = SURVEY_TILE.x * SURVEY_TILE.y;
+
+// Read as `Survey` by src/gpu/solver.rs.
+struct Summary {
+  double advection_rate, buoyancy_gradient, kinetic_energy;
+  // How far the first non-finite value is from the end of all fields, or 0 if there is none.
+  double non_finite;
+
+  void merge(Summary other) {
+    advection_rate = fmax(advection_rate, other.advection_rate);
+    buoyancy_gradient = fmax(buoyancy_gradient, other.buoyancy_gradient);
+    kinetic_energy += other.kinetic_energy;
+    non_finite = fmax(non_finite, other.non_finite);
+  }
+};
+
+inline void write_block_summary(Summary own, Out<double> summaries) {
+  __shared__ Summary shared[SURVEY_THREADS];
+  const int thread = threadIdx.y * blockDim.x + threadIdx.x;
+  shared[thread] = own;
+  for (int half = SURVEY_THREADS / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (thread < half) shared[thread].merge(shared[thread + half]);
+  }
+  if (thread > 0) return;
+  const Index start = 4 * Index(blockIdx.x);
+  summaries[start] = shared[0].advection_rate;
+  summaries[start + 1] = shared[0].buoyancy_gradient;
+  summaries[start + 2] = shared[0].kinetic_energy;
+  summaries[start + 3] = shared[0].non_finite;
+}
+
+template <int AXIS>
+Cell next_along(Cell cell) {
+  return {cell.i + (AXIS == X), cell.j + (AXIS == Y), cell.k + (AXIS == Z)};
+}
+
+template <int AXIS>
+real fastest_face(In<real> state, In<real> backgrounds, Cell cell) {
+  const auto speed = [&](Cell face) {
+    constexpr Table BACKGROUND = CARRIERS[W + 1][AXIS];
+    const real departure = field(state, AXIS)[face.offset()];
+    if constexpr (BACKGROUND.exists()) return fabs(departure + look_up(backgrounds, BACKGROUND, face));
+    return fabs(departure);
+  };
+  return fmax(speed(cell), speed(next_along<AXIS>(cell)));
+}
+
+inline real buoyancy_difference(In<real> state, In<real> backgrounds, Cell low, Cell high) {
+  real sum = 0;
+  for_each<0, FIELDS>([&](auto tracer) {
+    constexpr real COEFFICIENT = BUOYANCY[tracer.value];
+    constexpr Table BACKGROUND = BACKGROUNDS[tracer.value];
+    if constexpr (COEFFICIENT != 0) {
+      const auto q = field(state, tracer.value);
+      real difference = q[high.offset()] - q[low.offset()];
+      if constexpr (BACKGROUND.exists()) {
+        difference += look_up(backgrounds, BACKGROUND, high) - look_up(backgrounds, BACKGROUND, low);
+      }
+      sum += COEFFICIENT * difference;
+    }
+  });
+  return sum;
+}
+
+inline Summary survey_cell(In<real> state, Levels levels, In<real> backgrounds, Cell cell) {
+  real rate = 0, gradient = 0;
+  double energy = 0, non_finite = 0;
+  for_each<X, 3>([&](auto axis) {
+    constexpr int AXIS = axis.value;
+    const real per_width = AXIS == X ? PER_DX : AXIS == Y ? PER_DY : levels.per_thickness(cell.k);
+    if constexpr ((AXIS == X ? NX : AXIS == Y ? NY : NZ) > 1) {
+      rate += fastest_face<AXIS>(state, backgrounds, cell) * per_width;
+    }
+    Cell high = next_along<AXIS>(cell);
+    high.k = min(high.k, NZ - 1);
+    const real per_distance = AXIS == Z ? levels.per_face_thickness(cell.k + 1) : per_width;
+    gradient += fabs(buoyancy_difference(state, backgrounds, cell, high)) * per_distance;
+    const double speed = field(state, AXIS)[cell.offset()];
+    const double below = levels.thickness(max(cell.k - (AXIS == Z), 0));
+    energy += 0.25 * (below + levels.thickness(cell.k)) * speed * speed;
+  });
+#pragma unroll 4
+  for (int n = FIELDS - 1; n >= 0; --n) {
+    if (!isfinite(field(state, n)[cell.offset()])) non_finite = (FIELDS - n) * POINTS - cell.dense();
+  }
+  return {rate, gradient, energy, non_finite};
+}
+
+extern "C" __global__ void survey_tiles(In<real> state, In<real> levels, In<real> backgrounds,
+                                        Out<double> summaries) {
+  Summary own{};
+  Cell cell = column_base(SURVEY_TILE);
+  if (cell.i < NX && cell.j < NY) {
+#pragma unroll 4
+    for (const int end = min(cell.k + SURVEY_TILE.z, NZ); cell.k < end; ++cell.k) {
+      own.merge(survey_cell(state, {levels}, backgrounds, cell));
+    }
+  }
+  write_block_summary(own, summaries);
+}
+
+extern "C" __global__ void merge_surveys(In<double> summaries, Out<double> whole) {
+  Summary own{};
+  for (Index start = 4 * threadIdx.x; start < summaries.array.length; start += 4 * SURVEY_THREADS) {
+    own.merge({summaries[start], summaries[start + 1], summaries[start + 2], summaries[start + 3]});
+  }
+  write_block_summary(own, whole);
+}

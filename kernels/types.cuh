@@ -1,0 +1,16 @@
+// The types in which case.cuh, which is generated for each case, states its constants.
+
+enum Axis { X, Y, Z };
+enum Velocity { U, V, W };
+enum class Stencil { Centered2, Centered4, Upwind1, Upwind3, Upwind5, Weno3, Weno5 };
+
+// The cells that one block covers.
+struct Tile {
+  int x, y, z;
+};
+
+// Where a background table lies. The offset of an absent one is negative.
+struct Table {
+  long long offset, x, y, z;
+  constexpr bool exists() const { return offset >= 0; }
+};

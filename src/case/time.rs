@@ -1,0 +1,49 @@
+//! Reads `[time]`.
+
+use super::document::Node;
+use crate::error::Result;
+use crate::formula::Scope;
+use crate::model::{DEFAULT_CFL, Stepping, Timing};
+
+pub(super) fn read(node: &Node, numbers: &Scope, warnings: &mut Vec<String>) -> Result<Timing> {
+    let time = node.section("[time]", &["start", "stop", "steps", "dt", "cfl", "max_dt"])?;
+    time.at_most_one_of("cfl", "dt")?;
+    let start = time.optional("start", |node| node.number(numbers))?.unwrap_or(0.0);
+    let stop = time.optional("stop", |node| match node.number(numbers)? {
+        stop if stop < start => Err(node.error(format!("`stop` is before the start, {start} s"))),
+        stop => Ok(stop),
+    })?;
+    let steps = time.optional("steps", |node| node.whole(numbers, 0, u64::MAX))?;
+    if stop.is_none() && steps.is_none() {
+        return Err(time.lacks("`stop` or `steps`"));
+    }
+    let clock = start.abs().max(stop.unwrap_or(0.0).abs());
+    let max_dt =
+        time.optional("max_dt", |node| span(node, numbers, clock))?.unwrap_or(f64::INFINITY);
+    let stepping = match time.get("dt") {
+        Some(node) => match span(node, numbers, clock)? {
+            dt if dt > max_dt => {
+                return Err(node.error(format!("`dt` is above `max_dt`, which is {max_dt} s")));
+            }
+            dt => Stepping::Fixed { dt },
+        },
+        None => {
+            let cfl = time.optional("cfl", |node| node.positive(numbers))?.unwrap_or(DEFAULT_CFL);
+            if cfl > 1.0 {
+                warnings.push(format!("a cfl of {cfl} may be unstable; {DEFAULT_CFL} is safe"));
+            }
+            Stepping::Adaptive { cfl, max_dt }
+        }
+    };
+    Ok(Timing { start, stop, steps, stepping })
+}
+
+/// A length of time that a clock can still resolve when it reads `clock`.
+pub(super) fn span(node: &Node, numbers: &Scope, clock: f64) -> Result<f64> {
+    match node.positive(numbers)? {
+        length if length < 1e-13 * clock => {
+            Err(node.error(format!("{length:e} s is lost in round-off beside a time of {clock} s")))
+        }
+        length => Ok(length),
+    }
+}

@@ -1,0 +1,176 @@
+//! `halocline check`.
+
+use clap::Args;
+use serde_json::json;
+
+use super::options::{CaseOptions, MachineOptions};
+use super::report;
+use crate::error::Result;
+use crate::gpu::CONTEXT_BYTES;
+use crate::human;
+use crate::model::{Field, Initial, Interval, Plan, Stepping, W, X, Y, Z};
+use crate::real::Precision;
+use crate::simulation::{Hardware, MemoryNeeded, Preview};
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    case: CaseOptions,
+
+    #[command(flatten)]
+    machine: MachineOptions,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+struct Findings {
+    plan: Plan,
+    precision: Precision,
+    preview: Preview,
+    hardware: Hardware,
+    memory: MemoryNeeded,
+    fits: bool,
+    warnings: Vec<String>,
+}
+
+/// A grid that is too large here is only a warning, since a case is often checked on a login node.
+pub(super) fn check(arguments: &Arguments) -> Result<()> {
+    let (plan, settings) = (arguments.case.load()?.plan()?, arguments.machine.settings());
+    let (precision, threads) = (settings.precision, settings.thread_pool()?);
+    let preview = threads.install(|| Preview::new(&plan, precision))?;
+    let hardware = settings.hardware(&threads)?;
+    let memory = MemoryNeeded::new(&plan, precision);
+    let room_on_gpu = match &hardware {
+        Hardware::Gpu { info, .. } => Some(info.memory.saturating_sub(CONTEXT_BYTES)),
+        Hardware::Cpu { .. } => None,
+    };
+    let shortage = memory.check(&plan, precision, room_on_gpu).err();
+    let warnings = (plan.warnings.iter().cloned())
+        .chain(preview.stable_step.map(report::long_step_warning))
+        .chain(shortage.iter().map(|error| format!("it does not fit here: {}", error.summary())))
+        .collect();
+    let findings =
+        Findings { plan, precision, preview, hardware, memory, fits: shortage.is_none(), warnings };
+    if arguments.json {
+        report::json(&findings.json());
+    } else {
+        report::table(&findings.rows());
+        findings.warnings.iter().for_each(report::warn);
+    }
+    Ok(())
+}
+
+impl Findings {
+    fn json(&self) -> serde_json::Value {
+        let (plan, model) = (&self.plan, &self.plan.model);
+        let outputs = plan.outputs.iter().zip(&self.preview.records);
+        json!({
+            "title": plan.title,
+            "size": model.grid.size,
+            "cells": model.grid.cells(),
+            "fields": model.fields.iter().map(|field| &field.name).collect::<Vec<_>>(),
+            "advection": model.scheme.name(),
+            "backend": self.hardware.backend_name(),
+            "precision": self.precision.to_string(),
+            "first_dt": self.preview.first_step.dt,
+            "first_dt_limited_by": self.preview.first_step.cause,
+            "gpu_memory_bytes": self.memory.gpu_total(),
+            "cpu_memory_bytes": self.memory.host_alone,
+            "fits": self.fits,
+            "disk_bytes": self.preview.disk_bytes,
+            "outputs": outputs
+                .map(|(output, records)| json!({ "file": output.file_name(), "records": records }))
+                .collect::<Vec<_>>(),
+            "warnings": self.warnings,
+        })
+    }
+
+    fn rows(&self) -> Vec<[String; 2]> {
+        let (plan, model, preview) = (&self.plan, &self.plan.model, &self.preview);
+        let extent = [(X, "x"), (Y, "y"), (Z, "z")].map(|(axis, name)| {
+            let [low, high] = model.grid.bounds[axis].map(human::number);
+            format!("{name} from {low} to {high} m")
+        });
+        let physics =
+            format!("{} advection, f = {} /s", model.scheme.name(), human::number(model.coriolis));
+        let mut rows = Vec::new();
+        let mut row = |label: &str, text: String| rows.push([label.to_owned(), text]);
+        row("Case", plan.title.clone());
+        row("Grid", report::describe_grid(model));
+        row("Box", extent.join(", "));
+        row("Physics", physics);
+        for (index, field) in model.fields.iter().enumerate() {
+            row(&format!("Field {}", field.name), describe_field(field, index <= W));
+        }
+        row("Time", describe_timing(plan));
+        let (dt, cause) = (preview.first_step.dt, preview.first_step.cause);
+        row(
+            "First step",
+            match plan.timing.stepping {
+                Stepping::Fixed { .. } => human::duration(dt),
+                _ if dt.is_infinite() => {
+                    "to the first record or the end: nothing limits it".to_owned()
+                }
+                _ => format!("about {}, limited by {cause}", human::duration(dt)),
+            },
+        );
+        for (output, records) in plan.outputs.iter().zip(&preview.records) {
+            let names: Vec<&str> =
+                output.fields.iter().map(|field| &*model.fields[*field].name).collect();
+            let interval = match output.interval {
+                Interval::Time(every) => human::duration(every),
+                Interval::Steps(1) => "step".to_owned(),
+                Interval::Steps(every) => format!("{every} steps"),
+            };
+            let (file, names, precision) = (output.file_name(), names.join(", "), output.precision);
+            row(
+                "Output",
+                format!("{file}: {names} in {precision}, every {interval}; {records} records"),
+            );
+        }
+        row("Disk", human::bytes(preview.disk_bytes));
+        let [gpu, cpu] = [self.memory.gpu_total(), self.memory.host_alone].map(human::bytes);
+        row("Memory", format!("{gpu} on a GPU, or {cpu} on the CPU, in {}", self.precision));
+        row("Backend", self.hardware.describe());
+        rows
+    }
+}
+
+fn describe_field(field: &Field, is_velocity: bool) -> String {
+    let mut parts = vec![match &field.initial {
+        Initial::Zero => "starts at 0".to_owned(),
+        Initial::Formula(formula) => format!("starts at {}", formula.span.text().trim()),
+        Initial::File(file) => {
+            format!("starts from `{}` in {}", file.variable, file.path.display())
+        }
+    }];
+    parts.extend(
+        field.background.iter().map(|formula| format!("background {}", formula.span.text().trim())),
+    );
+    let name = if is_velocity { "viscosity" } else { "diffusivity" };
+    match field.diffusivity.map(human::number) {
+        [across, _, up] if across != up => {
+            parts.push(format!("{name} {across} across and {up} up"))
+        }
+        [all, ..] if all != "0" => parts.push(format!("{name} {all}")),
+        _ => {}
+    }
+    if field.buoyancy != 0.0 {
+        parts.push(format!("buoyancy {} a unit", human::number(field.buoyancy)));
+    }
+    parts.join("; ")
+}
+
+fn describe_timing(plan: &Plan) -> String {
+    let timing = &plan.timing;
+    let ends = (timing.stop.map(human::duration).into_iter())
+        .chain(timing.steps.map(|steps| format!("step {steps}")))
+        .collect::<Vec<_>>();
+    let stepping = match timing.stepping {
+        Stepping::Fixed { .. } => "a fixed step".to_owned(),
+        Stepping::Adaptive { cfl, .. } => format!("an adaptive step at CFL {cfl}"),
+    };
+    format!("from {} to {}, with {stepping}", human::duration(timing.start), ends.join(" or "))
+}

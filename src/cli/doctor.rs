@@ -1,0 +1,99 @@
+//! `halocline doctor`.
+
+use clap::Args;
+use serde_json::json;
+
+use super::options::MachineOptions;
+use super::report;
+use crate::case::Case;
+use crate::error::{Error, Result};
+use crate::gpu::{self, DeviceInfo};
+use crate::human;
+use crate::simulation::{Backend, Comparison, Settings};
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    machine: MachineOptions,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// A uniform current, which rotation turns through one radian.
+const INERTIAL_OSCILLATION: &str = "
+    grid = { size = [8, 6, 4], x = [0, 1], y = [0, 1], z = [-1, 0] }
+    physics.coriolis = 1
+    fields.u.initial = 0.1
+    time = { dt = 0.02, stop = 1 }
+";
+
+/// Fails if a self-test does, or if a GPU was asked for and there is none.
+pub(super) fn doctor(arguments: &Arguments) -> Result<()> {
+    let settings = arguments.machine.settings();
+    let threads = settings.thread_pool()?;
+    let mut findings: Vec<(String, Result<String>)> = vec![
+        ("Halocline".into(), Ok(env!("CARGO_PKG_VERSION").into())),
+        ("Driver".into(), gpu::driver_version().map(|version| format!("supports CUDA {version}"))),
+        ("NVRTC".into(), gpu::nvrtc_version().map(|version| version.to_string())),
+        ("cuFFT".into(), gpu::cufft_version().map(|version| version.to_string())),
+    ];
+    for (ordinal, device) in gpu::devices().unwrap_or_default().into_iter().enumerate() {
+        let DeviceInfo { name, capability, memory } = device;
+        let description =
+            format!("{name}, compute capability {capability}, {}", human::bytes(memory));
+        findings.push((format!("GPU {ordinal}"), Ok(description)));
+    }
+    let cache = gpu::cache_folder().map(|folder| folder.display().to_string());
+    findings.push(("Kernel cache".into(), Ok(cache.unwrap_or("none; set HALOCLINE_CACHE".into()))));
+
+    let hardware = settings.hardware(&threads);
+    let mut tests = vec![("CPU self-test".to_owned(), test_cpu(&settings))];
+    if hardware.as_ref().is_ok_and(|hardware| hardware.backend_name() == "gpu") {
+        tests.push(("GPU self-test".into(), test_gpu(&settings)));
+    }
+    tests.push(("Runs will use".into(), hardware.map(|hardware| hardware.describe())));
+    let verdict = tests.iter().try_for_each(|(_, result)| result.clone().map(drop));
+    findings.extend(tests);
+
+    if arguments.json {
+        let items = findings.iter().map(|(item, result)| match result {
+            Ok(detail) => json!({ "item": item, "ok": true, "detail": detail }),
+            Err(error) => json!({ "item": item, "ok": false, "detail": error.summary(), "help": error.advice() }),
+        });
+        report::json(&items.collect());
+    } else {
+        let rows = findings.into_iter().flat_map(|(item, result)| match result {
+            Ok(detail) => vec![[item, detail]],
+            Err(error) => {
+                let advice = error.advice().map(|advice| [String::new(), format!("→ {advice}")]);
+                [[item, error.summary().to_owned()]].into_iter().chain(advice).collect()
+            }
+        });
+        report::table(&rows.collect::<Vec<_>>());
+    }
+    verdict
+}
+
+fn test_cpu(settings: &Settings) -> Result<String> {
+    let settings = Settings { backend: Backend::Cpu, ..settings.clone() };
+    let mut simulation = settings.build(Case::from_toml(INERTIAL_OSCILLATION)?.plan()?)?;
+    simulation.run()?;
+    let error = (simulation.field("v")?.values()[0] / -0.1 - 1.0_f64.sin()).abs();
+    if error < 1e-5 {
+        return Ok(format!("passed: an inertial oscillation is right to {error:.1e}"));
+    }
+    Err(Error::other(format!(
+        "the CPU self-test failed: an inertial oscillation is off by {error:.1e}"
+    )))
+}
+
+fn test_gpu(settings: &Settings) -> Result<String> {
+    let case = Case::example("eady")?.set("grid.size", "[40, 24, 12]")?;
+    let error = Comparison::run(&case, settings, 5, || ())?.worst();
+    if error <= Comparison::default_tolerance(settings.precision) {
+        return Ok(format!("passed: the Eady case agrees with the CPU to {error:.1e}"));
+    }
+    Err(Error::gpu(format!("the GPU self-test failed: it differs from the CPU by {error:.1e}")))
+}

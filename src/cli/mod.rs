@@ -1,0 +1,74 @@
+//! The `halocline` command.
+
+mod check;
+mod compare;
+mod doctor;
+mod example;
+mod options;
+mod progress;
+mod report;
+mod run;
+
+use std::io::Write;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, ErrorKind};
+
+/// Solves rotating, stratified, non-hydrostatic flow, on a GPU or on CPUs.
+#[derive(Parser)]
+#[command(name = "halocline", version, after_help = AFTER_HELP)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "To start:
+  halocline example eady > eady.toml
+  halocline run eady.toml
+
+Exit status: 0 done, 2 bad input, 3 the solution blew up, 4 a GPU fault or no GPU, 1 anything else.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a case
+    Run(run::Arguments),
+    /// Check a case, and print its set-up, first step, memory and disk
+    Check(check::Arguments),
+    /// Run a case on the GPU and on the CPU, and print each field's error
+    Compare(compare::Arguments),
+    /// List the built-in cases, or print one
+    Example(example::Arguments),
+    /// Show the driver, libraries and GPUs found, and test them
+    Doctor(doctor::Arguments),
+}
+
+/// Runs the command on this process's arguments, and gives its exit status. Not part of the API.
+pub fn command_line() -> u8 {
+    let command = CommandLine::parse().command;
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let cause = panic.payload_as_str().unwrap_or_default();
+        let error = Error::other(format!("a bug in Halocline stopped the run: {cause} ({place})"));
+        std::process::exit(report_failure(&error.help("please report it, with the case")).into());
+    }));
+    let result = match command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Check(arguments) => check::check(&arguments),
+        Command::Compare(arguments) => compare::compare(&arguments),
+        Command::Example(arguments) => example::example(&arguments),
+        Command::Doctor(arguments) => doctor::doctor(&arguments),
+    };
+    result.map_or_else(|error| report_failure(&error), |()| 0)
+}
+
+/// Prints an error, and gives the exit status for it.
+pub(crate) fn report_failure(error: &Error) -> u8 {
+    writeln!(std::io::stderr(), "error: {error}").ok();
+    match error.kind() {
+        ErrorKind::Input => 2,
+        ErrorKind::BlowUp => 3,
+        ErrorKind::Gpu => 4,
+        ErrorKind::Other => 1,
+    }
+}

@@ -1,0 +1,75 @@
+//! The flags that commands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::case::{Case, EXAMPLES};
+use crate::error::{Error, Result};
+use crate::real::Precision;
+use crate::simulation::{Backend, Settings};
+
+const BACKENDS: [(&str, Backend); 3] =
+    [("auto", Backend::Auto), ("gpu", Backend::Gpu), ("cpu", Backend::Cpu)];
+
+/// Parses a flag whose values have names, without making clap part of those types' interface.
+pub(super) fn named<T>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(|name| {
+        choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or("unknown value")
+    })
+}
+
+#[derive(Args)]
+pub(super) struct CaseOptions {
+    /// A case file, or the name of a built-in example
+    #[arg(value_name = "CASE")]
+    path: PathBuf,
+
+    /// Replace or create a key, as in --set grid.size=[64,64,16] or --set time.stop="2 days"
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+}
+
+impl CaseOptions {
+    pub fn load(&self) -> Result<Case> {
+        let is_a_file = self.path.exists() && !self.path.is_dir();
+        let case = match EXAMPLES.iter().find(|example| self.path.as_os_str() == example.name) {
+            Some(example) if !is_a_file => Case::example(example.name),
+            _ => Case::from_file(&self.path),
+        }?;
+        self.overrides.iter().try_fold(case, |case, setting| match setting.split_once('=') {
+            Some((key, value)) => case.set(key, value),
+            None => Err(Error::input(format!("--set takes KEY=VALUE, not `{setting}`"))),
+        })
+    }
+}
+
+#[derive(Args)]
+pub(super) struct MachineOptions {
+    /// Where to run; auto takes a GPU if there is one
+    #[arg(long, default_value = "auto", value_parser = named(&BACKENDS))]
+    backend: Backend,
+
+    /// The precision of the fields
+    #[arg(long, default_value = "f64", value_parser = named(&Precision::NAMES))]
+    precision: Precision,
+
+    /// CPU threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+
+    /// Which GPU to use
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    device: usize,
+}
+
+impl MachineOptions {
+    pub fn settings(&self) -> Settings {
+        let Self { backend, precision, threads, device } = *self;
+        Settings { backend, precision, threads, device, ..Settings::default() }
+    }
+}

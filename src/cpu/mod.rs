@@ -1,0 +1,113 @@
+//! The reference backend, in safe Rust.
+//!
+//! Every value is computed by one thread in a fixed order, and sums are added level by level, so
+//! the bits do not depend on the number of threads.
+
+mod flow;
+mod flux;
+mod halo;
+mod pressure;
+mod survey;
+mod tendency;
+
+use std::sync::Arc;
+
+use flow::Flow;
+use pressure::Projection;
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::model::{Backgrounds, Layout, Model, RK3_STAGES, X, Y};
+use crate::real::{Precision, Real};
+use crate::solver::{Solver, Survey};
+
+const ROW_ALIGNMENT: usize = 4;
+
+/// The bytes that a solver for `model` holds.
+pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
+    let fields = 3 * model.fields.len() * Layout::new(model, ROW_ALIGNMENT).length;
+    let values = fields + pressure::values_needed(&model.grid) + Backgrounds::plan(model).length;
+    (values * precision.bytes()) as u64
+}
+
+pub(crate) struct CpuSolver<T: Real> {
+    threads: Arc<rayon::ThreadPool>,
+    flow: Flow<T>,
+    next: Vec<Vec<T>>,
+    tendencies: Vec<Vec<T>>,
+    projection: Projection<T>,
+    survey: Option<Survey>,
+    copies: Vec<Option<Vec<f64>>>,
+}
+
+impl<T: Real> CpuSolver<T> {
+    pub fn new(model: Arc<Model>, threads: Arc<rayon::ThreadPool>) -> Result<Self> {
+        let layout = Layout::new(&model, ROW_ALIGNMENT);
+        let zeros = || model.fields.iter().map(|_| vec![T::zero(); layout.length]).collect();
+        Ok(Self {
+            flow: threads.install(|| Flow::new(model.clone(), layout, zeros()))?,
+            next: zeros(),
+            tendencies: zeros(),
+            projection: Projection::new(&model.grid),
+            survey: None,
+            copies: vec![None; model.fields.len()],
+            threads,
+        })
+    }
+}
+
+impl<T: Real> Solver for CpuSolver<T> {
+    fn load(&mut self, field: usize, values: &[f64]) -> Result<()> {
+        let layout = self.flow.layout;
+        let stored = &mut self.flow.state[field];
+        for (row, values) in values.chunks(layout.size[X]).enumerate() {
+            let start = layout.row(row % layout.size[Y], row / layout.size[Y]);
+            stored[start..].iter_mut().zip(values).for_each(|(to, from)| *to = T::of(*from));
+        }
+        self.threads.install(|| halo::fill(&layout, stored));
+        Ok(())
+    }
+
+    fn project(&mut self) -> Result<()> {
+        self.threads.install(|| self.projection.project(&mut self.flow))
+    }
+
+    fn advance(&mut self, dt: f64) -> Result<()> {
+        self.threads.install(|| {
+            for (gamma, zeta) in RK3_STAGES {
+                let weights = [gamma, zeta].map(|weight| T::of(weight * dt));
+                tendency::advance(&self.flow, weights, &mut self.next, &mut self.tendencies);
+                std::mem::swap(&mut self.flow.state, &mut self.next);
+                self.projection.project(&mut self.flow)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn start_survey(&mut self) -> Result<()> {
+        self.survey = Some(self.threads.install(|| survey::survey(&self.flow)));
+        Ok(())
+    }
+
+    fn finish_survey(&mut self) -> Result<Survey> {
+        self.survey.take().ok_or_else(|| Error::other("no survey was started"))
+    }
+
+    fn start_copy(&mut self, field: usize) -> Result<()> {
+        let flow = &self.flow;
+        let [nx, ny, _] = flow.layout.size;
+        let mut values = vec![0.0; flow.model.points(field)];
+        self.threads.install(|| {
+            values.par_chunks_mut(nx).enumerate().for_each(|(row, values)| {
+                let stored = flow.row(field, row % ny, row / ny, [0; 3], nx);
+                values.iter_mut().zip(stored).for_each(|(to, from)| *to = (*from).into());
+            });
+        });
+        self.copies[field] = Some(values);
+        Ok(())
+    }
+
+    fn finish_copy(&mut self, field: usize) -> Result<Vec<f64>> {
+        self.copies[field].take().ok_or_else(|| Error::other("no copy was started"))
+    }
+}

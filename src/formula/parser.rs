@@ -1,0 +1,210 @@
+//! Parses a formula into a tree whose names are not yet resolved.
+
+use std::ops::Range;
+
+use super::lexer::{Token, tokens};
+use super::operator::Operator;
+use crate::error::{Error, Result, Span};
+
+/// Bounds the recursion of every pass over a formula.
+const DEEPEST_TREE: usize = 256;
+
+const UNITS: [(&[&str], f64); 9] = [
+    (&["s", "sec", "second", "seconds"], 1.0),
+    (&["min", "minute", "minutes"], 60.0),
+    (&["h", "hr", "hour", "hours"], 3_600.0),
+    (&["d", "day", "days"], 86_400.0),
+    (&["week", "weeks"], 604_800.0),
+    (&["mm"], 1e-3),
+    (&["cm"], 1e-2),
+    (&["m", "meter", "meters", "metre", "metres"], 1.0),
+    (&["km"], 1e3),
+];
+
+const COMPARISON: u8 = 3;
+const SIGN: u8 = 6;
+const POWER: u8 = 7;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Syntax {
+    pub(super) node: Node,
+    pub(super) children: Vec<Syntax>,
+    pub(super) span: Span,
+    depth: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Node {
+    Number(f64),
+    Name(String),
+    Call(String),
+    Operator(Operator),
+}
+
+impl Syntax {
+    /// Parses `text`, which stands at `span`.
+    pub fn parse(text: &str, span: &Span) -> Result<Self> {
+        let mut parser = Parser { tokens: tokens(text, span)?, next: 0, span, nesting: 0 };
+        let syntax = parser.expression(0)?;
+        match parser.peek() {
+            Token::End => Ok(syntax),
+            _ => Err(parser.unexpected("an operator")),
+        }
+    }
+
+    pub fn number(value: f64, span: &Span) -> Self {
+        Self { node: Node::Number(value), children: Vec::new(), span: span.clone(), depth: 1 }
+    }
+
+    /// Every name that the formula uses, other than functions.
+    pub fn names(&self) -> Vec<&str> {
+        match &self.node {
+            Node::Name(name) => vec![name],
+            _ => self.children.iter().flat_map(Self::names).collect(),
+        }
+    }
+}
+
+struct Parser<'a> {
+    tokens: Vec<(Token<'a>, Range<usize>)>,
+    next: usize,
+    span: &'a Span,
+    nesting: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> Token<'a> {
+        self.tokens[self.next].0
+    }
+
+    fn here(&self) -> Span {
+        self.span.part(self.tokens[self.next].1.clone())
+    }
+
+    fn accept(&mut self, symbol: &'static str) -> bool {
+        let found = self.peek() == Token::Symbol(symbol);
+        self.next += usize::from(found);
+        found
+    }
+
+    fn unexpected(&self, expected: &str) -> Error {
+        let found = match self.peek() {
+            Token::End => "the formula ends".to_owned(),
+            Token::Number(value) => format!("found `{value}`"),
+            Token::Name(text) | Token::Symbol(text) => format!("found `{text}`"),
+        };
+        Error::input(format!("expected {expected}, but {found}")).at(&self.here())
+    }
+
+    fn too_deep(&self) -> Error {
+        Error::input(format!("this formula nests more than {DEEPEST_TREE} operations"))
+            .at(self.span)
+    }
+
+    fn branch(&self, node: Node, children: Vec<Syntax>, span: Span) -> Result<Syntax> {
+        let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
+        if depth > DEEPEST_TREE {
+            return Err(self.too_deep());
+        }
+        Ok(Syntax { node, children, span, depth })
+    }
+
+    /// Precedence climbing: reads operators that bind at least as tightly as `weakest`.
+    fn expression(&mut self, weakest: u8) -> Result<Syntax> {
+        self.nesting += 1;
+        if self.nesting > DEEPEST_TREE {
+            return Err(self.too_deep());
+        }
+        let mut left = self.operand()?;
+        let mut compared = false;
+        while let Some((operator, binding)) = infix(self.peek()).filter(|found| found.1 >= weakest)
+        {
+            let span = self.here();
+            if binding == COMPARISON && std::mem::replace(&mut compared, true) {
+                return Err(Error::input("comparisons do not chain")
+                    .at(&span)
+                    .help("write `a < x and x < b`"));
+            }
+            self.next += 1;
+            let right = self.expression(if binding == POWER { POWER } else { binding + 1 })?;
+            left = self.branch(Node::Operator(operator), vec![left, right], span)?;
+        }
+        self.nesting -= 1;
+        Ok(left)
+    }
+
+    fn operand(&mut self) -> Result<Syntax> {
+        let span = self.here();
+        if self.accept("-") {
+            let operand = self.expression(SIGN)?;
+            return self.branch(Node::Operator(Operator::Negate), vec![operand], span);
+        }
+        if self.accept("+") {
+            return self.expression(SIGN);
+        }
+        if self.accept("(") {
+            let inner = self.expression(0)?;
+            return if self.accept(")") { Ok(inner) } else { Err(self.unexpected("`)`")) };
+        }
+        match self.peek() {
+            Token::Number(value) => {
+                self.next += 1;
+                Ok(Syntax::number(value * self.unit()?, &span))
+            }
+            Token::Name(name) => {
+                self.next += 1;
+                if !self.accept("(") {
+                    return self.branch(Node::Name(name.to_owned()), Vec::new(), span);
+                }
+                let arguments = self.arguments()?;
+                self.branch(Node::Call(name.to_owned()), arguments, span)
+            }
+            _ => Err(self.unexpected("a number, a name or `(`")),
+        }
+    }
+
+    fn arguments(&mut self) -> Result<Vec<Syntax>> {
+        let mut arguments = Vec::new();
+        while !self.accept(")") {
+            if !arguments.is_empty() && !self.accept(",") {
+                return Err(self.unexpected("`,` or `)`"));
+            }
+            arguments.push(self.expression(0)?);
+        }
+        Ok(arguments)
+    }
+
+    /// The size in SI of the unit after a number, or 1 if there is none.
+    fn unit(&mut self) -> Result<f64> {
+        let (Token::Name(name), None) = (self.peek(), infix(self.peek())) else {
+            return Ok(1.0);
+        };
+        let Some((_, size)) = UNITS.iter().find(|(names, _)| names.contains(&name)) else {
+            return Err(Error::input(format!("`{name}` is not a unit")).at(&self.here()).help(
+                "the units are s, min, hours, days, weeks, mm, cm, m and km; a product needs `*`",
+            ));
+        };
+        self.next += 1;
+        Ok(*size)
+    }
+}
+
+/// A binary operator and how tightly it binds.
+fn infix(token: Token) -> Option<(Operator, u8)> {
+    Some(match token {
+        Token::Name("or") => (Operator::Or, 1),
+        Token::Name("and") => (Operator::And, 2),
+        Token::Symbol("<") => (Operator::Less, COMPARISON),
+        Token::Symbol("<=") => (Operator::LessOrEqual, COMPARISON),
+        Token::Symbol(">") => (Operator::Greater, COMPARISON),
+        Token::Symbol(">=") => (Operator::GreaterOrEqual, COMPARISON),
+        Token::Symbol("==") => (Operator::Equal, COMPARISON),
+        Token::Symbol("!=") => (Operator::NotEqual, COMPARISON),
+        Token::Symbol("+") => (Operator::Add, 4),
+        Token::Symbol("-") => (Operator::Subtract, 4),
+        Token::Symbol("*") => (Operator::Multiply, 5),
+        Token::Symbol("/") => (Operator::Divide, 5),
+        Token::Symbol("^" | "**") => (Operator::Power, POWER),
+        _ => return None,
+    })
+}

@@ -1,0 +1,110 @@
+use approx::assert_relative_eq;
+
+use super::*;
+use crate::error::{Result, Span};
+
+fn resolve(text: &str) -> Result<Expression> {
+    let mut scope = Scope::new().with_position(|_| false).with_random();
+    scope.define("H", Expression::Constant(100.0));
+    scope.define("T", Expression::Variable(Variable::Field(0)));
+    scope.define("S", Expression::Variable(Variable::Field(1)));
+    scope.resolve(&Syntax::parse(text, &Span::whole("test", text))?)
+}
+
+fn along(text: &str, x: &[f64], random: RandomKey) -> Vec<f64> {
+    let row = Row { x, y: 2.0, z: -3.0, spacing: [0.5, 0.25, 4.0], first_cell: [0; 3], random };
+    resolve(text).unwrap().evaluate(&row)
+}
+
+#[test]
+fn values() {
+    for (text, expected) in [
+        ("1/2", 0.5),
+        ("-2^2", -4.0),
+        ("2^-1", 0.5),
+        ("2^-1*4", 2.0),
+        ("2**3**2", 512.0),
+        ("7 - 2 - 1", 4.0),
+        ("8 / 2 / 2", 2.0),
+        ("2 * -3 + +1", -5.0),
+        ("1_000 + .5 + 1e-1 + 2E+1", 1020.6),
+        ("10 days", 864_000.0),
+        ("11h", 39_600.0),
+        ("200 m / day", 200.0 / 86_400.0),
+        ("1 km^2", 1e6),
+        ("1 / 30 min", 1.0 / 1800.0),
+        ("1 < 2 and 3 <= 2 or 1 != 0", 1.0),
+        ("(x >= 1) + (y > 2) + (z == -3)", 2.0),
+        ("if(z < 0, H, sqrt(z))", 100.0),
+        ("dx + dy * dz", 1.5),
+        ("mod(-1, 3) + sign(-4) + sign(0) + floor(-0.5)", 0.0),
+        ("min(3, 1, 2) + max(x, y) + clamp(9, 0, 4) + abs(z)", 10.0),
+        ("sin(pi/6) + cos(0) + tan(pi/4)", 2.5),
+        ("cosh(x) - sinh(x) - exp(-x) + tanh(log(2))", 0.6),
+        ("log10(1000) * atan2(1, 0)", 1.5 * std::f64::consts::PI),
+        ("erf(1)", 0.842_700_792_949_714_9),
+    ] {
+        assert_relative_eq!(
+            along(text, &[1.0], RandomKey::default())[0],
+            expected,
+            epsilon = 1e-13
+        );
+    }
+}
+
+#[test]
+fn mistakes_are_named() {
+    for (text, expected) in [
+        ("", "the formula ends"),
+        ("1 +", "the formula ends"),
+        ("(1", "expected `)`"),
+        ("1 2", "expected an operator"),
+        ("2 x", "a product needs `*`"),
+        ("H(2)", "a product needs `*`"),
+        ("1.2.3", "not a finite number"),
+        ("1e999", "not a finite number"),
+        ("2 × 3", "cannot contain `×`"),
+        ("0 < x < 1", "do not chain"),
+        ("h", "did you mean `H`"),
+        ("sqr(2)", "did you mean `sqrt`"),
+        ("sin", "is a function"),
+        ("sin(1, 2)", "takes 1 argument, not 2"),
+        ("rand(1)", "takes 0 arguments"),
+        ("t", "cannot be used here"),
+    ] {
+        let message = resolve(text).unwrap_err().to_string();
+        assert!(message.contains(expected), "{text}: {message}");
+    }
+}
+
+#[test]
+fn deep_formulas_are_refused_without_overflowing_the_stack() {
+    for text in ["(".repeat(100_000), "-".repeat(100_000), "x+".repeat(100_000) + "x"] {
+        assert!(resolve(&text).unwrap_err().to_string().contains("nests more than"));
+    }
+}
+
+#[test]
+fn linear_formulas_give_their_coefficients() {
+    let coefficients = |text| resolve(text).unwrap().linear_coefficients(2);
+    assert_eq!(coefficients("10 * (0.5*(T - 4) - S/4) - -T"), Some(vec![6.0, -2.5]));
+    for nonlinear in ["T * S", "T^2", "1 / T", "T * z", "T / 0"] {
+        assert_eq!(coefficients(nonlinear), None, "{nonlinear}");
+    }
+}
+
+#[test]
+fn random_numbers_have_the_right_moments_and_are_independent() {
+    let x = vec![0.0; 100_000];
+    let key = RandomKey::new(3, "u");
+    let mean = |text| along(text, &x, key).iter().sum::<f64>() / x.len() as f64;
+    // Each bound is at least four standard errors.
+    assert_relative_eq!(mean("rand()"), 0.5, epsilon = 0.004);
+    assert_relative_eq!(mean("randn()"), 0.0, epsilon = 0.013);
+    assert_relative_eq!(mean("randn()^2"), 1.0, epsilon = 0.02);
+    assert_relative_eq!(mean("randn() * randn()"), 0.0, epsilon = 0.013);
+    let first = |key| along("rand()", &[0.0], key)[0];
+    assert_eq!(first(key), first(RandomKey::new(3, "u")));
+    assert_ne!(first(key), first(RandomKey::new(4, "u")));
+    assert_ne!(first(key), first(RandomKey::new(3, "v")));
+}

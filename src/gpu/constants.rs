@@ -1,0 +1,127 @@
+//! Writes case.cuh: everything about a case that the kernels take as a compile-time constant.
+//!
+//! Only numbers reach the CUDA source, never a user's text.
+
+use super::kernels::Tiling;
+use super::storage::Storage;
+use crate::model::{Location, Model, RK3_STAGES, Stencil, Table, WenoEpsilon, X, Y, Z};
+use crate::real::Real;
+
+#[derive(Default)]
+struct Header(String);
+
+impl Header {
+    fn constant(&mut self, declaration: &str, value: impl std::fmt::Display) {
+        self.0 += &format!("constexpr {declaration} = {value};\n");
+    }
+
+    fn line(&mut self, line: &str) {
+        self.0 += line;
+        self.0.push('\n');
+    }
+}
+
+/// Rust prints the shortest digits that read back exactly.
+fn real(value: f64) -> String {
+    format!("real({value:e})")
+}
+
+fn braces(items: impl IntoIterator<Item = String>) -> String {
+    format!("{{{}}}", items.into_iter().collect::<Vec<_>>().join(", "))
+}
+
+fn table(table: Option<Table>) -> String {
+    match table {
+        Some(Table { offset, strides: [x, y, z] }) => format!("{{{offset}, {x}, {y}, {z}}}"),
+        None => "{-1, 0, 0, 0}".into(),
+    }
+}
+
+fn stencils(at_distance: impl Fn(usize) -> Stencil) -> String {
+    [1, 2, 3].map(|distance| format!("Stencil::{:?}", at_distance(distance))).join(", ")
+}
+
+pub(super) fn header<T: Real>(
+    model: &Model,
+    storage: &Storage,
+    tiling: &Tiling,
+    check_bounds: bool,
+) -> String {
+    let mut header = Header::default();
+    let c_type = T::PRECISION.c_type();
+    header.line(&format!("using real = {c_type};\nusing complex = {c_type}2;"));
+    header.constant("bool CHECK_BOUNDS", check_bounds);
+    write_grid(&mut header, model, storage);
+    write_physics::<T>(&mut header, model);
+    write_backgrounds(&mut header, model, storage);
+    write_tiling(&mut header, tiling);
+    header.0
+}
+
+fn write_grid(header: &mut Header, model: &Model, storage: &Storage) {
+    let (grid, layout) = (&model.grid, &storage.layout);
+    for (axis, name) in [(X, "X"), (Y, "Y"), (Z, "Z")] {
+        header.constant(&format!("int N{name}"), grid.size[axis]);
+        header.constant(&format!("real PER_D{name}"), real(1.0 / grid.spacing(axis)));
+    }
+    header.constant("real DZ", real(grid.spacing(Z)));
+    header.constant("bool STRETCHED", grid.is_stretched());
+    header.constant("int FIELDS", model.fields.len());
+    header.constant("int HALO", layout.halo);
+    header.constant("long long ROW_STRIDE", layout.strides[Y]);
+    header.constant("long long LEVEL_STRIDE", layout.strides[Z]);
+    header.constant("long long FIELD_ORIGIN", layout.origin);
+    header.constant("long long FIELD_LENGTH", layout.length);
+    header.constant("int FAST_POINTS", storage.transform.fast);
+    header.constant("int SLOW_POINTS", storage.transform.slow);
+    header.constant("long long SPECTRUM_START", storage.transform.spectrum_start());
+}
+
+fn write_physics<T: Real>(header: &mut Header, model: &Model) {
+    for (stage, (gamma, zeta)) in RK3_STAGES.iter().enumerate() {
+        header.constant(&format!("double GAMMA_{stage}"), format!("{gamma:e}"));
+        header.constant(&format!("double ZETA_{stage}"), format!("{zeta:e}"));
+    }
+    let scheme = model.scheme;
+    header.line(&format!("#define VALUE_STENCILS {}", stencils(|d| scheme.value_stencil(d))));
+    header.line(&format!("#define VELOCITY_STENCILS {}", stencils(|d| scheme.velocity_stencil(d))));
+    let epsilon = WenoEpsilon::<T>::new(model.weno_epsilon);
+    header.constant("real WENO_ABSOLUTE_EPSILON", real(epsilon.absolute.into()));
+    header.constant("real WENO_RELATIVE_EPSILON", real(epsilon.relative.into()));
+    header.constant("real CORIOLIS", real(model.coriolis));
+    let fields = || model.fields.iter();
+    header.constant("real BUOYANCY[FIELDS]", braces(fields().map(|field| real(field.buoyancy))));
+    let diffusivities = fields().map(|field| braces(field.diffusivity.map(real)));
+    header.constant("real DIFFUSIVITIES[FIELDS][3]", braces(diffusivities));
+}
+
+fn write_backgrounds(header: &mut Header, model: &Model, storage: &Storage) {
+    let (backgrounds, fields) = (&storage.backgrounds, || 0..model.fields.len());
+    let values = fields().map(|field| table(backgrounds.value(field)));
+    header.constant("Table BACKGROUNDS[FIELDS]", braces(values));
+    let carriers = Location::ALL
+        .map(|location| braces([X, Y, Z].map(|axis| table(backgrounds.carrier(location, axis)))));
+    header.constant("Table CARRIERS[4][3]", braces(carriers));
+    let sides = |field, axis| {
+        braces([0, 1].map(|side| table(backgrounds.carried(field, axis).map(|sides| sides[side]))))
+    };
+    let carried = fields().map(|field| braces([X, Y, Z].map(|axis| sides(field, axis))));
+    header.constant("Table CARRIED[FIELDS][3][2]", braces(carried));
+}
+
+fn write_tiling(header: &mut Header, tiling: &Tiling) {
+    for (name, tile) in [
+        ("TENDENCY", tiling.tendency),
+        ("PROJECTION", tiling.projection),
+        ("SOLVE", tiling.solve),
+        ("SURVEY", tiling.survey),
+    ] {
+        header.constant(&format!("Tile {name}_TILE"), braces(tile.map(|cells| cells.to_string())));
+    }
+    header.constant("int TENDENCY_BLOCKS", tiling.tendency_blocks);
+    let groups = tiling
+        .groups
+        .iter()
+        .map(|group| format!("KERNEL({}, {}, {})", group.kernel_name(), group.first, group.count));
+    header.line(&format!("#define FIELD_GROUPS(KERNEL) {}", groups.collect::<Vec<_>>().join(" ")));
+}

@@ -1,0 +1,264 @@
+//! The real device, through the CUDA driver.
+//!
+//! It uses cudarc's thin layer rather than its safe one, whose destructors unwrap after a fault and
+//! whose own event tracking would stand between the queue and the streams.
+#![allow(unsafe_code)]
+
+mod memory;
+mod transform;
+
+use std::ffi::{CString, c_void};
+
+use cudarc::driver::sys::{self, CUevent_flags, CUevent_wait_flags};
+use cudarc::driver::{DriverError, result};
+use memory::Block;
+use transform::Plans;
+
+use super::device::{Device, MOST_ARGUMENTS, Memory, Operation, StrayAccess};
+use super::inventory::{DeviceInfo, driver_error};
+use super::work::{Argument, Element, Kernel, Program, Stream, TransformShape};
+use crate::error::{Error, Result};
+use crate::gpu::toolkit::{Version, cached_cubin};
+
+const NO_STRAY: i64 = i64::MIN;
+
+/// Laid out as `Array` in kernels/array.cuh. A scalar argument uses the first bytes alone.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+struct RawArray {
+    data: u64,
+    length: i64,
+    stray_index: u64,
+}
+
+/// Fields are dropped in order, so the context goes last.
+pub(super) struct CudaDevice {
+    capability: Version,
+    /// Each stream, with the event by which others wait for it.
+    streams: Vec<(sys::CUstream, sys::CUevent)>,
+    modules: Vec<sys::CUmodule>,
+    functions: Vec<sys::CUfunction>,
+    plans: Vec<Plans>,
+    blocks: Vec<Block>,
+    /// For each argument, the index at which a kernel last strayed from it.
+    strays: Block,
+    context: Context,
+}
+
+// SAFETY: CUDA's handles belong to no thread, and each method makes the context current first.
+unsafe impl Send for CudaDevice {}
+
+struct Context(sys::CUdevice, sys::CUcontext);
+
+impl Context {
+    fn retain(ordinal: usize) -> Result<Self, DriverError> {
+        let device = result::device::get(ordinal as i32)?;
+        // SAFETY: the driver has just given this device.
+        Ok(Self(device, unsafe { result::primary_ctx::retain(device) }?))
+    }
+
+    fn enter(&self) -> Result<()> {
+        // SAFETY: the context is retained until `self` is dropped.
+        unsafe { result::ctx::set_current(self.1) }.map_err(driver_error)
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: this matches the one `retain`.
+        unsafe { result::primary_ctx::release(self.0) }.ok();
+    }
+}
+
+impl CudaDevice {
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let capability = DeviceInfo::usable(ordinal)?.capability;
+        let context = Context::retain(ordinal).map_err(|error| {
+            Error::gpu(format!("cannot use GPU {ordinal}: {}", driver_error(error)))
+                .help("another process may hold it, or all of its memory; see nvidia-smi")
+        })?;
+        context.enter()?;
+        let mut strays = Block::allocate(Memory::PinnedHost, Element::F64, MOST_ARGUMENTS)?;
+        bytemuck::cast_slice_mut(strays.host_bytes()).fill(NO_STRAY);
+        let mut device = Self {
+            capability,
+            streams: Vec::new(),
+            modules: Vec::new(),
+            functions: Vec::new(),
+            plans: Vec::new(),
+            blocks: Vec::new(),
+            strays,
+            context,
+        };
+        for _ in Stream::ALL {
+            let stream = result::stream::create(result::stream::StreamKind::NonBlocking);
+            let event = result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING);
+            device.streams.push((stream.map_err(driver_error)?, event.map_err(driver_error)?));
+        }
+        Ok(device)
+    }
+
+    fn stream(&self, stream: Stream) -> sys::CUstream {
+        self.streams[stream as usize].0
+    }
+
+    fn launch(&self, stream: Stream, kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
+        let mut raw = [RawArray::default(); MOST_ARGUMENTS];
+        for (position, (raw, argument)) in raw.iter_mut().zip(arguments).enumerate() {
+            let array = |id: usize| RawArray {
+                data: self.blocks[id].address,
+                length: self.blocks[id].length as i64,
+                stray_index: self.strays.address + (position * size_of::<i64>()) as u64,
+            };
+            match argument {
+                Argument::Read(buffer) => *raw = array(buffer.id),
+                Argument::Write(buffer) => *raw = array(buffer.id),
+                Argument::Integer(value) => raw.data = u64::from(value.cast_unsigned()),
+                Argument::Number(value) => raw.data = value.to_bits(),
+            }
+        }
+        let mut pointers = raw.each_mut().map(|raw| std::ptr::from_mut(raw).cast::<c_void>());
+        let blocks = u32::try_from(kernel.blocks).unwrap_or(u32::MAX);
+        let threads = (kernel.threads[0] as u32, kernel.threads[1] as u32, 1);
+        let (function, stream) = (self.functions[kernel.id], self.stream(stream));
+        // SAFETY: the queue has matched the arguments to the kernel's declaration, and the compiler
+        // that declaration to the kernel. The buffers live until the streams have drained.
+        unsafe {
+            result::launch_kernel(function, (blocks, 1, 1), threads, 0, stream, &mut pointers)
+        }
+        .map_err(driver_error)
+    }
+
+    /// Holds up a stream, so that tests can provoke any race that the ordering allows.
+    #[cfg(test)]
+    pub fn delay(&self, stream: Stream) {
+        unsafe extern "C" fn sleep(_: *mut c_void) {
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        self.context.enter().unwrap();
+        // SAFETY: `sleep` ignores its argument and makes no CUDA call.
+        unsafe {
+            result::stream::launch_host_function(self.stream(stream), sleep, std::ptr::null_mut())
+        }
+        .unwrap();
+    }
+
+    /// Makes kernels see a buffer at another address or length, so that tests can plant a fault.
+    #[cfg(test)]
+    pub fn misplace(&mut self, buffer: usize, change: impl FnOnce(&mut u64, &mut usize)) {
+        let block = &mut self.blocks[buffer];
+        change(&mut block.address, &mut block.length);
+    }
+}
+
+impl Device for CudaDevice {
+    fn free_bytes(&mut self) -> Result<u64> {
+        self.context.enter()?;
+        result::mem_get_info().map(|(free, _)| free as u64).map_err(driver_error)
+    }
+
+    fn allocate(&mut self, memory: Memory, element: Element, length: usize) -> Result<()> {
+        self.context.enter()?;
+        self.blocks.push(Block::allocate(memory, element, length)?);
+        Ok(())
+    }
+
+    fn load(&mut self, program: &Program) -> Result<()> {
+        let cubin = cached_cubin(&program.source, self.capability)?;
+        self.context.enter()?;
+        let refused = |error| {
+            Error::gpu(format!("the driver refuses the kernels: {}", driver_error(error)))
+                .help("`halocline doctor` shows the versions of the driver and the toolkit")
+        };
+        // SAFETY: the image is NVRTC's output, fresh or with its checksum intact.
+        let module =
+            unsafe { result::module::load_data(cubin.as_ptr().cast()) }.map_err(refused)?;
+        self.modules.push(module);
+        self.functions.clear();
+        for kernel in &program.kernels {
+            let name = CString::new(&*kernel.name).unwrap_or_default();
+            // SAFETY: the module stays loaded until `self` is dropped.
+            self.functions
+                .push(unsafe { result::module::get_function(module, name) }.map_err(refused)?);
+        }
+        Ok(())
+    }
+
+    fn plan(&mut self, shape: TransformShape) -> Result<(usize, usize)> {
+        self.context.enter()?;
+        let plans = Plans::new(shape)?;
+        let planned = (self.plans.len(), plans.work_bytes);
+        self.plans.push(plans);
+        Ok(planned)
+    }
+
+    fn submit(&mut self, stream: Stream, operation: &Operation) -> Result<()> {
+        self.context.enter()?;
+        let raw_stream = self.stream(stream);
+        match *operation {
+            Operation::Kernel { kernel, arguments } => self.launch(stream, kernel, arguments),
+            // SAFETY: the queue has checked the buffer's type and length against the plan.
+            Operation::Transform { transform, direction, buffer } => unsafe {
+                self.plans[transform].execute(direction, self.blocks[buffer].address, raw_stream)
+            },
+            // SAFETY: the queue has checked both lengths, and waits before `bytes` can go away.
+            Operation::Upload { bytes, to, region } => unsafe {
+                self.blocks[to].upload(bytes.as_ptr() as u64, region, raw_stream)
+            },
+            // SAFETY: the queue has checked both lengths, and waits before the host reads.
+            Operation::Download { from, region, to } => unsafe {
+                self.blocks[from].download(self.blocks[to].address, region, raw_stream)
+            },
+        }
+    }
+
+    fn stream_wait(&mut self, waiter: Stream, on: Stream) -> Result<()> {
+        self.context.enter()?;
+        let ((stream, event), waiter) = (self.streams[on as usize], self.stream(waiter));
+        // SAFETY: the handles live as long as `self`. A wait captures the event as it is now, so
+        // recording it again later changes nothing.
+        unsafe {
+            result::event::record(event, stream).and_then(|()| {
+                result::stream::wait_event(waiter, event, CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT)
+            })
+        }
+        .map_err(driver_error)
+    }
+
+    fn host_wait(&mut self, on: Stream) -> Result<()> {
+        self.context.enter()?;
+        // SAFETY: the stream lives as long as `self`.
+        unsafe { result::stream::synchronize(self.stream(on)) }.map_err(driver_error)
+    }
+
+    fn host_bytes(&mut self, buffer: usize) -> &[u8] {
+        self.blocks[buffer].host_bytes()
+    }
+
+    fn stray_access(&mut self) -> Option<StrayAccess> {
+        let indices: &[i64] = bytemuck::cast_slice(self.strays.host_bytes());
+        let argument = indices.iter().position(|index| *index != NO_STRAY)?;
+        Some(StrayAccess { argument, index: indices[argument] })
+    }
+}
+
+/// After a fault every call fails the same way, and that has been reported, so errors are dropped.
+impl Drop for CudaDevice {
+    fn drop(&mut self) {
+        self.context.enter().ok();
+        // SAFETY: each handle is destroyed once, after the work that uses it has ended.
+        unsafe {
+            for &(stream, _) in &self.streams {
+                result::stream::synchronize(stream).ok();
+            }
+            self.plans.clear();
+            for &(stream, event) in &self.streams {
+                result::event::destroy(event).ok();
+                result::stream::destroy(stream).ok();
+            }
+            for &module in &self.modules {
+                result::module::unload(module).ok();
+            }
+        }
+    }
+}

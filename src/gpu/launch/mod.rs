@@ -1,0 +1,21 @@
+//! The only way to put work on the GPU.
+//!
+//! A launch borrows what it reads and writes, and the [`Queue`] adds the event waits that this
+//! implies. Nothing else can launch: streams and device addresses never leave this module, and the
+//! rest of the crate may not use `unsafe`.
+
+mod cuda;
+mod device;
+mod inventory;
+mod order;
+mod queue;
+#[cfg(test)]
+mod tests;
+mod work;
+
+pub(crate) use inventory::{DeviceInfo, devices};
+pub(crate) use queue::Queue;
+pub(super) use work::{
+    Argument, Buffer, Direction, Element, HostBuffer, Kernel, Parameter, Program, Region, Stream,
+    Transform, TransformShape,
+};

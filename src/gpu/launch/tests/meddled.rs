@@ -1,0 +1,173 @@
+//! Runs on a real GPU with streams delayed, waits dropped, or a fault planted.
+
+use std::process::Command;
+
+use super::super::cuda::CudaDevice;
+use super::super::device::{Device, Memory, Operation, StrayAccess};
+use super::super::work::TransformShape;
+use super::super::{Argument, Element, Program, Stream};
+use super::{STEPPINGS, case, simulation};
+use crate::Result;
+
+#[derive(Clone, Copy, Default)]
+struct Meddling {
+    /// Every operation on this stream starts late.
+    delayed: Option<Stream>,
+    /// The first stream never waits for the second.
+    dropped: Option<(Stream, Stream)>,
+    /// Spoils the address or length of the buffer that the 20th `divergence` reads.
+    planted: Option<fn(&mut u64, &mut usize)>,
+}
+
+struct Meddler {
+    device: CudaDevice,
+    meddling: Meddling,
+    divergences: usize,
+}
+
+impl Meddler {
+    fn new(meddling: Meddling) -> Self {
+        Self { device: CudaDevice::open(0).unwrap(), meddling, divergences: 0 }
+    }
+}
+
+impl Device for Meddler {
+    fn free_bytes(&mut self) -> Result<u64> {
+        self.device.free_bytes()
+    }
+
+    fn allocate(&mut self, memory: Memory, element: Element, length: usize) -> Result<()> {
+        self.device.allocate(memory, element, length)
+    }
+
+    fn load(&mut self, program: &Program) -> Result<()> {
+        self.device.load(program)
+    }
+
+    fn plan(&mut self, shape: TransformShape) -> Result<(usize, usize)> {
+        self.device.plan(shape)
+    }
+
+    fn submit(&mut self, stream: Stream, operation: &Operation) -> Result<()> {
+        if self.meddling.delayed == Some(stream) {
+            self.device.delay(stream);
+        }
+        if let Operation::Kernel { kernel, arguments: [Argument::Read(state), ..] } = operation
+            && &*kernel.name == "divergence"
+        {
+            self.divergences += 1;
+            if let Some(spoil) = self.meddling.planted.filter(|_| self.divergences == 20) {
+                self.device.misplace(state.id, spoil);
+            }
+        }
+        self.device.submit(stream, operation)
+    }
+
+    fn stream_wait(&mut self, waiter: Stream, on: Stream) -> Result<()> {
+        if self.meddling.dropped == Some((waiter, on)) {
+            return Ok(());
+        }
+        self.device.stream_wait(waiter, on)
+    }
+
+    fn host_wait(&mut self, on: Stream) -> Result<()> {
+        self.device.host_wait(on)
+    }
+
+    fn host_bytes(&mut self, buffer: usize) -> &[u8] {
+        self.device.host_bytes(buffer)
+    }
+
+    fn stray_access(&mut self) -> Option<StrayAccess> {
+        self.device.stray_access()
+    }
+}
+
+/// The bits of every survey and every record of a run.
+fn bits(stepping: (&str, &str), meddling: Meddling) -> Result<Vec<u64>> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut simulation = simulation(&case(stepping), Meddler::new(meddling), false, folder.path())?;
+    let mut values = Vec::new();
+    while !simulation.is_finished() {
+        simulation.step()?;
+        let survey = simulation.survey();
+        values.extend([survey.advection_rate, survey.buoyancy_gradient, survey.kinetic_energy]);
+    }
+    for name in ["snapshots.nc", "tracer.nc"] {
+        for variable in netcdf::open(folder.path().join(name)).unwrap().variables() {
+            values.extend(variable.get_values::<f64, _>(..).unwrap());
+        }
+    }
+    Ok(values.into_iter().map(f64::to_bits).collect())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_bits_are_the_same_with_each_stream_delayed() {
+    for stepping in STEPPINGS {
+        let undisturbed = bits(stepping, Meddling::default()).unwrap();
+        for stream in Stream::ALL {
+            let delayed = bits(stepping, Meddling { delayed: Some(stream), ..Meddling::default() });
+            assert!(delayed.unwrap() == undisturbed, "{stream:?} delayed, with {stepping:?}");
+        }
+    }
+}
+
+/// Shows that the test above can fail.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_delays_expose_each_kind_of_missing_wait() {
+    let undisturbed = bits(STEPPINGS[1], Meddling::default()).unwrap();
+    for other in [Stream::Reduce, Stream::Copy] {
+        for (waiter, on) in [(Stream::Compute, other), (other, Stream::Compute)] {
+            let meddling =
+                Meddling { delayed: Some(on), dropped: Some((waiter, on)), planted: None };
+            let differs = !bits(STEPPINGS[1], meddling).is_ok_and(|bits| bits == undisturbed);
+            assert!(differs, "nothing changed when {waiter:?} did not wait for {on:?}");
+        }
+    }
+}
+
+/// A fault ruins the process's context, so each is planted in a child that runs this same test.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_faults_give_one_message_and_status_4() {
+    const VARIABLE: &str = "HALOCLINE_TEST_FAULT";
+    if let Ok(fault) = std::env::var(VARIABLE) {
+        let wild: fn(&mut u64, &mut usize) = |address, _| *address = 0x10;
+        let short: fn(&mut u64, &mut usize) = |_, length| *length = 100;
+        let planted = Some(if fault.contains("wild") { wild } else { short });
+        let (device, folder) = (
+            Meddler::new(Meddling { planted, ..Meddling::default() }),
+            tempfile::tempdir().unwrap(),
+        );
+        // The simulation is dropped before the report, so a cascade from clean-up would show.
+        let error = simulation(&case(STEPPINGS[1]), device, fault.contains("debug"), folder.path())
+            .and_then(|mut simulation| simulation.run())
+            .unwrap_err();
+        let records =
+            netcdf::open(folder.path().join("snapshots.nc")).unwrap().dimension_len("time");
+        assert_eq!(records, Some(2));
+        drop(folder);
+        std::process::exit(crate::cli::report_failure(&error).into());
+    }
+    for (fault, expected) in [
+        (
+            "wild",
+            &["illegal memory access", "since the last good point", "divergence", "--debug-gpu"][..],
+        ),
+        ("wild, debug", &["GPU fault in `divergence`", "illegal memory access"]),
+        ("short, debug", &["GPU fault in `divergence`", "out of bounds", "`state` (100 long)"]),
+    ] {
+        let child = Command::new(std::env::current_exe().unwrap())
+            .args(["--ignored", "--nocapture", "gpu_faults_give_one_message_and_status_4"])
+            .env(VARIABLE, fault)
+            .output()
+            .unwrap();
+        let message = String::from_utf8_lossy(&child.stderr);
+        println!("{message}");
+        assert_eq!(child.status.code(), Some(4));
+        assert_eq!(message.matches("error: ").count(), 1);
+        assert!(message.lines().count() <= 3 && expected.iter().all(|part| message.contains(part)));
+    }
+}

@@ -1,0 +1,41 @@
+//! Tests of the launch layer, through whole simulations on devices that are watched or meddled with.
+
+mod meddled;
+mod recorded;
+
+use std::path::Path;
+
+use super::Queue;
+use super::device::Device;
+use crate::simulation::{Hardware, Settings};
+use crate::{Case, Result, Simulation};
+
+const STEPPINGS: [(&str, &str); 2] = [("time.cfl", "0.6"), ("time.dt", "200")];
+
+/// Six fields make two tendency kernels, and the two outputs fall due at different steps.
+fn case((key, value): (&str, &str)) -> Case {
+    [
+        ("grid.size", "[40, 20, 8]"),
+        ("fields.c.initial", "rand()"),
+        ("fields.d.initial", "x"),
+        ("time.steps", "12"),
+        ("output.snapshots", "{ every_steps = 4, precision = 'f64' }"),
+        ("output.tracer", "{ every_steps = 3, fields = ['c'] }"),
+        (key, value),
+    ]
+    .into_iter()
+    .try_fold(Case::example("eady").unwrap(), |case, (key, value)| case.set(key, value))
+    .unwrap()
+}
+
+fn simulation(
+    case: &Case,
+    device: impl Device + 'static,
+    debug: bool,
+    folder: &Path,
+) -> Result<Simulation> {
+    let settings = Settings { output: Some(folder.into()), ..Settings::default() };
+    // The hardware only labels the output; the queue decides where the work goes.
+    let label = Hardware::Cpu { threads: 1, instead_of_gpu: None };
+    settings.build_on(case.plan()?, |_| Ok((label, Some(Queue::over(Box::new(device), debug)))))
+}

@@ -1,0 +1,167 @@
+//! The terms in which work is asked of a queue.
+
+use std::sync::Arc;
+
+use crate::gpu::toolkit::Source;
+use crate::real::Precision;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::gpu) enum Stream {
+    /// Tendencies and the projection.
+    Compute,
+    /// Step control, health checks and means.
+    Reduce,
+    /// Transfers of fields.
+    Copy,
+}
+
+impl Stream {
+    pub const ALL: [Self; 3] = [Self::Compute, Self::Reduce, Self::Copy];
+}
+
+pub(in crate::gpu) type Element = Precision;
+
+/// Device memory. It lives as long as its queue, so it outlasts every use.
+#[derive(Debug)]
+pub(in crate::gpu) struct Buffer {
+    pub(super) id: usize,
+}
+
+/// Pinned host memory, which a download fills.
+#[derive(Debug)]
+pub(in crate::gpu) struct HostBuffer {
+    pub(super) id: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::gpu) enum Parameter {
+    Read(Element),
+    Write(Element),
+    Integer,
+    Number,
+}
+
+pub(in crate::gpu) enum Argument<'a> {
+    Read(&'a Buffer),
+    Write(&'a mut Buffer),
+    Integer(i32),
+    Number(f64),
+}
+
+/// A kernel of a program, with the shape of its launches.
+#[derive(Clone, Debug)]
+pub(in crate::gpu) struct Kernel {
+    pub(super) id: usize,
+    pub(super) name: Arc<str>,
+    pub(super) parameters: Vec<Parameter>,
+    pub(super) blocks: usize,
+    pub(super) threads: [usize; 2],
+}
+
+/// CUDA source, with a declaration of each kernel that will be launched.
+pub(in crate::gpu) struct Program {
+    pub source: Source,
+    pub(super) kernels: Vec<Kernel>,
+}
+
+impl Program {
+    pub fn new(source: Source) -> Self {
+        Self { source, kernels: Vec::new() }
+    }
+
+    /// The program compiles only if the kernel has these `parameters`. So one that is declared to
+    /// read a buffer has no means to write to it.
+    pub fn declare(
+        &mut self,
+        name: &str,
+        parameters: &[Parameter],
+        blocks: usize,
+        threads: [usize; 2],
+    ) -> Kernel {
+        let types: Vec<String> = parameters.iter().map(|parameter| parameter.c_type()).collect();
+        self.source.main += &format!(
+            "static_assert(same_type<decltype(&{name}), void (*)({})>, \"{name} is misdeclared\");\n",
+            types.join(", "),
+        );
+        let (id, parameters) = (self.kernels.len(), parameters.to_vec());
+        self.kernels.push(Kernel { id, name: name.into(), parameters, blocks, threads });
+        self.kernels[id].clone()
+    }
+}
+
+impl Parameter {
+    fn c_type(self) -> String {
+        match self {
+            Self::Read(element) => format!("In<{}>", element.c_type()),
+            Self::Write(element) => format!("Out<{}>", element.c_type()),
+            Self::Integer => "int".into(),
+            Self::Number => "double".into(),
+        }
+    }
+}
+
+/// A box of elements within a buffer. On the host it is dense.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::gpu) struct Region {
+    pub start: usize,
+    pub shape: [usize; 3],
+    pub row_stride: usize,
+    pub rows_a_level: usize,
+}
+
+impl Region {
+    pub fn flat(length: usize) -> Self {
+        Self { start: 0, shape: [length, 1, 1], row_stride: length, rows_a_level: 1 }
+    }
+
+    pub fn length(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub(super) fn end(&self) -> usize {
+        let [nx, ny, nz] = self.shape;
+        self.start + ((nz - 1) * self.rows_a_level + ny - 1) * self.row_stride + nx
+    }
+}
+
+/// A batch of real-to-complex transforms, each of `slow` rows of `fast` points.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::gpu) struct TransformShape {
+    pub element: Element,
+    pub fast: usize,
+    pub slow: usize,
+    pub batch: usize,
+}
+
+/// The transforms work within one buffer: the real values, the spectrum, then cuFFT's work area.
+impl TransformShape {
+    /// In elements. cuFFT wants each part aligned like an allocation.
+    const ALIGNMENT: usize = 128;
+
+    pub fn modes(&self) -> usize {
+        (self.fast / 2 + 1) * self.slow
+    }
+
+    pub fn spectrum_start(&self) -> usize {
+        (self.fast * self.slow * self.batch).next_multiple_of(Self::ALIGNMENT)
+    }
+
+    pub fn work_start(&self) -> usize {
+        self.spectrum_start() + (2 * self.modes() * self.batch).next_multiple_of(Self::ALIGNMENT)
+    }
+}
+
+/// Planned transforms, in both directions.
+#[derive(Debug)]
+pub(in crate::gpu) struct Transform {
+    pub(super) id: usize,
+    /// The elements that a buffer must have to be transformed.
+    pub buffer_length: usize,
+    pub(super) element: Element,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::gpu) enum Direction {
+    Forward,
+    Inverse,
+}

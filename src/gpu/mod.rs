@@ -1,0 +1,15 @@
+//! The CUDA backend.
+
+#[cfg(test)]
+mod compilation_tests;
+mod constants;
+mod kernels;
+mod launch;
+mod solver;
+mod storage;
+mod toolkit;
+
+pub(crate) use launch::{DeviceInfo, Queue, devices};
+pub(crate) use solver::GpuSolver;
+pub(crate) use storage::{CONTEXT_BYTES, memory_needed};
+pub(crate) use toolkit::{cache_folder, cufft_version, driver_version, nvrtc_version};

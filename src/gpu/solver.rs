@@ -1,0 +1,199 @@
+//! A step on the GPU, as a list of launches.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::kernels::Kernels;
+use super::launch::Argument::{Integer, Number, Read, Write};
+use super::launch::{Buffer, Direction, Element, HostBuffer, Queue, Region, Stream, Transform};
+use super::storage::Storage;
+use crate::error::{Error, Result};
+use crate::model::{Grid, Model, RK3_STAGES, X, Y, Z};
+use crate::real::Real;
+use crate::solver::{Solver, Survey};
+
+/// The values of a `Summary` in kernels/survey.cu.
+const SUMMARY_LENGTH: usize = 4;
+
+pub(crate) struct GpuSolver<T> {
+    model: Arc<Model>,
+    storage: Storage,
+    queue: Queue,
+    kernels: Kernels,
+    transform: Transform,
+    state: Buffer,
+    /// Takes the updated state. Once the two have swapped, the projection works in it.
+    spare: Buffer,
+    tendencies: Buffer,
+    levels: Buffer,
+    backgrounds: Buffer,
+    pivots: Buffer,
+    clock: Buffer,
+    /// What `clock` holds.
+    dt: f64,
+    tile_summaries: Buffer,
+    summary: Buffer,
+    host_summary: HostBuffer,
+    copies: Vec<Option<HostBuffer>>,
+    precision: PhantomData<T>,
+}
+
+/// The table behind `Levels` in kernels/grid.cuh.
+fn level_table(grid: &Grid) -> Vec<f64> {
+    let levels = || 0..=grid.size[Z];
+    (levels().map(|k| grid.thickness(k)))
+        .chain(levels().map(|k| 1.0 / grid.thickness(k)))
+        .chain(levels().map(|k| 1.0 / grid.face_thickness(k)))
+        .collect()
+}
+
+fn narrowed<T: Real>(values: &[f64]) -> Vec<T> {
+    values.par_iter().map(|value| T::of(*value)).collect()
+}
+
+fn constant_buffer<T: Real>(
+    queue: &mut Queue,
+    name: &'static str,
+    values: &[f64],
+) -> Result<Buffer> {
+    let mut buffer = queue.allocate(name, T::PRECISION, values.len())?;
+    if !values.is_empty() {
+        queue.upload(&narrowed::<T>(values), &mut buffer, Region::flat(values.len()))?;
+    }
+    Ok(buffer)
+}
+
+impl<T: Real> GpuSolver<T> {
+    /// The fields that will be `copied` get their pinned memory now, so that no step allocates.
+    pub fn new(model: Arc<Model>, mut queue: Queue, copied: &[usize]) -> Result<Self> {
+        let (storage, real) = (Storage::new(&model, T::PRECISION), T::PRECISION);
+        let backgrounds = storage.backgrounds.tabulate(&model)?;
+        let (program, kernels) = Kernels::assemble::<T>(&model, &storage, queue.is_debugging());
+        queue.load(&program)?;
+        let transform = queue.plan(storage.transform)?;
+        let state_length = storage.state_length().max(transform.buffer_length);
+        let summaries_length = SUMMARY_LENGTH * kernels.surveyed_tiles;
+        let mut solver = Self {
+            state: queue.allocate("state", real, state_length)?,
+            spare: queue.allocate("state", real, state_length)?,
+            tendencies: queue.allocate("tendencies", real, storage.state_length())?,
+            levels: constant_buffer::<T>(&mut queue, "levels", &level_table(&model.grid))?,
+            backgrounds: constant_buffer::<T>(&mut queue, "backgrounds", &backgrounds)?,
+            pivots: queue.allocate("pivots", real, storage.pivots_length())?,
+            clock: queue.allocate("clock", Element::F64, 1)?,
+            dt: f64::NAN,
+            tile_summaries: queue.allocate("tile summaries", Element::F64, summaries_length)?,
+            summary: queue.allocate("summary", Element::F64, SUMMARY_LENGTH)?,
+            host_summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,
+            copies: model.fields.iter().map(|_| None).collect(),
+            precision: PhantomData,
+            model,
+            storage,
+            queue,
+            kernels,
+            transform,
+        };
+        copied.iter().try_for_each(|field| solver.reserve_copy(*field))?;
+        let arguments = [Read(&solver.levels), Write(&mut solver.pivots)];
+        solver.queue.launch(Stream::Compute, &solver.kernels.factorise, &arguments)?;
+        Ok(solver)
+    }
+
+    fn reserve_copy(&mut self, field: usize) -> Result<()> {
+        if self.copies[field].is_none() {
+            self.copies[field] =
+                Some(self.queue.allocate_host(T::PRECISION, self.model.points(field))?);
+        }
+        Ok(())
+    }
+}
+
+impl<T: Real> Solver for GpuSolver<T> {
+    fn load(&mut self, field: usize, values: &[f64]) -> Result<()> {
+        let region = self.storage.region(&self.model, field);
+        self.queue.upload(&narrowed::<T>(values), &mut self.state, region)
+    }
+
+    fn project(&mut self) -> Result<()> {
+        let Self { queue, kernels, transform, state, spare, levels, pivots, .. } = self;
+        let stream = Stream::Compute;
+        queue.launch(stream, &kernels.divergence, &[Read(state), Read(levels), Write(spare)])?;
+        queue.transform(stream, transform, Direction::Forward, spare)?;
+        queue.launch(
+            stream,
+            &kernels.solve_columns,
+            &[Read(levels), Read(pivots), Write(spare)],
+        )?;
+        queue.transform(stream, transform, Direction::Inverse, spare)?;
+        queue.launch(
+            stream,
+            &kernels.subtract_gradient,
+            &[Read(spare), Read(levels), Write(state)],
+        )?;
+        queue.launch(stream, &kernels.fill_halos, &[Write(state)])
+    }
+
+    fn advance(&mut self, dt: f64) -> Result<()> {
+        if dt != self.dt {
+            let arguments = [Write(&mut self.clock), Number(dt)];
+            self.queue.launch(Stream::Compute, &self.kernels.set_step, &arguments)?;
+            self.dt = dt;
+        }
+        for stage in 0..RK3_STAGES.len() {
+            let arguments = [
+                Read(&self.state),
+                Read(&self.levels),
+                Read(&self.backgrounds),
+                Read(&self.clock),
+                Integer(stage as i32),
+                Write(&mut self.spare),
+                Write(&mut self.tendencies),
+            ];
+            for kernel in &self.kernels.tendencies {
+                self.queue.launch(Stream::Compute, kernel, &arguments)?;
+            }
+            std::mem::swap(&mut self.state, &mut self.spare);
+            self.project()?;
+        }
+        Ok(())
+    }
+
+    fn start_survey(&mut self) -> Result<()> {
+        let Self { queue, kernels, state, levels, backgrounds, tile_summaries, summary, .. } = self;
+        let stream = Stream::Reduce;
+        let arguments = [Read(state), Read(levels), Read(backgrounds), Write(tile_summaries)];
+        queue.launch(stream, &kernels.survey_tiles, &arguments)?;
+        queue.launch(stream, &kernels.merge_surveys, &[Read(tile_summaries), Write(summary)])?;
+        queue.download(stream, summary, Region::flat(SUMMARY_LENGTH), &mut self.host_summary)
+    }
+
+    fn finish_survey(&mut self) -> Result<Survey> {
+        let summary = self.queue.read::<f64>(&self.host_summary)?;
+        let (grid, fields) = (&self.model.grid, self.model.fields.len());
+        let non_finite = (summary[3] > 0.0).then(|| {
+            let position = fields * grid.cells() - summary[3] as usize;
+            (position / grid.cells(), position % grid.cells())
+        });
+        Ok(Survey {
+            advection_rate: summary[0],
+            buoyancy_gradient: summary[1],
+            kinetic_energy: summary[2] / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z)),
+            non_finite,
+        })
+    }
+
+    fn start_copy(&mut self, field: usize) -> Result<()> {
+        self.reserve_copy(field)?;
+        let region = self.storage.region(&self.model, field);
+        let mut copy = self.copies[field].iter_mut();
+        copy.try_for_each(|copy| self.queue.download(Stream::Copy, &self.state, region, copy))
+    }
+
+    fn finish_copy(&mut self, field: usize) -> Result<Vec<f64>> {
+        let copy =
+            self.copies[field].as_ref().ok_or_else(|| Error::other("no copy was started"))?;
+        Ok(self.queue.read::<T>(copy)?.iter().map(|value| (*value).into()).collect())
+    }
+}

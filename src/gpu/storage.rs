@@ -1,0 +1,69 @@
+//! The sizes of what a model keeps on the device.
+
+use super::launch::{Region, TransformShape};
+use crate::model::{Backgrounds, Layout, Model, X, Y, Z};
+use crate::real::Precision;
+
+/// What the CUDA context and cuFFT take for themselves, as measured on an H100 with CUDA 13.
+pub(crate) const CONTEXT_BYTES: u64 = 530 << 20;
+
+/// The bytes of the arrays that a solver for `model` holds, without the context.
+pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
+    let storage = Storage::new(model, precision);
+    let values = 3 * storage.state_length() + storage.pivots_length() + storage.backgrounds.length;
+    (values * precision.bytes()) as u64
+}
+
+pub(super) struct Storage {
+    pub layout: Layout,
+    pub backgrounds: Backgrounds,
+    pub transform: TransformShape,
+    fields: usize,
+}
+
+impl Storage {
+    pub fn new(model: &Model, precision: Precision) -> Self {
+        let [nx, ny, nz] = model.grid.size;
+        // Rows start on a cache line, or on a sector where a line would be mostly padding.
+        let alignment = if nx >= 64 { 128 } else { 32 } / precision.bytes();
+        // With one cell in x, the real transform runs along y.
+        let (fast, slow) = if nx > 1 { (nx, ny) } else { (ny, 1) };
+        Self {
+            layout: Layout::new(model, alignment),
+            backgrounds: Backgrounds::plan(model),
+            transform: TransformShape { element: precision, fast, slow, batch: nz },
+            fields: model.fields.len(),
+        }
+    }
+
+    /// All the fields lie in one buffer, one after another.
+    pub fn state_length(&self) -> usize {
+        self.fields * self.layout.length
+    }
+
+    /// Modes m and n − m share their pivots.
+    pub fn distinct_modes(&self) -> usize {
+        (self.transform.fast / 2 + 1) * (self.transform.slow / 2 + 1)
+    }
+
+    pub fn pivots_length(&self) -> usize {
+        self.distinct_modes() * self.layout.size[Z]
+    }
+
+    /// The halo points of one field, on each level and on the top lid.
+    pub fn halo_points(&self) -> usize {
+        let Layout { size, halo, .. } = self.layout;
+        2 * halo * (size[X] + 2 * halo + size[Y]) * (size[Z] + 1)
+    }
+
+    /// A field's own points within the state.
+    pub fn region(&self, model: &Model, field: usize) -> Region {
+        let Layout { strides, origin, length, .. } = self.layout;
+        Region {
+            start: field * length + origin,
+            shape: model.shape(field),
+            row_stride: strides[Y],
+            rows_a_level: strides[Z] / strides[Y],
+        }
+    }
+}

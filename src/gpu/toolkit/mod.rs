@@ -1,0 +1,18 @@
+//! NVIDIA's libraries, which are loaded at run time, and the compilation of kernels.
+
+mod cache;
+mod libraries;
+mod nvrtc;
+
+pub(crate) use cache::cache_folder;
+pub(super) use cache::cached_cubin;
+pub(crate) use libraries::{Version, cufft_version, driver_version};
+#[cfg(test)]
+pub(super) use nvrtc::compile;
+pub(crate) use nvrtc::nvrtc_version;
+
+/// CUDA C++ text, with the files that it may include.
+pub(super) struct Source {
+    pub main: String,
+    pub includes: Vec<(&'static str, String)>,
+}

@@ -1,0 +1,36 @@
+//! A solver for rotating, stratified, non-hydrostatic flow, on a GPU or on CPUs.
+//!
+//! A [`Case`] says what to solve, and a [`Simulation`] steps it.
+//!
+//! ```
+//! use halocline::{Case, Simulation};
+//!
+//! let case = Case::example("eady")?.set("grid.size", "[16, 16, 8]")?.set("time.stop", "6 hours")?;
+//! let mut simulation = Simulation::builder(&case).build()?;
+//! simulation.run()?;
+//! assert_eq!(simulation.time(), 6.0 * 3600.0);
+//! assert_eq!(simulation.field("w")?.shape(), [9, 16, 16]);
+//! # Ok::<(), halocline::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+mod case;
+mod cli;
+mod cpu;
+mod error;
+mod formula;
+mod gpu;
+mod human;
+mod input;
+mod model;
+mod output;
+mod real;
+mod simulation;
+mod solver;
+
+pub use case::Case;
+#[doc(hidden)]
+pub use cli::command_line;
+pub use error::{Error, ErrorKind, Result};
+pub use real::Precision;
+pub use simulation::{Backend, FieldArray, Simulation, SimulationBuilder};

@@ -1,0 +1,64 @@
+//! A checked case: the model, how long it runs and what it writes.
+
+use std::sync::Arc;
+
+use super::Model;
+use crate::real::Precision;
+
+pub(crate) const DEFAULT_CFL: f64 = 0.6;
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub title: String,
+    pub model: Arc<Model>,
+    pub timing: Timing,
+    pub outputs: Vec<Output>,
+    /// The case as TOML, with every override applied.
+    pub text: String,
+    /// Things that are allowed but probably not meant.
+    pub warnings: Vec<String>,
+}
+
+/// At least one of `stop` and `steps` is set. The run ends at whichever comes first.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Timing {
+    pub start: f64,
+    pub stop: Option<f64>,
+    pub steps: Option<u64>,
+    pub stepping: Stepping,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Stepping {
+    Fixed { dt: f64 },
+    Adaptive { cfl: f64, max_dt: f64 },
+}
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub name: String,
+    pub fields: Vec<usize>,
+    pub interval: Interval,
+    pub precision: Precision,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Interval {
+    Time(f64),
+    Steps(u64),
+}
+
+impl Output {
+    pub fn file_name(&self) -> String {
+        format!("{}.nc", self.name)
+    }
+}
+
+impl Plan {
+    /// The fields that some output writes.
+    pub fn copied_fields(&self) -> Vec<usize> {
+        let is_written =
+            |field: &usize| self.outputs.iter().any(|output| output.fields.contains(field));
+        (0..self.model.fields.len()).filter(is_written).collect()
+    }
+}

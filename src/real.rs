@@ -1,0 +1,85 @@
+//! The two floating-point precisions.
+
+use std::fmt;
+use std::ops::{AddAssign, SubAssign};
+
+/// The precision in which fields are stored and stepped. The clock is always `f64`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Precision {
+    /// Double precision.
+    #[default]
+    F64,
+    /// Single precision: half the memory, and about 7 digits.
+    F32,
+}
+
+impl Precision {
+    pub(crate) const NAMES: [(&str, Self); 2] = [("f64", Self::F64), ("f32", Self::F32)];
+
+    pub(crate) fn bytes(self) -> usize {
+        match self {
+            Self::F64 => 8,
+            Self::F32 => 4,
+        }
+    }
+
+    pub(crate) fn c_type(self) -> &'static str {
+        match self {
+            Self::F64 => "double",
+            Self::F32 => "float",
+        }
+    }
+
+    pub(crate) fn largest(self) -> f64 {
+        match self {
+            Self::F64 => f64::MAX,
+            Self::F32 => f32::MAX.into(),
+        }
+    }
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "f{}", 8 * self.bytes())
+    }
+}
+
+pub(crate) trait Real:
+    num_traits::Float + rustfft::FftNum + bytemuck::Pod + AddAssign + SubAssign + Into<f64>
+{
+    const PRECISION: Precision;
+
+    fn of(value: f64) -> Self;
+
+    /// A power of two that brings a positive value into the range where its sixth power is safe.
+    fn normaliser(self) -> Self;
+}
+
+impl Real for f64 {
+    const PRECISION: Precision = Precision::F64;
+
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn normaliser(self) -> Self {
+        1.0
+    }
+}
+
+impl Real for f32 {
+    const PRECISION: Precision = Precision::F32;
+
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value as f32
+    }
+
+    #[inline(always)]
+    fn normaliser(self) -> Self {
+        Self::from_bits(0x7f00_0000_u32.wrapping_sub(self.to_bits() & 0x7f80_0000))
+    }
+}

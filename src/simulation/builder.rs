@@ -1,0 +1,168 @@
+//! Sets a simulation up.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Simulation;
+use super::hardware::{Backend, Hardware, MemoryNeeded};
+use super::initial::InitialState;
+use crate::case::Case;
+use crate::cpu::CpuSolver;
+use crate::error::{Error, Result};
+use crate::gpu::{GpuSolver, Queue};
+use crate::model::Plan;
+use crate::output::{Destination, Provenance};
+use crate::real::{Precision, Real};
+use crate::solver::Solver;
+
+const MOST_THREADS: usize = 4096;
+
+/// The choices that a case leaves open. Start from [`Simulation::builder`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct SimulationBuilder {
+    case: Case,
+    settings: Settings,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    pub backend: Backend,
+    pub precision: Precision,
+    pub threads: Option<usize>,
+    pub device: usize,
+    pub debug_gpu: bool,
+    pub output: Option<PathBuf>,
+    pub overwrite: bool,
+}
+
+impl SimulationBuilder {
+    pub(super) fn new(case: &Case) -> Self {
+        Self { case: case.clone(), settings: Settings::default() }
+    }
+
+    /// Where to run. The default is [`Backend::Auto`].
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.settings.backend = backend;
+        self
+    }
+
+    /// The default is [`Precision::F64`].
+    pub fn precision(mut self, precision: Precision) -> Self {
+        self.settings.precision = precision;
+        self
+    }
+
+    /// How many CPU threads to use. The default is one for each core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.settings.threads = Some(threads);
+        self
+    }
+
+    /// Which GPU to use, counting from 0.
+    pub fn device(mut self, device: usize) -> Self {
+        self.settings.device = device;
+        self
+    }
+
+    /// Checks bounds in every kernel and waits after each launch, so that a fault names its kernel.
+    pub fn debug_gpu(mut self, debug: bool) -> Self {
+        self.settings.debug_gpu = debug;
+        self
+    }
+
+    /// The folder for the case's outputs. Without one, nothing is written.
+    pub fn output(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.output = Some(folder.into());
+        self
+    }
+
+    /// Whether to replace output files that exist, rather than fail.
+    pub fn overwrite(mut self, overwrite: bool) -> Self {
+        self.settings.overwrite = overwrite;
+        self
+    }
+
+    /// Checks the case, sets the initial state and creates the output files.
+    pub fn build(self) -> Result<Simulation> {
+        self.settings.build(self.case.plan()?)
+    }
+}
+
+impl Settings {
+    pub fn thread_pool(&self) -> Result<Arc<rayon::ThreadPool>> {
+        if self.threads.is_some_and(|threads| !(1..=MOST_THREADS).contains(&threads)) {
+            return Err(Error::input(format!(
+                "the number of threads must be from 1 to {MOST_THREADS}"
+            )));
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build();
+        pool.map(Arc::new).map_err(|error| Error::other(format!("cannot start threads: {error}")))
+    }
+
+    pub fn hardware(&self, threads: &rayon::ThreadPool) -> Result<Hardware> {
+        Hardware::choose(self.backend, self.device, threads.current_num_threads())
+    }
+
+    pub fn build(&self, plan: Plan) -> Result<Simulation> {
+        self.build_on(plan, |threads| {
+            let hardware = self.hardware(threads)?;
+            let queue = match hardware {
+                Hardware::Gpu { ordinal, .. } => Some(Queue::open(ordinal, self.debug_gpu)?),
+                Hardware::Cpu { .. } => None,
+            };
+            Ok((hardware, queue))
+        })
+    }
+
+    /// Everything that bad input can break comes before anything is allocated or overwritten.
+    pub fn build_on(
+        &self,
+        plan: Plan,
+        acquire: impl FnOnce(&rayon::ThreadPool) -> Result<(Hardware, Option<Queue>)>,
+    ) -> Result<Simulation> {
+        let threads = self.thread_pool()?;
+        let initial = InitialState::open(&plan.model, self.precision)?;
+        let destination =
+            self.output.clone().map(|folder| Destination { folder, overwrite: self.overwrite });
+        destination.iter().try_for_each(|destination| destination.check(&plan))?;
+        let (hardware, mut queue) = acquire(&threads)?;
+        let free_on_gpu = queue.as_mut().map(Queue::free_bytes).transpose()?;
+        MemoryNeeded::new(&plan, self.precision).check(&plan, self.precision, free_on_gpu)?;
+
+        let solver = threads.install(|| -> Result<_> {
+            let mut solver = match self.precision {
+                Precision::F64 => solver::<f64>(&plan, queue, &threads)?,
+                Precision::F32 => solver::<f32>(&plan, queue, &threads)?,
+            };
+            for field in 0..plan.model.fields.len() {
+                solver.load(field, &initial.whole(field)?)?;
+            }
+            solver.project()?;
+            Ok(solver)
+        })?;
+        drop(initial);
+
+        let provenance = Provenance {
+            backend: hardware.backend_name(),
+            hardware: hardware.name(),
+            precision: self.precision,
+        };
+        Simulation::start(plan, hardware, solver, |plan| match destination {
+            Some(destination) => destination.create(plan, &provenance),
+            None => Ok(Vec::new()),
+        })
+    }
+}
+
+fn solver<T: Real>(
+    plan: &Plan,
+    queue: Option<Queue>,
+    threads: &Arc<rayon::ThreadPool>,
+) -> Result<Box<dyn Solver>> {
+    let model = plan.model.clone();
+    Ok(match queue {
+        Some(queue) => Box::new(GpuSolver::<T>::new(model, queue, &plan.copied_fields())?),
+        None => Box::new(CpuSolver::<T>::new(model, threads.clone())?),
+    })
+}

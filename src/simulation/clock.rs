@@ -1,0 +1,77 @@
+//! Model time, and how steps land on the times that matter.
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Clock {
+    pub time: f64,
+    pub steps: u64,
+    /// The length of the last step.
+    pub dt: f64,
+    start: f64,
+    /// When the steps became `dt` long, and how many there have been since. Multiplying, rather
+    /// than adding up, keeps round-off from growing.
+    run_of_steps: (f64, u64),
+}
+
+impl Clock {
+    pub fn new(start: f64) -> Self {
+        Self { time: start, steps: 0, dt: 0.0, start, run_of_steps: (start, 0) }
+    }
+
+    fn round_off(&self, event: f64, dt: f64) -> f64 {
+        1e-9 * dt + 8.0 * f64::EPSILON * event.abs().max(self.start.abs())
+    }
+
+    pub fn has_reached(&self, event: f64) -> bool {
+        event - self.time <= self.round_off(event, self.dt)
+    }
+
+    /// The clock after a step of at most `longest` that does not pass `event`. One of the two must
+    /// be finite.
+    pub fn after_step(self, longest: f64, event: f64) -> Self {
+        let remaining = event - self.time;
+        let steps = self.steps + 1;
+        let landed = |dt| Self { time: event, steps, dt, run_of_steps: (event, 0), ..self };
+        if event.is_finite() && longest.is_finite() {
+            // Round-off alone must neither shorten a step nor leave a sliver after it.
+            if (remaining - longest).abs() <= self.round_off(event, longest) {
+                return landed(longest);
+            }
+        }
+        if remaining < longest {
+            return landed(remaining);
+        }
+        let dt = if remaining < 1.25 * longest { 0.5 * remaining } else { longest };
+        let (since, count) = if dt == self.dt { self.run_of_steps } else { (self.time, 0) };
+        let time = since + (count + 1) as f64 * dt;
+        Self { time, steps, dt, run_of_steps: (since, count + 1), ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn steps_to(start: f64, longest: f64, event: f64) -> Vec<f64> {
+        let (mut clock, mut steps) = (Clock::new(start), Vec::new());
+        while !clock.has_reached(event) {
+            clock = clock.after_step(longest, event);
+            steps.push(clock.dt);
+        }
+        assert_eq!(clock.time, event);
+        steps
+    }
+
+    #[test]
+    fn round_off_does_not_alter_a_fixed_step() {
+        assert_eq!(steps_to(0.0, 0.1, 0.3), [0.1; 3]);
+        assert_eq!(steps_to(200.0 * 86_400.0, 0.1, 200.0 * 86_400.0 + 0.7), [0.1; 7]);
+        assert_eq!(steps_to(0.0, 0.1, 100_000.0), vec![0.1; 1_000_000]);
+    }
+
+    #[test]
+    fn the_last_step_is_shortened_but_never_to_a_sliver() {
+        assert_eq!(steps_to(0.0, 25.0, 60.0), [25.0, 25.0, 10.0]);
+        assert_eq!(steps_to(0.0, 25.0, 51.0), [25.0, 13.0, 13.0]);
+        assert_eq!(steps_to(0.0, f64::INFINITY, 51.0), [51.0]);
+    }
+}

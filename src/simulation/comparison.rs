@@ -1,0 +1,91 @@
+//! Runs a case on the GPU and on the CPU, and measures how far apart they end.
+
+use super::{Backend, Settings, Simulation};
+use crate::case::Case;
+use crate::error::Result;
+use crate::model::W;
+use crate::real::Precision;
+
+/// A velocity component is measured against at least this share of the largest one, since one that
+/// should be zero holds only round-off.
+const LEAST_VELOCITY_SHARE: f64 = 1e-3;
+
+pub(crate) struct Comparison {
+    pub gpu_name: String,
+    pub steps: u64,
+    pub time: f64,
+    pub fields: Vec<FieldError>,
+}
+
+pub(crate) struct FieldError {
+    pub name: String,
+    /// The largest magnitude on the CPU.
+    pub magnitude: f64,
+    /// The largest difference between the backends.
+    pub difference: f64,
+    pub relative: f64,
+}
+
+fn largest(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(0.0, |largest, value| largest.max(value.abs()))
+}
+
+impl Comparison {
+    /// Of the order of ten thousand units of round-off, in either precision.
+    pub fn default_tolerance(precision: Precision) -> f64 {
+        match precision {
+            Precision::F64 => 1e-11,
+            Precision::F32 => 1e-3,
+        }
+    }
+
+    /// Each backend chooses its own steps, so step control is compared too. The case's own
+    /// end is set aside.
+    pub fn run(
+        case: &Case,
+        settings: &Settings,
+        steps: u64,
+        mut on_step: impl FnMut(),
+    ) -> Result<Self> {
+        let start = |backend| {
+            let mut plan = case.plan()?;
+            (plan.timing.steps, plan.timing.stop) = (Some(steps), None);
+            plan.outputs.clear();
+            Settings { backend, ..settings.clone() }.build(plan)
+        };
+        let (mut gpu, mut cpu) = (start(Backend::Gpu)?, start(Backend::Cpu)?);
+        while !cpu.is_finished() {
+            gpu.step()?;
+            cpu.step()?;
+            on_step();
+        }
+        Self::between(&mut gpu, &mut cpu)
+    }
+
+    fn between(gpu: &mut Simulation, cpu: &mut Simulation) -> Result<Self> {
+        let mut fields = Vec::new();
+        for field in &cpu.plan.model.clone().fields {
+            let (tested, reference) = (gpu.field(&field.name)?, cpu.field(&field.name)?);
+            let differences = tested.values().iter().zip(reference.values()).map(|(a, b)| a - b);
+            fields.push(FieldError {
+                name: field.name.clone(),
+                magnitude: largest(reference.values().iter().copied()),
+                difference: largest(differences),
+                relative: 0.0,
+            });
+        }
+        let least_speed =
+            LEAST_VELOCITY_SHARE * largest(fields[..=W].iter().map(|field| field.magnitude));
+        for (index, field) in
+            fields.iter_mut().enumerate().filter(|(_, field)| field.difference > 0.0)
+        {
+            field.relative =
+                field.difference / field.magnitude.max(if index <= W { least_speed } else { 0.0 });
+        }
+        Ok(Self { gpu_name: gpu.hardware.name(), steps: cpu.steps(), time: cpu.time(), fields })
+    }
+
+    pub fn worst(&self) -> f64 {
+        largest(self.fields.iter().map(|field| field.relative))
+    }
+}

@@ -1,0 +1,130 @@
+//! Chooses where a simulation runs, and whether it fits there.
+
+use crate::error::{Error, Result};
+use crate::gpu::{self, DeviceInfo};
+use crate::model::{Backgrounds, Plan, W};
+use crate::real::Precision;
+use crate::{cpu, human};
+
+/// Where the arithmetic is done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// A GPU if there is a usable one, and otherwise the CPU.
+    #[default]
+    Auto,
+    /// An NVIDIA GPU. It is an error if there is none.
+    Gpu,
+    /// The reference implementation, on the CPU's cores.
+    Cpu,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Hardware {
+    Gpu {
+        ordinal: usize,
+        info: DeviceInfo,
+    },
+    /// `instead_of_gpu` is why the GPU was passed over, if it was.
+    Cpu {
+        threads: usize,
+        instead_of_gpu: Option<Error>,
+    },
+}
+
+impl Hardware {
+    /// Asking for a GPU other than the first rules out falling back to the CPU.
+    pub fn choose(backend: Backend, ordinal: usize, threads: usize) -> Result<Self> {
+        if backend == Backend::Cpu {
+            return Ok(Self::Cpu { threads, instead_of_gpu: None });
+        }
+        match DeviceInfo::usable(ordinal) {
+            Ok(info) => Ok(Self::Gpu { ordinal, info }),
+            Err(error) if backend == Backend::Gpu || ordinal > 0 => Err(error),
+            Err(error) => Ok(Self::Cpu { threads, instead_of_gpu: Some(error) }),
+        }
+    }
+
+    pub fn backend_name(&self) -> &'static str {
+        if matches!(self, Self::Gpu { .. }) { "gpu" } else { "cpu" }
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Gpu { info, .. } => info.name.clone(),
+            Self::Cpu { threads: 1, .. } => "1 thread".to_owned(),
+            Self::Cpu { threads, .. } => format!("{threads} threads"),
+        }
+    }
+
+    /// The choice and its reason.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Gpu { ordinal, info } => format!("gpu {ordinal}, {}", info.name),
+            Self::Cpu { instead_of_gpu: None, .. } => format!("cpu, {}", self.name()),
+            Self::Cpu { instead_of_gpu: Some(reason), .. } => {
+                format!("cpu, {}, because {}", self.name(), reason.summary())
+            }
+        }
+    }
+}
+
+/// The bytes that a run needs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MemoryNeeded {
+    /// On the GPU, without its context.
+    pub gpu_arrays: u64,
+    pub host_beside_gpu: u64,
+    pub host_alone: u64,
+}
+
+impl MemoryNeeded {
+    pub fn new(plan: &Plan, precision: Precision) -> Self {
+        let model = &plan.model;
+        let (points, real) = (model.points(W) as u64, precision.bytes() as u64);
+        let copied = plan.copied_fields().len() as u64;
+        // Fields and backgrounds are set up in f64, and then narrowed.
+        let setting_up = points.max(Backgrounds::plan(model).length as u64) * (8 + real);
+        Self {
+            gpu_arrays: gpu::memory_needed(model, precision),
+            host_beside_gpu: setting_up + copied * points * real,
+            host_alone: cpu::memory_needed(model, precision) + setting_up.max(copied * points * 8),
+        }
+    }
+
+    pub fn gpu_total(&self) -> u64 {
+        self.gpu_arrays + gpu::CONTEXT_BYTES
+    }
+
+    /// Checks the host's free memory, and the GPU's if its free bytes are given.
+    pub fn check(&self, plan: &Plan, precision: Precision, free_on_gpu: Option<u64>) -> Result<()> {
+        let on_host = if free_on_gpu.is_some() { self.host_beside_gpu } else { self.host_alone };
+        let places = [("GPU", self.gpu_arrays, free_on_gpu), ("host", on_host, free_on_host())];
+        for (place, needed, free) in places {
+            if let Some(free) = free.filter(|free| needed > *free) {
+                let cells = human::count(plan.model.grid.cells() as u64);
+                let (needed, free) = (human::bytes(needed), human::bytes(free));
+                let narrower =
+                    if precision == Precision::F64 { ", or --precision f32" } else { "" };
+                return Err(Error::input(format!(
+                    "a grid of {cells} cells needs {needed} of {place} memory, but {free} is free"
+                ))
+                .help(format!("use a smaller grid.size{narrower}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Within the limit of the process's control group, which is how a scheduler rations memory.
+fn free_on_host() -> Option<u64> {
+    let mut system = sysinfo::System::new().ok()?;
+    system.refresh_memory();
+    let own = sysinfo::get_current_pid().ok()?;
+    let only_own = sysinfo::ProcessesToUpdate::Some(&[own]);
+    system.refresh_processes_specifics(only_own, false, sysinfo::ProcessRefreshKind::nothing());
+    let limits = [system.cgroup_limits(), system.process(own).and_then(|own| own.cgroup_limits())];
+    let rationed =
+        limits.into_iter().flatten().map(|group| group.total_memory.saturating_sub(group.rss));
+    rationed.chain([system.available_memory()]).min().filter(|free| *free > 0)
+}

@@ -1,0 +1,85 @@
+//! The initial value of each field, computed on the host so that both backends start alike.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::error::{Error, Result, Span};
+use crate::formula::RandomKey;
+use crate::input::FieldFile;
+use crate::model::{Formula, Initial, Location, Model, W, X, Y, Z};
+use crate::real::Precision;
+
+enum Source<'a> {
+    Zero,
+    Formula(&'a Formula),
+    File(FieldFile<'a>, &'a Span),
+}
+
+pub(crate) struct InitialState<'a> {
+    model: &'a Model,
+    precision: Precision,
+    sources: Vec<Source<'a>>,
+}
+
+impl<'a> InitialState<'a> {
+    /// Opens and checks the files, and computes nothing yet.
+    pub fn open(model: &'a Model, precision: Precision) -> Result<Self> {
+        let sources = model.fields.iter().enumerate().map(|(index, field)| match &field.initial {
+            Initial::Zero => Ok(Source::Zero),
+            Initial::Formula(formula) => Ok(Source::Formula(formula)),
+            Initial::File(file) => {
+                Ok(Source::File(FieldFile::open(file, model.shape(index))?, &file.span))
+            }
+        });
+        Ok(Self { model, precision, sources: sources.collect::<Result<_>>()? })
+    }
+
+    pub fn whole(&self, field: usize) -> Result<Vec<f64>> {
+        let shape = self.model.shape(field);
+        self.part(field, 0..shape[Z], 0..shape[Y])
+    }
+
+    /// Whole rows of a field, in [z][y][x] order.
+    pub fn part(&self, field: usize, levels: Range<usize>, rows: Range<usize>) -> Result<Vec<f64>> {
+        let (grid, location, name) =
+            (&self.model.grid, Location::of(field), &self.model.fields[field].name);
+        let nx = grid.size[X];
+        let place = |row: usize| (rows.start + row % rows.len(), levels.start + row / rows.len());
+        let zeros = || vec![0.0; nx * rows.len() * levels.len()];
+        let (mut values, span) = match &self.sources[field] {
+            Source::Zero => return Ok(zeros()),
+            Source::File(file, span) => (file.read(levels.clone(), rows.clone())?, *span),
+            Source::Formula(Formula { expression, span }) => {
+                let (mut values, random) = (zeros(), RandomKey::new(self.model.seed, name));
+                values.par_chunks_mut(nx).enumerate().for_each(|(row, values)| {
+                    let (j, k) = place(row);
+                    let row = (0..nx as isize, j as isize, k);
+                    values.copy_from_slice(&grid.sample(expression, location, row, random));
+                });
+                (values, span)
+            }
+        };
+        for (level, k) in values.chunks_mut(nx * rows.len()).zip(levels.clone()) {
+            if field == W && (k == 0 || k == grid.size[Z]) {
+                level.fill(0.0);
+            }
+        }
+        let largest = self.precision.largest();
+        let Some(bad) =
+            values.par_iter().position_first(|value| value.is_nan() || value.abs() > largest)
+        else {
+            return Ok(values);
+        };
+        let (j, k) = place(bad / nx);
+        let position = grid.describe(location, [bad % nx, j, k].map(|index| index as isize));
+        let problem = match (values[bad], &self.sources[field]) {
+            (value, Source::File(..)) if value.is_nan() => "missing or NaN".to_owned(),
+            (value, _) if value.is_finite() => {
+                format!("{value:e}, too large for {},", self.precision)
+            }
+            (value, _) => value.to_string(),
+        };
+        Err(Error::input(format!("the initial `{name}` is {problem} at {position}")).at(span))
+    }
+}

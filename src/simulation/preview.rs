@@ -1,0 +1,120 @@
+//! What a run would do, found without allocating its fields.
+
+use rayon::prelude::*;
+
+use super::initial::InitialState;
+use super::step_limit::{StepControl, StepLimit};
+use crate::error::Result;
+use crate::model::{Interval, Location, Model, Output, Plan, X, Y, Z};
+use crate::real::Precision;
+use crate::solver::Survey;
+
+/// About how many cells are looked at.
+const SAMPLED_CELLS: usize = 1 << 20;
+
+pub(crate) struct Preview {
+    /// From the initial state before it is projected, and from a sample of a large grid's rows.
+    pub first_step: StepLimit,
+    /// Where a fixed step is too long for that state, the step that would be stable.
+    pub stable_step: Option<StepLimit>,
+    /// How many records each output will hold.
+    pub records: Vec<u64>,
+    pub disk_bytes: u64,
+}
+
+impl Preview {
+    pub fn new(plan: &Plan, precision: Precision) -> Result<Self> {
+        let (model, timing) = (&*plan.model, plan.timing);
+        let survey = sample(model, &InitialState::open(model, precision)?)?;
+        let control = StepControl::new(model, timing.stepping);
+        let first_step = control.limit(&survey);
+        let stable_step = control.exceeded_limit(&survey);
+        let span_in_time = timing.stop.map_or(f64::INFINITY, |stop| stop - timing.start);
+        let span_in_steps = timing.steps.map_or(f64::INFINITY, |steps| steps as f64);
+        let count = |output: &Output| {
+            let intervals = match output.interval {
+                Interval::Time(every) => {
+                    (span_in_time / every).min(span_in_steps * (first_step.dt / every).min(1.0))
+                }
+                Interval::Steps(every) => {
+                    span_in_steps.min((span_in_time / first_step.dt - 1e-9).ceil()) / every as f64
+                }
+            };
+            ((intervals + 1e-9) as u64).saturating_add(1)
+        };
+        let records: Vec<u64> = plan.outputs.iter().map(count).collect();
+        let disk_bytes = plan.outputs.iter().zip(&records).fold(0_u64, |sum, (output, records)| {
+            let points: usize = output.fields.iter().map(|field| model.points(*field)).sum();
+            sum.saturating_add(records.saturating_mul((points * output.precision.bytes()) as u64))
+        });
+        Ok(Self { first_step, stable_step, records, disk_bytes })
+    }
+}
+
+/// Up to `most` indices below `length`, evenly spread and including both ends.
+fn spread(length: usize, most: usize) -> Vec<usize> {
+    let count = length.min(most.max(2));
+    (0..count).map(|n| n * (length - 1) / (count - 1).max(1)).collect()
+}
+
+fn sample(model: &Model, initial: &InitialState) -> Result<Survey> {
+    let [nx, ny, nz] = model.grid.size;
+    let most_rows = SAMPLED_CELLS / nx;
+    let levels = spread(nz, (most_rows / ny).max(most_rows.isqrt()));
+    let rows = spread(ny, most_rows / levels.len());
+    let places: Vec<_> = levels.iter().flat_map(|k| rows.iter().map(|j| (*j, *k))).collect();
+    let surveys: Vec<_> =
+        places.into_par_iter().map(|(j, k)| survey_row(model, initial, j, k)).collect();
+    surveys.into_iter().try_fold(Survey::default(), |whole, row| Ok(whole.merge(row?)))
+}
+
+fn survey_row(model: &Model, initial: &InitialState, j: usize, k: usize) -> Result<Survey> {
+    let grid = &model.grid;
+    let [nx, ny, nz] = grid.size;
+    // A field plus its background, one point further along x than the grid is wide.
+    let total = |field: usize, j: usize, k: usize| -> Result<Vec<f64>> {
+        let mut row = initial.part(field, k..k + 1, j % ny..j % ny + 1)?;
+        row.push(row[0]);
+        let background = model.background_row(field, (0..nx as isize + 1, j as isize, k))?;
+        Ok(row
+            .iter()
+            .zip(background)
+            .map(|(departure, background)| departure + background)
+            .collect())
+    };
+    // A row, beside the next one along an axis.
+    let sides = |field, axis| -> Result<Vec<(f64, f64)>> {
+        let low = total(field, j, k)?;
+        let high = match axis {
+            X => low[1..].to_vec(),
+            Y => total(field, j + 1, k)?,
+            _ => total(field, j, k + 1)?,
+        };
+        Ok(low.into_iter().zip(high).collect())
+    };
+    for tracer in Z + 1..model.fields.len() {
+        total(tracer, j, k)?;
+    }
+    let (mut rates, mut gradients) = (vec![0.0; nx], vec![0.0; nx]);
+    for axis in [X, Y, Z] {
+        let width = grid.distance_to_previous(Location::Face(axis), axis, k + 1);
+        let weight = if grid.is_flat(axis) { 0.0 } else { 1.0 / width };
+        for (rate, (low, high)) in rates.iter_mut().zip(sides(axis, axis)?) {
+            *rate += weight * low.abs().max(high.abs());
+        }
+        let mut differences = vec![0.0; nx];
+        for (tracer, coefficient) in model.buoyant_fields().filter(|_| axis != Z || k + 1 < nz) {
+            for (difference, (low, high)) in differences.iter_mut().zip(sides(tracer, axis)?) {
+                *difference += coefficient * (high - low);
+            }
+        }
+        let distance = grid.distance_to_previous(Location::Center, axis, k + 1);
+        gradients.iter_mut().zip(differences).for_each(|(sum, part)| *sum += part.abs() / distance);
+    }
+    let largest = |values: Vec<f64>| values.into_iter().fold(0.0, f64::max);
+    Ok(Survey {
+        advection_rate: largest(rates),
+        buoyancy_gradient: largest(gradients),
+        ..Survey::default()
+    })
+}

@@ -1,0 +1,139 @@
+//! The backends agree with each other, and each with itself.
+
+use halocline::{Backend, Case, Precision, Simulation};
+
+use crate::support::*;
+
+const FIELDS: [&str; 6] = ["u", "v", "w", "b", "c", "d"];
+
+/// Sizes that are no multiple of any block, narrower than a halo, or flat.
+const AWKWARD_SIZES: [[usize; 3]; 9] = [
+    [13, 17, 19],
+    [1, 33, 7],
+    [257, 3, 5],
+    [1, 1, 8],
+    [8, 8, 1],
+    [4, 4, 70_000],
+    [2, 1, 2],
+    [64, 14, 3],
+    [33, 15, 300],
+];
+
+/// Every term at once, on cells about 1 m wide, with the step left to adapt.
+fn busy_case(size: [usize; 3], scheme: &str) -> Case {
+    let [nx, ny, nz] = size;
+    case(&format!(
+        r#"
+        grid = {{ size = {size:?}, x = [0, {nx}], y = [0, "1.2 * {ny}"], z_faces = "-{nz} * (1 - s) * (1 - 0.3*s)" }}
+        physics = {{ advection = "{scheme}", coriolis = 0.3, buoyancy = "b - 0.5*d" }}
+        closure = [{{ kind = "laplacian", viscosity = 0.02, diffusivity = {{ b = 0.01, c = 0.03 }} }}]
+        time.steps = 3
+        [fields]
+        u = {{ initial = "randn()", background = "0.5 * sin(z) + 0.1 * cos(y)" }}
+        v = {{ initial = "randn()", background = "0.2 * cos(x + z)" }}
+        w = {{ initial = "randn()", background = "0.1 * sin(pi * z / {nz})" }}
+        b = {{ initial = "randn()", background = "sin(z) - 0.1 * y" }}
+        c = {{ initial = "rand()", background = "sin(x) * cos(y) * tanh(z)" }}
+        d = {{ initial = "rand()" }}
+        "#
+    ))
+}
+
+fn assert_backends_agree(case: &Case, precision: Precision, tolerance: f64, debug: bool) {
+    let builder = Simulation::builder(case).precision(precision);
+    let mut gpu = builder.backend(Backend::Gpu).debug_gpu(debug).build().unwrap();
+    let mut cpu = run(case, Backend::Cpu, precision);
+    gpu.run().unwrap();
+    assert!((gpu.time() / cpu.time() - 1.0).abs() < tolerance);
+    for name in FIELDS {
+        // The fields are of order 1, but for a velocity that the projection removes.
+        let error = largest_difference(&values(&mut gpu, name), &values(&mut cpu, name));
+        assert!(
+            error < tolerance,
+            "{name} is off by {error:e} on {:?}",
+            cpu.field("b").unwrap().shape()
+        );
+    }
+}
+
+/// Fault S1. Bounds are checked, so a stray read that changes no answer fails too.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_equals_cpu_in_every_cell_of_awkward_grids() {
+    for size in AWKWARD_SIZES {
+        for (scheme, debug) in [("centered2", true), ("weno5", true), ("weno5", false)] {
+            assert_backends_agree(&busy_case(size, scheme), Precision::F64, 1e-11, debug);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_equals_cpu_in_every_scheme_and_precision() {
+    for scheme in SCHEMES {
+        for (precision, epsilon) in PRECISIONS {
+            assert_backends_agree(
+                &busy_case([70, 45, 37], scheme),
+                precision,
+                1e3 * epsilon,
+                false,
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_gives_the_same_bits_twice() {
+    let case = eady(&[("grid.size", "[128, 128, 32]"), ("time.steps", "100")]);
+    for (precision, _) in PRECISIONS {
+        let [first, second] =
+            [(); 2].map(|()| bits(&mut run(&case, Backend::Gpu, precision), &FIELDS[..4]));
+        assert!(first == second);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_passes_compare_after_100_steps_of_the_eady_front() {
+    let folder = tempfile::tempdir().unwrap();
+    let compare =
+        |more: &[&str]| halocline(folder.path(), &[&["compare", "eady", "--json"], more].concat());
+    for (precision, tolerance) in [("f64", 1e-11), ("f32", 1e-3)] {
+        let report =
+            compare(&["--steps=100", "--set=grid.size=[128,128,32]", "--precision", precision])
+                .json();
+        println!("{report}");
+        assert_eq!(report["steps"], 100);
+        let fields = report["fields"].as_array().unwrap();
+        assert!(
+            fields.len() == 4
+                && fields.iter().all(|field| field["error"].as_f64().unwrap() < tolerance)
+        );
+    }
+    compare(&["--set=grid.size=[16,16,8]", "--tolerance=0"])
+        .assert_failed(1, &["the backends differ"]);
+}
+
+/// Fault S1 without a GPU: no cell is skipped, whatever the size and the number of threads.
+#[test]
+fn cpu_gives_the_same_bits_at_any_thread_count_and_steps_every_cell() {
+    for size in AWKWARD_SIZES {
+        let case = busy_case(size, "weno5");
+        for (precision, _) in PRECISIONS {
+            let builder = Simulation::builder(&case).backend(Backend::Cpu).precision(precision);
+            let [one, two, seven] = [1, 2, 7].map(|threads| {
+                let mut simulation = builder.clone().threads(threads).build().unwrap();
+                let before = values(&mut simulation, "v");
+                simulation.run().unwrap();
+                let after = values(&mut simulation, "v");
+                // In f32 a few of a million cells come back to the same value by chance.
+                assert!(
+                    precision == Precision::F32 || before.iter().zip(&after).all(|(a, b)| a != b)
+                );
+                bits(&mut simulation, &FIELDS)
+            });
+            assert!(one == two && one == seven, "{size:?} in {precision}");
+        }
+    }
+}

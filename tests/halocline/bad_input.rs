@@ -1,0 +1,131 @@
+//! Bad input gets one clear message and status 2, before any work.
+
+use halocline::Backend;
+
+use crate::support::*;
+
+on_both_backends!(a_grid_too_large_for_memory_is_refused);
+
+#[test]
+fn each_mistake_is_explained() {
+    for (setting, expected) in [
+        ("physics.advektion=weno5", "did you mean `advection`"),
+        ("phsyics.advection=weno5", "did you mean `physics`"),
+        ("physics.advection=weno7", "centered2, centered4, upwind3, upwind5, weno5"),
+        ("physics.coriolis=f + 1e-11 * y", "f-plane"),
+        ("physics.buoyancy=b^2", "linear in the tracers"),
+        ("physics.buoyancy=u", "`u` cannot be used here"),
+        ("physics.weno_epsilon=0", "above 0"),
+        ("fields.b.forcing=1", "unknown key `forcing` in [fields.b]"),
+        ("fields.b.background=N2 * z +", "the formula ends"),
+        ("fields.b.background=n2 * z", "did you mean `N2`"),
+        ("fields.b.background=rand()", "`rand()` cannot be used here"),
+        ("fields.b.background=t", "a background is steady"),
+        ("fields.b.background=sqrt(y)", "the background of `b` is NaN at"),
+        ("fields.w.background=1e-5", "must vanish at the top and bottom"),
+        ("fields.b.initial=log(z)", "the initial `b` is NaN at"),
+        ("fields.b.initial=true", "expected a number or a formula"),
+        ("fields.time.initial=0", "reserved"),
+        ("fields.2c.initial=0", "cannot be a name"),
+        ("fields.H.initial=0", "already the name of a field"),
+        ("parameters.H=2 * H", "cycle: H → H"),
+        ("parameters={ a = 'b2', b2 = 'c', c = '1 + b2' }", "cycle: b2 → c → b2"),
+        ("parameters.H=1/0", "finite"),
+        ("grid.size=[8, 8]", "[nx, ny, nz]"),
+        ("grid.size=[8, 0, 8]", "whole number from 1"),
+        ("grid.size=[8, 8.5, 8]", "whole number"),
+        ("grid.size=[16000000, 16000000, 16000000]", "does not fit in any memory"),
+        ("grid.x=[1, 0]", "not below"),
+        ("grid.z_faces=[-1, 0]", "4 levels need 5 z_faces"),
+        ("grid.z_faces=-H * s", "must rise"),
+        ("grid.topology=['periodic', 'bounded', 'bounded']", "a bounded y axis is not supported"),
+        ("closure.0.viscosity=-1", "cannot be negative"),
+        ("closure.0.diffusivity={ B = 1 }", "did you mean `b`"),
+        ("closure.0.kind=smagorinsky", "expected one of: laplacian"),
+        ("closure.1.viscosity=1", "no item `1`"),
+        ("closure={ kind = 'laplacian' }", "[[closure]]"),
+        ("time.dt=0", "above 0"),
+        ("time.dt=1 day", "above `max_dt`"),
+        ("time.stop=10 dyas", "not a unit"),
+        ("time.stop=-1", "before the start"),
+        ("time={ cfl = 0.5 }", "`stop` or `steps`"),
+        ("time={ cfl = 0.5, dt = 1, steps = 1 }", "not both"),
+        ("output.snapshots.fields=['u', 'B']", "did you mean `b`"),
+        ("output.snapshots.every=1e-20", "lost in round-off"),
+        ("output.a/b.every=1", "cannot name an output file"),
+        ("output.every=1", "inside a named output"),
+        ("title.text=x", "single value"),
+        ("grid..size=1", "is not a key"),
+        ("grid.size", "KEY=VALUE"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        for verb in ["run", "check"] {
+            let finished = halocline(
+                folder.path(),
+                &[verb, "eady", "--backend=cpu", "--set=grid.size=[8,8,4]", "--set", setting],
+            );
+            // `check` samples no further past the sides than the next cell.
+            if verb == "check" && setting.contains("sqrt(y)") {
+                continue;
+            }
+            finished.assert_failed(2, &[expected]);
+            assert_eq!(finished.stdout, "");
+        }
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0, "{setting}");
+    }
+}
+
+#[test]
+fn an_error_shows_its_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let example = halocline(folder.path(), &["example", "eady"]).stdout;
+    for (right, wrong, marks) in [
+        ("cfl =", "clf =", "^^^"),
+        ("shear * y", "sheer * y", "^^^^^"),
+        ("H = 100 ", "H = 1 00 ", "^"),
+    ] {
+        let text = example.replace(right, wrong);
+        std::fs::write(folder.path().join("mine.toml"), &text).unwrap();
+        let (number, line) =
+            text.lines().enumerate().find(|(_, line)| line.contains(wrong)).unwrap();
+        let place = format!("mine.toml:{}:", number + 1);
+        halocline(folder.path(), &["run", "mine.toml"]).assert_failed(2, &[&place, line, marks]);
+    }
+}
+
+#[test]
+fn a_case_that_is_not_a_text_file_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("latin1.toml"), b"seed = 1\n# 12 \xb0C").unwrap();
+    std::fs::write(folder.path().join("empty.toml"), "").unwrap();
+    for (path, expected) in [
+        ("absent.toml", "cannot read absent.toml"),
+        (".", "cannot read"),
+        ("latin1.toml", "not UTF-8 text, from line 2"),
+        ("empty.toml", "needs `grid`"),
+    ] {
+        halocline(folder.path(), &["run", path]).assert_failed(2, &[expected]);
+    }
+}
+
+#[test]
+fn a_wrong_shape_in_a_file_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    write_hdf5(&folder.path().join("w.h5"), "w", &[4, 8, 8], &[0.0; 256]);
+    let initial = "--set=fields.w.initial={ file = 'w.h5', variable = 'w' }";
+    halocline(folder.path(), &["run", "eady", "--set=grid.size=[8,8,4]", initial]).assert_failed(
+        2,
+        &["`w` in w.h5 has the shape [4 × 8 × 8], but the grid needs [5 × 8 × 8]"],
+    );
+    assert!(!folder.path().join("eady").exists());
+}
+
+fn a_grid_too_large_for_memory_is_refused(backend: Backend) {
+    let folder = tempfile::tempdir().unwrap();
+    let arguments = ["eady", backend_flag(backend), "--set=grid.size=[16384,16384,4096]"];
+    halocline(folder.path(), &[&["run"], &arguments[..]].concat())
+        .assert_failed(2, &["1,099,511,627,776 cells needs", "TiB of", "is free"]);
+    assert!(!folder.path().join("eady").exists());
+    let report = halocline(folder.path(), &[&["check", "--json"], &arguments[..]].concat()).json();
+    assert_eq!((report["cells"].as_u64(), report["fits"].as_bool()), (Some(1 << 40), Some(false)));
+}

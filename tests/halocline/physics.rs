@@ -1,0 +1,109 @@
+//! What the reference cases leave out, against exact results.
+
+use halocline::{Backend, Precision};
+
+use crate::support::*;
+
+on_both_backends!(
+    a_background_acts_as_it_would_within_the_field,
+    many_tracers_are_each_conserved_and_stepped_alike,
+    closures_add_up_along_their_directions,
+);
+
+/// Centred advection is bilinear, so the tendency with a background must be the tendency of the
+/// total flow less that of the background alone.
+fn a_background_acts_as_it_would_within_the_field(backend: Backend) {
+    let stream = |x: &str, z: &str| format!("sin({x}) * sin(pi * ({z}))");
+    let backgrounds = [
+        (
+            "u",
+            format!(
+                "cos(y) * z + ({} - {}) / dz",
+                stream("x", "z + dz/2"),
+                stream("x", "z - dz/2")
+            ),
+        ),
+        ("v", "sin(x) * exp(z)".to_owned()),
+        ("w", format!("({} - {}) / dx", stream("x - dx/2", "z"), stream("x + dx/2", "z"))),
+        ("c", "3 + sin(x + y) * z".to_owned()),
+    ];
+    for scheme in ["centered2", "centered4"] {
+        let tendencies = |initial: &str, background: &str| {
+            let mut text = format!(
+                "grid = {{ size = [10, 9, 8], x = [0, '2*pi'], y = [0, '2*pi'], z_faces = '-(1 - s) * (1 - 0.3*s)' }}
+                physics.advection = '{scheme}'
+                time = {{ dt = 1e-8, steps = 1 }}\n"
+            );
+            for (name, formula) in &backgrounds {
+                let [initial, background] =
+                    [initial, background].map(|form| form.replace('Q', formula));
+                text += &format!(
+                    "fields.{name} = {{ initial = '{initial}', background = '{background}' }}\n"
+                );
+            }
+            let mut simulation = build(&case(&text), backend, Precision::F64);
+            let before =
+                backgrounds.each_ref().map(|(name, _)| values(&mut simulation, name)).concat();
+            simulation.run().unwrap();
+            let after =
+                backgrounds.each_ref().map(|(name, _)| values(&mut simulation, name)).concat();
+            after
+                .iter()
+                .zip(before)
+                .map(|(after, before)| (after - before) / 1e-8)
+                .collect::<Vec<_>>()
+        };
+        let (total, alone) = (tendencies("randn() + Q", "0"), tendencies("Q", "0"));
+        let expected: Vec<f64> =
+            total.iter().zip(alone).map(|(total, alone)| total - alone).collect();
+        // The step, times rates of order 30, is the error of taking one step for a tendency.
+        assert!(relative_error(&tendencies("randn()", "Q"), &expected) < 1e-6, "{scheme}");
+    }
+}
+
+fn many_tracers_are_each_conserved_and_stepped_alike(backend: Backend) {
+    let names: Vec<String> = (0..10).map(|n| format!("c{n}")).collect();
+    let mut case =
+        eady(&[("grid.size", "[20, 12, 9]"), ("time.steps", "20"), ("parameters.noise", "0.1")]);
+    for name in &names {
+        case = case.set(&format!("fields.{name}.initial"), "1 + (x > 500) * z / H").unwrap();
+    }
+    let mut simulation = build(&case, backend, Precision::F64);
+    let faces = simulation.field("w").unwrap().z().to_vec();
+    let inventory = |values: &[f64]| {
+        let levels = values.chunks(20 * 12).zip(faces.windows(2));
+        levels.map(|(level, faces)| level.iter().sum::<f64>() * (faces[1] - faces[0])).sum::<f64>()
+    };
+    let initial = values(&mut simulation, "c0");
+    simulation.run().unwrap();
+    let first = values(&mut simulation, "c0");
+    assert!(relative_error(&first, &initial) > 0.1);
+    approx::assert_relative_eq!(inventory(&first), inventory(&initial), max_relative = 1e-13);
+    for name in &names {
+        assert!(relative_error(&values(&mut simulation, name), &first) < 1e-13);
+    }
+}
+
+/// The step is left to the diffusive limit, and the mode decays at the grid's own exact rate.
+fn closures_add_up_along_their_directions(backend: Backend) {
+    let case = case(
+        "grid = { size = [32, 1, 16], x = [0, '2*pi'], y = [0, 1], z = ['-pi', 0] }
+        closure = [
+            { kind = 'laplacian', diffusivity = 0.1 },
+            { kind = 'laplacian', directions = 'horizontal', diffusivity = { c = 0.3 } },
+            { kind = 'laplacian', directions = 'vertical', viscosity = 0.2, diffusivity = 0.05 },
+        ]
+        fields.c.initial = 'sin(x) * cos(2*z)'
+        time.stop = 1",
+    );
+    let mut simulation = run(&case, backend, Precision::F64);
+    let width = std::f64::consts::PI / 16.0;
+    let eigenvalue = |wavenumber: f64| (2.0 * (wavenumber * width / 2.0).sin() / width).powi(2);
+    let decay = (-0.4 * eigenvalue(1.0) - 0.15 * eigenvalue(2.0)).exp();
+    let c = simulation.field("c").unwrap();
+    assert!(
+        relative_error(c.values(), &at_points(&c, |x, _, z| decay * x.sin() * (2.0 * z).cos()))
+            < 1e-6
+    );
+    assert_eq!(simulation.steps(), (4.0 * 0.55 / width.powi(2) / 1.2).ceil() as u64);
+}

@@ -1,0 +1,145 @@
+use std::path::Path;
+use std::process::Command;
+
+use halocline::{Backend, Case, FieldArray, Precision, Simulation};
+
+/// Makes each function a test on the CPU, and one on the GPU that is skipped unless asked for.
+macro_rules! on_both_backends {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            #[test]
+            fn cpu() {
+                super::$name(halocline::Backend::Cpu);
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn gpu() {
+                super::$name(halocline::Backend::Gpu);
+            }
+        }
+    )*};
+}
+
+pub const SCHEMES: [&str; 5] = ["centered2", "centered4", "upwind3", "upwind5", "weno5"];
+
+/// Each precision, with its machine epsilon.
+pub const PRECISIONS: [(Precision, f64); 2] =
+    [(Precision::F64, f64::EPSILON), (Precision::F32, f32::EPSILON as f64)];
+
+pub fn with(case: Case, overrides: &[(&str, &str)]) -> Case {
+    overrides.iter().try_fold(case, |case, (key, value)| case.set(key, value)).unwrap()
+}
+
+pub fn eady(overrides: &[(&str, &str)]) -> Case {
+    with(Case::example("eady").unwrap(), overrides)
+}
+
+pub fn case(text: &str) -> Case {
+    Case::from_toml(text).unwrap()
+}
+
+pub fn build(case: &Case, backend: Backend, precision: Precision) -> Simulation {
+    Simulation::builder(case).backend(backend).precision(precision).build().unwrap()
+}
+
+pub fn run(case: &Case, backend: Backend, precision: Precision) -> Simulation {
+    let mut simulation = build(case, backend, precision);
+    simulation.run().unwrap();
+    simulation
+}
+
+pub fn values(simulation: &mut Simulation, name: &str) -> Vec<f64> {
+    simulation.field(name).unwrap().values().to_vec()
+}
+
+pub fn bits(simulation: &mut Simulation, names: &[&str]) -> Vec<u64> {
+    names.iter().flat_map(|name| values(simulation, name)).map(f64::to_bits).collect()
+}
+
+/// The largest magnitude. Unlike `f64::max`, it cannot pass over a NaN.
+pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().map(f64::abs).inspect(|value| assert!(value.is_finite())).fold(0.0, f64::max)
+}
+
+pub fn largest_difference(a: &[f64], b: &[f64]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    largest(a.iter().zip(b).map(|(a, b)| a - b))
+}
+
+/// max|difference| / max|reference|, or 0 if they are equal.
+pub fn relative_error(tested: &[f64], reference: &[f64]) -> f64 {
+    let difference = largest_difference(tested, reference);
+    if difference == 0.0 { 0.0 } else { difference / largest(reference.iter().copied()) }
+}
+
+/// A function of (x, y, z) at the points of a field.
+pub fn at_points(field: &FieldArray, function: impl Fn(f64, f64, f64) -> f64) -> Vec<f64> {
+    let rows = field.z().iter().flat_map(|z| field.y().iter().map(move |y| (*y, *z)));
+    rows.flat_map(|(y, z)| field.x().iter().map(move |x| (*x, y, z)))
+        .map(|(x, y, z)| function(x, y, z))
+        .collect()
+}
+
+pub fn read_variable(path: &Path, name: &str) -> Vec<f64> {
+    hdf5::silence_errors(true);
+    netcdf::open(path).unwrap().variable(name).unwrap().get_values(..).unwrap()
+}
+
+pub fn write_hdf5(path: &Path, name: &str, shape: &[usize], values: &[f64]) {
+    let file = hdf5::File::append(path).unwrap();
+    file.new_dataset::<f64>().shape(shape).create(name).unwrap().write_raw(values).unwrap();
+}
+
+pub struct Finished {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    pub fn json(&self) -> serde_json::Value {
+        assert_eq!(self.status, 0, "{}", self.stderr);
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    /// Requires exactly one error message, which holds each of `parts`.
+    #[track_caller]
+    pub fn assert_failed(&self, status: i32, parts: &[&str]) {
+        let message = &self.stderr;
+        assert_eq!(self.status, status, "{message}");
+        assert_eq!(
+            message.lines().filter(|line| line.starts_with("error: ")).count(),
+            1,
+            "{message}"
+        );
+        assert!(
+            parts.iter().all(|part| message.contains(part)),
+            "{parts:?} not all in:\n{message}"
+        );
+    }
+}
+
+pub fn command(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_halocline"));
+    command.current_dir(folder).args(arguments);
+    command
+}
+
+pub fn finish(command: &mut Command) -> Finished {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Finished {
+        status: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+pub fn halocline(folder: &Path, arguments: &[&str]) -> Finished {
+    finish(&mut command(folder, arguments))
+}
+
+pub fn backend_flag(backend: Backend) -> &'static str {
+    if backend == Backend::Gpu { "--backend=gpu" } else { "--backend=cpu" }
+}
