@@ -133,6 +133,12 @@ impl Simulation {
         Ok(FieldArray::new(self.solver.finish_copy(field)?, coordinates))
     }
 
+    /// Removes the divergence from the velocity, as each stage does. Not part of the API.
+    #[doc(hidden)]
+    pub fn project(&mut self) -> Result<()> {
+        self.solver.project()
+    }
+
     pub(crate) fn plan(&self) -> &Plan {
         &self.plan
     }

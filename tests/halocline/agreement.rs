@@ -56,30 +56,36 @@ fn assert_backends_agree(case: &Case, precision: Precision, tolerance: f64, debu
     }
 }
 
+/// Checks every pair at once, since most of the time goes on compiling kernels.
+fn in_parallel<A: Copy + Send, B: Copy + Send, const M: usize, const N: usize>(
+    first: [A; M],
+    second: [B; N],
+    check: impl Fn(A, B) + Sync,
+) {
+    std::thread::scope(|scope| {
+        for (a, b) in first.into_iter().flat_map(|a| second.map(|b| (a, b))) {
+            let check = &check;
+            scope.spawn(move || check(a, b));
+        }
+    });
+}
+
 /// Fault S1. Bounds are checked, so a stray read that changes no answer fails too.
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_equals_cpu_in_every_cell_of_awkward_grids() {
-    for size in AWKWARD_SIZES {
-        for (scheme, debug) in [("centered2", true), ("weno5", true), ("weno5", false)] {
-            assert_backends_agree(&busy_case(size, scheme), Precision::F64, 1e-11, debug);
-        }
-    }
+    let variants = [("centered2", true), ("weno5", true), ("weno5", false)];
+    in_parallel(AWKWARD_SIZES, variants, |size, (scheme, debug)| {
+        assert_backends_agree(&busy_case(size, scheme), Precision::F64, 1e-11, debug);
+    });
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_equals_cpu_in_every_scheme_and_precision() {
-    for scheme in SCHEMES {
-        for (precision, epsilon) in PRECISIONS {
-            assert_backends_agree(
-                &busy_case([70, 45, 37], scheme),
-                precision,
-                1e3 * epsilon,
-                false,
-            );
-        }
-    }
+    in_parallel(SCHEMES, PRECISIONS, |scheme, (precision, epsilon)| {
+        assert_backends_agree(&busy_case([70, 45, 37], scheme), precision, 1e3 * epsilon, false);
+    });
 }
 
 #[test]

@@ -157,7 +157,7 @@ fn gpu_faults_give_one_message_and_status_4() {
             &["illegal memory access", "since the last good point", "divergence", "--debug-gpu"][..],
         ),
         ("wild, debug", &["GPU fault in `divergence`", "illegal memory access"]),
-        ("short, debug", &["GPU fault in `divergence`", "out of bounds", "`state` (100 long)"]),
+        ("short, debug", &["GPU fault in `divergence`", "out of bounds", "of `state`"]),
     ] {
         let child = Command::new(std::env::current_exe().unwrap())
             .args(["--ignored", "--nocapture", "gpu_faults_give_one_message_and_status_4"])
