@@ -10,12 +10,16 @@ struct Array {
   Index length;
   Index* stray_index;
 
-  T* address(Index index, bool allowed) const {
-    if (CHECK_BOUNDS && !(allowed && index >= 0 && index < length)) {
-      *stray_index = index;
+  // Hiding how the origin's address was found lets each shift fold into its instruction.
+  T* address(Index origin, Index shift, bool allowed) const {
+    if (CHECK_BOUNDS && !(allowed && origin + shift >= 0 && origin + shift < length)) {
+      *stray_index = origin + shift;
       return data;
     }
-    return data + index;
+    T* base = data + origin;
+    asm("" : "+l"(base));
+    __builtin_assume(__isGlobal(base));
+    return base + shift;
   }
 };
 
@@ -23,16 +27,16 @@ struct Array {
 template <typename T>
 struct In {
   Array<T> array;
-  T at(Index index, bool allowed) const { return __ldg(array.address(index, allowed)); }
-  T operator[](Index index) const { return at(index, true); }
+  T at(Index origin, Index shift, bool allowed) const { return __ldg(array.address(origin, shift, allowed)); }
+  T operator[](Index index) const { return at(0, index, true); }
 };
 
 // A buffer that the launch declares it writes.
 template <typename T>
 struct Out {
   Array<T> array;
-  T& at(Index index, bool allowed) const { return *array.address(index, allowed); }
-  T& operator[](Index index) const { return at(index, true); }
+  T& at(Index origin, Index shift, bool allowed) const { return *array.address(origin, shift, allowed); }
+  T& operator[](Index index) const { return at(0, index, true); }
 };
 
 // The part of a buffer from `first` to `last`, indexed from `origin`.
@@ -40,8 +44,12 @@ template <typename Buffer>
 struct Part {
   Buffer buffer;
   Index origin, first, last;
-  decltype(auto) operator[](Index index) const {
-    return buffer.at(origin + index, origin + index >= first && origin + index <= last);
+
+  bool holds(Index shift) const { return origin + shift >= first && origin + shift <= last; }
+  decltype(auto) operator[](Index shift) const { return buffer.at(origin, shift, holds(shift)); }
+  // Starts a value on its way to the L2 cache.
+  void prefetch(Index shift) const {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(buffer.array.address(origin, shift, holds(shift))));
   }
 };
 

@@ -27,14 +27,14 @@ struct Flow {
   // The departure velocity along AXIS where the fluxes of FIELD lie.
   template <int FIELD, int AXIS>
   __forceinline__ real carrier(Cell cell) const {
-    const auto velocity = field(state, AXIS);
+    const auto velocity = around(cell, state, AXIS);
     if constexpr (FIELD > W) {
-      return velocity[cell.offset()];
+      return velocity[0];
     } else {
       // Weighting by thickness keeps the control volume of w free of divergence.
       constexpr bool WEIGHTED = STRETCHED && FIELD == W && AXIS != Z;
       const auto tap = [&](int m) {
-        const real value = velocity[cell.offset() + m * STRIDE<FIELD>];
+        const real value = velocity[m * STRIDE<FIELD>];
         return WEIGHTED ? value * levels.thickness(cell.k + m) : value;
       };
       const real mean = midpoint<VELOCITY_STENCILS>(wall_distance<AXIS, FIELD>(cell.k), tap, true);
@@ -44,16 +44,20 @@ struct Flow {
 
   template <int FIELD, int AXIS>
   __forceinline__ real flux(Cell cell) const {
+    // The w on the bottom lid is never stepped, so any level that can be read will do.
+    if (FIELD == W && AXIS != Z) cell.k = max(cell.k, 1);
+    if (FIELD == W && NZ == 1) return 0;
     const int distance = wall_distance<FIELD, AXIS>(cell.k);
-    // Nothing crosses a lid, and the w that lies on one is never stepped.
-    if (distance == 0 || (NEAR_LID && FIELD == W && cell.k == 0)) return 0;
+    // Nothing crosses a lid.
+    if (distance == 0) return 0;
 
     const real departure = carrier<FIELD, AXIS>(cell);
     real total = departure;
     constexpr Table CARRIER = CARRIERS[FIELD > W ? W + 1 : FIELD][AXIS];
     if constexpr (CARRIER.exists()) total += look_up(backgrounds, CARRIER, cell);
 
-    const auto q = [&](int m) { return field(state, FIELD)[cell.offset() + m * STRIDE<AXIS>]; };
+    const auto values = around(cell, state, FIELD);
+    const auto q = [&](int m) { return values[m * STRIDE<AXIS>]; };
     real flux = total * midpoint<VALUE_STENCILS>(distance, q, total > 0);
 
     constexpr real DIFFUSIVITY = DIFFUSIVITIES[FIELD][AXIS];

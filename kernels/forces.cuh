@@ -3,9 +3,8 @@
 template <int FIELD>
 __forceinline__ real coriolis_force(In<real> state, Cell cell) {
   constexpr Index ALONG_X = FIELD == U ? -1 : 1, ALONG_Y = -ALONG_X * STRIDE<Y>;
-  const auto other = field(state, FIELD == U ? V : U);
-  const Index p = cell.offset();
-  const real sum = (other[p] + other[p + ALONG_X]) + (other[p + ALONG_Y] + other[p + ALONG_X + ALONG_Y]);
+  const auto other = around(cell, state, FIELD == U ? V : U);
+  const real sum = (other[0] + other[ALONG_X]) + (other[ALONG_Y] + other[ALONG_X + ALONG_Y]);
   return (FIELD == U ? CORIOLIS : -CORIOLIS) / 4 * sum;
 }
 
@@ -16,9 +15,9 @@ __forceinline__ real buoyancy_force(In<real> state, Cell cell) {
   for_each<0, FIELDS>([&](auto tracer) {
     constexpr real COEFFICIENT = BUOYANCY[tracer.value];
     if constexpr (COEFFICIENT != 0) {
-      const auto q = field(state, tracer.value);
-      const Index p = cell.offset(), datum = Cell{0, 0, cell.k}.offset();
-      force += COEFFICIENT / 2 * ((q[p - STRIDE<Z>] - q[datum - STRIDE<Z>]) + (q[p] - q[datum]));
+      const auto q = around(cell, state, tracer.value);
+      const auto datum = around({0, 0, cell.k}, state, tracer.value);
+      force += COEFFICIENT / 2 * ((q[-STRIDE<Z>] - datum[-STRIDE<Z>]) + (q[0] - datum[0]));
     }
   });
   return force;

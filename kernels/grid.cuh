@@ -27,11 +27,11 @@ inline Cell column_base(Tile tile) {
   return {corner.i + int(threadIdx.x), corner.j + int(threadIdx.y), corner.k};
 }
 
-// One field of a buffer that holds them all.
+// One field of a buffer that holds them all, indexed from `cell`.
 template <typename Buffer>
-Part<Buffer> field(Buffer fields, int index) {
-  const Index first = index * FIELD_LENGTH;
-  return {fields, first + FIELD_ORIGIN, first, first + FIELD_LENGTH - 1};
+Part<Buffer> around(Cell cell, Buffer fields, int field) {
+  const Index first = field * FIELD_LENGTH;
+  return {fields, first + FIELD_ORIGIN + cell.offset(), first, first + FIELD_LENGTH - 1};
 }
 
 template <int VALUE>

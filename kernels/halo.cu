@@ -20,6 +20,6 @@ extern "C" __global__ void fill_halos(Out<real> state) {
   const Cell from{wrapped(to.i, NX), wrapped(to.j, NY), k};
 #pragma unroll 4
   for (int n = 0; n < FIELDS; ++n) {
-    if (k < NZ || n == W) field(state, n)[to.offset()] = field(state, n)[from.offset()];
+    if (k < NZ || n == W) around(to, state, n)[0] = around(from, state, n)[0];
   }
 }

@@ -43,13 +43,14 @@ Cell next_along(Cell cell) {
 
 template <int AXIS>
 real fastest_face(In<real> state, In<real> backgrounds, Cell cell) {
-  const auto speed = [&](Cell face) {
+  const auto speed = [&](int side) {
+    const Cell face = side == 0 ? cell : next_along<AXIS>(cell);
     constexpr Table BACKGROUND = CARRIERS[W + 1][AXIS];
-    const real departure = field(state, AXIS)[face.offset()];
+    const real departure = around(cell, state, AXIS)[side * STRIDE<AXIS>];
     if constexpr (BACKGROUND.exists()) return fabs(departure + look_up(backgrounds, BACKGROUND, face));
     return fabs(departure);
   };
-  return fmax(speed(cell), speed(next_along<AXIS>(cell)));
+  return fmax(speed(0), speed(1));
 }
 
 inline real buoyancy_difference(In<real> state, In<real> backgrounds, Cell low, Cell high) {
@@ -58,8 +59,8 @@ inline real buoyancy_difference(In<real> state, In<real> backgrounds, Cell low, 
     constexpr real COEFFICIENT = BUOYANCY[tracer.value];
     constexpr Table BACKGROUND = BACKGROUNDS[tracer.value];
     if constexpr (COEFFICIENT != 0) {
-      const auto q = field(state, tracer.value);
-      real difference = q[high.offset()] - q[low.offset()];
+      const auto q = around(low, state, tracer.value);
+      real difference = q[high.offset() - low.offset()] - q[0];
       if constexpr (BACKGROUND.exists()) {
         difference += look_up(backgrounds, BACKGROUND, high) - look_up(backgrounds, BACKGROUND, low);
       }
@@ -82,13 +83,13 @@ inline Summary survey_cell(In<real> state, Levels levels, In<real> backgrounds, 
     high.k = min(high.k, NZ - 1);
     const real per_distance = AXIS == Z ? levels.per_face_thickness(cell.k + 1) : per_width;
     gradient += fabs(buoyancy_difference(state, backgrounds, cell, high)) * per_distance;
-    const double speed = field(state, AXIS)[cell.offset()];
+    const double speed = around(cell, state, AXIS)[0];
     const double below = levels.thickness(max(cell.k - (AXIS == Z), 0));
     energy += 0.25 * (below + levels.thickness(cell.k)) * speed * speed;
   });
 #pragma unroll 4
   for (int n = FIELDS - 1; n >= 0; --n) {
-    if (!isfinite(field(state, n)[cell.offset()])) non_finite = (FIELDS - n) * POINTS - cell.dense();
+    if (!isfinite(around(cell, state, n)[0])) non_finite = (FIELDS - n) * POINTS - cell.dense();
   }
   return {rate, gradient, energy, non_finite};
 }

@@ -22,40 +22,30 @@ inline Cell clamped(Cell corner, int column, int row, int k) {
   return {min(corner.i + column, NX), min(corner.j + row, NY), k};
 }
 
-template <int FIRST, int COUNT, typename Flow>
-__forceinline__ void edge_fluxes(Flow flow, Cell corner, int k, Exchange<COUNT>& exchange) {
-  const int lane = threadIdx.x;
-  const Cell north = clamped(corner, lane, ROWS, k);
-  const Cell east = clamped(corner, COLUMNS, min(lane, ROWS - 1), k);
-  for_each<0, COUNT>([&](auto n) {
-    exchange.south[n.value][ROWS][lane] = flow.template flux<FIRST + n.value, Y>(north);
-    const real through_east = flow.template flux<FIRST + n.value, X>(east);
-    if (lane < ROWS) exchange.east_edge[n.value][lane] = through_east;
+// Starts the loads that the next level would otherwise wait for.
+template <int FIRST, int COUNT>
+__forceinline__ void prefetch_above(Cell cell, In<real> state, Out<real> tendencies, int stage) {
+  for_each<FIRST, COUNT>([&](auto field) {
+    if (cell.k + HALO + 1 < NZ) around(cell, state, field.value).prefetch((HALO + 1) * STRIDE<Z>);
+    if (stage > 0) around(cell, tendencies, field.value).prefetch(STRIDE<Z>);
   });
 }
 
-// What a thread knows of one field before its neighbours' fluxes arrive.
-struct Pending {
-  real west, bottom;
-  // The tendency from forces and vertical fluxes.
-  real tendency;
-  // The value, plus the last stage's share of the update.
-  real base;
-};
-
-template <int FIELD, typename Flow>
-__forceinline__ void own_fluxes(Flow flow, Cell cell, bool inside, Pending& pending, real& south) {
-  pending.west = flow.template flux<FIELD, X>(cell);
-  south = flow.template flux<FIELD, Y>(cell);
-  const real top = flow.template flux<FIELD, Z>({cell.i, cell.j, cell.k + 1});
-  const Levels levels = flow.levels;
-  const real per_dz = FIELD == W ? levels.per_face_thickness(cell.k) : levels.per_thickness(cell.k);
-  pending.tendency = (pending.bottom - top) * per_dz;
-  pending.bottom = top;
-  if (inside) pending.tendency += body_force<FIELD>(flow.state, cell);
+// Sets each tendency from the vertical fluxes. The one through the top becomes the next `bottom`.
+template <int FIRST, int COUNT, typename Flow>
+__forceinline__ void vertical_fluxes(Flow flow, Cell cell, real (&bottom)[COUNT], real (&tendency)[COUNT]) {
+  const int k = max(cell.k, 0);
+  for_each<0, COUNT>([&](auto n) {
+    constexpr int FIELD = FIRST + n.value;
+    const real top = flow.template flux<FIELD, Z>({cell.i, cell.j, cell.k + 1});
+    const real per_dz = FIELD == W ? flow.levels.per_face_thickness(k) : flow.levels.per_thickness(k);
+    tendency[n.value] = (bottom[n.value] - top) * per_dz;
+    bottom[n.value] = top;
+  });
 }
 
-// Steps the fields FIRST to FIRST + COUNT - 1.
+// Steps the fields FIRST to FIRST + COUNT - 1. What is touched only once is marked as streaming,
+// which leaves the caches to the stencils.
 template <int FIRST, int COUNT>
 __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds, double dt, int stage,
                              Out<real> next, Out<real> tendencies) {
@@ -63,58 +53,64 @@ __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds
   __shared__ Exchange<COUNT> exchanges[2];
   const real gamma = dt * (stage == 0 ? GAMMA_0 : stage == 1 ? GAMMA_1 : GAMMA_2);
   const real zeta = dt * (stage == 0 ? ZETA_0 : stage == 1 ? ZETA_1 : ZETA_2);
-  const Flow<true> near_lid{state, levels, backgrounds};
-  const Flow<false> interior{state, levels, backgrounds};
+  const Flow<true> flow{state, levels, backgrounds};
+  const Flow<false> interior_flow{state, levels, backgrounds};
   const Cell corner = block_corner(TENDENCY_TILE);
   const int column = threadIdx.x, row = threadIdx.y, end = min(corner.k + TENDENCY_TILE.z, NZ);
   const bool on_edge = row == ROWS;
   const bool inside = !on_edge && corner.i + column < NX && corner.j + row < NY;
 
-  Pending pending[COUNT];
-  Cell cell = clamped(corner, column, row, corner.k);
-  if (!on_edge) {
-    for_each<0, COUNT>([&](auto n) {
-      pending[n.value].bottom = near_lid.flux<FIRST + n.value, Z>(cell);
-    });
-  }
+  real bottom[COUNT] = {};
+#pragma unroll 1
+  for (int k = corner.k - 1; k < end; ++k) {
+    const Cell cell = clamped(corner, column, row, k);
+    real tendency[COUNT];
+    if (inside) {
+      if (k + 1 < end) prefetch_above<FIRST, COUNT>(cell, state, tendencies, stage);
+      if (k + 1 >= HALO && k + 1 <= NZ - HALO) {
+        vertical_fluxes<FIRST>(interior_flow, cell, bottom, tendency);
+      } else {
+        vertical_fluxes<FIRST>(flow, cell, bottom, tendency);
+      }
+    }
+    // The level below the tile gives only the flux through its top.
+    if (k < corner.k) continue;
 
-  for (; cell.k < end; ++cell.k) {
-    Exchange<COUNT>& exchange = exchanges[cell.k & 1];
-    const Index p = cell.offset();
-    const auto find_fluxes = [&](auto flow) {
-      if (on_edge) return edge_fluxes<FIRST>(flow, corner, cell.k, exchange);
-      real last[COUNT];
+    Exchange<COUNT>& exchange = exchanges[k & 1];
+    const Cell x_side = on_edge ? clamped(corner, COLUMNS, min(column, ROWS - 1), k) : cell;
+    real west[COUNT];
+    for_each<0, COUNT>([&](auto n) {
+      west[n.value] = flow.flux<FIRST + n.value, X>(x_side);
+      exchange.south[n.value][row][column] = flow.flux<FIRST + n.value, Y>(cell);
+      if (on_edge && column < ROWS) exchange.east_edge[n.value][column] = west[n.value];
+    });
+
+    // The value, plus the last stage's share of the update.
+    real base[COUNT];
+    for_each<0, COUNT>([&](auto n) {
+      base[n.value] = inside && stage > 0 ? __ldcs(&around(cell, tendencies, FIRST + n.value)[0]) : real(0);
+    });
+    if (inside) {
       for_each<0, COUNT>([&](auto n) {
-        last[n.value] = inside && stage > 0 ? field(tendencies, FIRST + n.value)[p] : real(0);
+        tendency[n.value] += body_force<FIRST + n.value>(state, cell);
+        base[n.value] = around(cell, state, FIRST + n.value)[0] + zeta * base[n.value];
       });
-      for_each<0, COUNT>([&](auto n) {
-        own_fluxes<FIRST + n.value>(flow, cell, inside, pending[n.value], exchange.south[n.value][row][column]);
-      });
-      for_each<0, COUNT>([&](auto n) {
-        pending[n.value].base = field(state, FIRST + n.value)[p] + zeta * last[n.value];
-      });
-    };
-    if (cell.k >= HALO && cell.k < NZ - HALO) {
-      find_fluxes(interior);
-    } else {
-      find_fluxes(near_lid);
     }
     __syncthreads();
     if (on_edge) continue;
 
     for_each<0, COUNT>([&](auto n) {
       constexpr int FIELD = FIRST + n.value;
-      const Pending own = pending[n.value];
-      real east = __shfl_down_sync(~0u, own.west, 1);
+      real east = __shfl_down_sync(~0u, west[n.value], 1);
       if (column == COLUMNS - 1) east = exchange.east_edge[n.value][row];
       const real south = exchange.south[n.value][row][column];
       const real north = exchange.south[n.value][row + 1][column];
-      const real tendency = own.tendency + (own.west - east) * PER_DX + (south - north) * PER_DY;
       if (!inside) return;
+      const real whole = tendency[n.value] + (west[n.value] - east) * PER_DX + (south - north) * PER_DY;
       // w stays zero on the lids.
-      field(next, FIELD)[p] = FIELD == W && cell.k == 0 ? real(0) : own.base + gamma * tendency;
-      if (FIELD == W && cell.k == NZ - 1) field(next, W)[p + STRIDE<Z>] = 0;
-      if (stage < 2) field(tendencies, FIELD)[p] = tendency;
+      __stcs(&around(cell, next, FIELD)[0], FIELD == W && k == 0 ? real(0) : base[n.value] + gamma * whole);
+      if (FIELD == W && k == NZ - 1) around(cell, next, W)[STRIDE<Z>] = 0;
+      if (stage < 2) __stcs(&around(cell, tendencies, FIELD)[0], whole);
     });
   }
 }
@@ -126,4 +122,4 @@ __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds
            Out<real> next, Out<real> tendencies) {                                                 \
     advance<FIRST, COUNT>(state, {levels}, backgrounds, clock[0], stage, next, tendencies);        \
   }
-FIELD_GROUPS(TENDENCY_KERNEL)
+

@@ -138,6 +138,10 @@ impl Span {
         Self { source: Arc::new(NamedSource::new(name, text.to_owned())), range: 0..text.len() }
     }
 
+    pub fn origin(&self) -> &str {
+        self.source.name()
+    }
+
     pub fn text(&self) -> &str {
         self.source.inner().get(self.range.clone()).unwrap_or_default()
     }

@@ -14,6 +14,7 @@
 //! ```
 #![warn(missing_docs)]
 
+mod bench;
 mod case;
 mod cli;
 mod cpu;

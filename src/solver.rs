@@ -14,6 +14,16 @@ pub(crate) trait Solver: Send {
     /// One RK3 step.
     fn advance(&mut self, dt: f64) -> Result<()>;
 
+    /// The same step, with the name and the seconds of each launch, if the backend has launches.
+    fn advance_timed(&mut self, dt: f64) -> Result<Vec<(String, f64)>> {
+        self.advance(dt).map(|()| Vec::new())
+    }
+
+    /// All the memory in use on the GPU, if there is one.
+    fn device_bytes_in_use(&mut self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     fn start_survey(&mut self) -> Result<()>;
 
     fn finish_survey(&mut self) -> Result<Survey>;

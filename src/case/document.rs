@@ -22,6 +22,7 @@ pub(super) enum Value {
     Integer(i64),
     Float(f64),
     Boolean(bool),
+    Date(toml::value::Datetime),
     List(Vec<Node>),
     Table(Vec<Entry>),
 }
@@ -49,6 +50,11 @@ impl Node {
         let folder = Path::new("").into();
         match DeValue::parse(source.text()) {
             Ok(value) => Self::convert(&value, source, &folder),
+            Err(error) if source.text().starts_with(['[', '{']) => {
+                Err(Error::input(format!("this is not valid TOML: {}", error.message()))
+                    .at(source)
+                    .help("inside a list or a table, a formula needs quotes, as in [0, '2 km']"))
+            }
             Err(_) => {
                 Ok(Self { value: Value::Text(source.text().into()), span: source.clone(), folder })
             }
@@ -60,7 +66,7 @@ impl Node {
         let out_of_range = || Error::input("this number is out of range").at(&span);
         let value = match parsed.get_ref() {
             DeValue::String(text) => Value::Text(text.to_string()),
-            DeValue::Datetime(date) => Value::Text(date.to_string()),
+            DeValue::Datetime(date) => Value::Date(*date),
             DeValue::Boolean(flag) => Value::Boolean(*flag),
             DeValue::Integer(digits) => Value::Integer(
                 i64::from_str_radix(digits.as_str(), digits.radix()).map_err(|_| out_of_range())?,
@@ -95,6 +101,7 @@ impl Node {
             Value::Integer(number) => (*number).into(),
             Value::Float(number) => (*number).into(),
             Value::Boolean(flag) => (*flag).into(),
+            Value::Date(date) => (*date).into(),
             Value::List(items) => toml::Value::Array(items.iter().map(Self::to_toml).collect()),
             Value::Table(entries) => toml::Value::Table(
                 entries.iter().map(|entry| (entry.key.clone(), entry.node.to_toml())).collect(),

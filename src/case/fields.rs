@@ -32,7 +32,10 @@ pub(super) fn read(
             let section = entry.node.section(&title, &keys)?;
             let text = |node: &Node| node.text().map(String::from);
             field.long_name = section.optional("long_name", text)?.or(field.long_name);
-            field.units = section.optional("units", text)?.or(field.units);
+            // The unit of a pure number is 1, which --set reads as a number.
+            let units =
+                |node: &Node| if node.span.text() == "1" { Ok("1".into()) } else { text(node) };
+            field.units = section.optional("units", units)?.or(field.units);
             if let Some(node) = section.get("initial") {
                 field.initial = initial(node, names, start)?;
             }

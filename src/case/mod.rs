@@ -4,10 +4,12 @@ mod document;
 mod examples;
 mod fields;
 mod grid;
+mod lints;
 mod names;
 mod output;
 mod overrides;
 mod physics;
+mod record;
 mod time;
 mod values;
 
@@ -86,7 +88,7 @@ impl Case {
         let case = self.root.section("the case", &keys)?;
         let entries = |key| case.optional(key, Node::entries).map(Option::unwrap_or_default);
         let names = Names::read(entries("parameters")?, entries("fields")?)?;
-        let mut warnings = Vec::new();
+        let mut warnings = lints::warnings(&self.root, entries("parameters")?, entries("fields")?);
         let grid = grid::read(case.require("grid")?, &names)?;
         let timing = time::read(case.require("time")?, &names.numbers, &mut warnings)?;
         let mut model = Model {
@@ -106,13 +108,13 @@ impl Case {
             physics::read_closures(closures, &names, &mut model.fields)?;
         }
         let outputs = entries("output")?.iter().map(|entry| output::read(entry, &names, &timing));
+        let outputs = outputs.collect::<Result<Vec<_>>>()?;
         Ok(Plan {
             title: case.optional("title", Node::text)?.unwrap_or(&self.name).to_owned(),
+            text: record::resolved_text(&self.root, &model, &timing, &outputs)?,
             model: Arc::new(model),
             timing,
-            outputs: outputs.collect::<Result<_>>()?,
-            text: toml::to_string(&self.root.to_toml())
-                .map_err(|error| Error::input(format!("cannot record the case: {error}")))?,
+            outputs,
             warnings,
         })
     }

@@ -3,15 +3,20 @@
 use super::document::{Entry, Node, Value};
 use crate::error::{Error, Result, Span};
 
+const ORIGIN: &str = "--set";
 const LONGEST_PATH: usize = 16;
 
 /// Keys of one section that exclude each other. Setting one removes the other.
 const ALTERNATIVES: [(&str, [&str; 2]); 3] =
     [("grid", ["z", "z_faces"]), ("time", ["dt", "cfl"]), ("output", ["every", "every_steps"])];
 
+pub(super) fn was_set(node: &Node) -> bool {
+    node.span.origin() == ORIGIN
+}
+
 pub(super) fn set(root: &mut Node, key: &str, value: &str) -> Result<()> {
     let (key, value) = (key.trim(), value.trim());
-    let source = Span::whole("--set", &format!("{key}={value}"));
+    let source = Span::whole(ORIGIN, &format!("{key}={value}"));
     let key_span = source.part(0..key.len());
     let replacement = Node::parse_value(&source.part(key.len() + 1..source.text().len()))?;
     let dotted = key.replace('[', ".").replace(']', "");
@@ -40,6 +45,10 @@ pub(super) fn set(root: &mut Node, key: &str, value: &str) -> Result<()> {
 /// The entry or item `part` of the node at `parent`. A missing entry is created as an empty table.
 fn child<'a>(node: &'a mut Node, part: &str, parent: &str, span: &Span) -> Result<&'a mut Node> {
     match &mut node.value {
+        Value::Table(entries) if entries.is_empty() && part.parse::<usize>().is_ok() => {
+            Err(Error::input(format!("the case has no `{parent}`, and so no item `{part}`"))
+                .at(span))
+        }
         Value::Table(entries) => {
             let position =
                 entries.iter().position(|entry| entry.key == part).unwrap_or_else(|| {

@@ -16,6 +16,11 @@ pub(super) fn read_physics(node: &Node, names: &Names, model: &mut Model) -> Res
     model.weno_epsilon = physics.optional("weno_epsilon", |node| node.positive(&names.numbers))?;
     if let Some(coriolis) = physics.get("coriolis") {
         let scope = names.numbers.with_rule("the rotation is an f-plane, with one constant f");
+        if coriolis.is_list() {
+            return Err(
+                coriolis.error("this version supports only an f-plane, with one constant f")
+            );
+        }
         model.coriolis = coriolis.number(&scope)?;
     }
     if let Some(buoyancy) = physics.get("buoyancy") {
@@ -51,9 +56,13 @@ pub(super) fn read_closures(node: &Node, names: &Names, fields: &mut [Field]) ->
 }
 
 fn add_closure(node: &Node, names: &Names, fields: &mut [Field]) -> Result<()> {
+    // The other keys depend on the kind, so a wrong kind is the mistake to report.
+    if let Some(kind) = node.entries()?.iter().find(|entry| entry.key == "kind") {
+        kind.node.choice("kind of closure", &[("laplacian", ())])?;
+    }
     let closure =
         node.section("[[closure]]", &["kind", "directions", "viscosity", "diffusivity"])?;
-    closure.require("kind")?.choice("kind of closure", &[("laplacian", ())])?;
+    closure.require("kind")?;
     let directions = [("all", [0, 3]), ("horizontal", [0, 2]), ("vertical", [2, 3])];
     let [first_axis, end_axis] = closure
         .optional("directions", |node| node.choice("directions", &directions))?

@@ -5,6 +5,33 @@ use crate::error::{Error, Result, Span};
 use crate::formula::{Scope, Syntax};
 use crate::model::Formula;
 
+/// Keys that are set aside for physics and output which this version lacks. They are no typos.
+const UNSUPPORTED_KEYS: [&str; 23] = [
+    "include",
+    "define",
+    "tables",
+    "checkpoint",
+    "positive",
+    "particles",
+    "gravity_direction",
+    "stokes_drift",
+    "forcing",
+    "top",
+    "bottom",
+    "west",
+    "east",
+    "south",
+    "north",
+    "sinking",
+    "open_bottom",
+    "epoch",
+    "slice",
+    "mean",
+    "time_mean",
+    "window",
+    "compress",
+];
+
 /// A table whose keys are known to be allowed.
 pub(super) struct Section<'a> {
     name: &'a str,
@@ -56,6 +83,7 @@ impl Node {
             Value::Text(_) => "a string",
             Value::Integer(_) | Value::Float(_) => "a number",
             Value::Boolean(_) => "true or false",
+            Value::Date(_) => "a date",
             Value::List(_) => "a list",
             Value::Table(_) => "a table",
         };
@@ -82,6 +110,10 @@ impl Node {
     pub fn section<'a>(&'a self, name: &'a str, keys: &[&str]) -> Result<Section<'a>> {
         let entries = self.entries()?;
         match entries.iter().find(|entry| !keys.contains(&entry.key.as_str())) {
+            Some(Entry { key, key_span, .. }) if UNSUPPORTED_KEYS.contains(&key.as_str()) => Err(
+                Error::input(format!("this version does not support the key `{key}` in {name}"))
+                    .at(key_span),
+            ),
             Some(Entry { key, key_span, .. }) => {
                 Err(Error::input(format!("unknown key `{key}` in {name}"))
                     .at(key_span)

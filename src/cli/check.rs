@@ -6,7 +6,7 @@ use serde_json::json;
 use super::options::{CaseOptions, MachineOptions};
 use super::report;
 use crate::error::Result;
-use crate::gpu::CONTEXT_BYTES;
+
 use crate::human;
 use crate::model::{Field, Initial, Interval, Plan, Stepping, W, X, Y, Z};
 use crate::real::Precision;
@@ -42,12 +42,8 @@ pub(super) fn check(arguments: &Arguments) -> Result<()> {
     let preview = threads.install(|| Preview::new(&plan, precision))?;
     let hardware = settings.hardware(&threads)?;
     let memory = MemoryNeeded::new(&plan, precision);
-    let room_on_gpu = match &hardware {
-        Hardware::Gpu { info, .. } => Some(info.memory.saturating_sub(CONTEXT_BYTES)),
-        Hardware::Cpu { .. } => None,
-    };
-    let shortage = memory.check(&plan, precision, room_on_gpu).err();
-    let warnings = (plan.warnings.iter().cloned())
+    let shortage = memory.check(&plan, precision, hardware.room_on_gpu()).err();
+    let warnings = (plan.warnings.iter().chain(&preview.warnings).cloned())
         .chain(preview.stable_step.map(report::long_step_warning))
         .chain(shortage.iter().map(|error| format!("it does not fit here: {}", error.summary())))
         .collect();

@@ -1,5 +1,7 @@
 //! The `halocline` command.
 
+mod bench;
+mod bench_report;
 mod check;
 mod compare;
 mod doctor;
@@ -13,7 +15,7 @@ use std::io::Write;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Solves rotating, stratified, non-hydrostatic flow, on a GPU or on CPUs.
 #[derive(Parser)]
@@ -37,6 +39,8 @@ enum Command {
     Check(check::Arguments),
     /// Run a case on the GPU and on the CPU, and print each field's error
     Compare(compare::Arguments),
+    /// Time a step over grid sizes, schemes, precisions and tracers
+    Bench(bench::Arguments),
     /// List the built-in cases, or print one
     Example(example::Arguments),
     /// Show the driver, libraries and GPUs found, and test them
@@ -53,12 +57,18 @@ pub fn command_line() -> u8 {
         std::process::exit(report_failure(&error.help("please report it, with the case")).into());
     }));
     let result = match command {
-        Command::Run(arguments) => run::run(&arguments),
+        // The result of a run is its files, whatever became of its log.
+        Command::Run(arguments) => return status(run::run(&arguments)),
+        Command::Bench(arguments) => bench::bench(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Example(arguments) => example::example(&arguments),
         Command::Doctor(arguments) => doctor::doctor(&arguments),
     };
+    status(result.and(report::check_printed()))
+}
+
+fn status(result: Result<()>) -> u8 {
     result.map_or_else(|error| report_failure(&error), |()| 0)
 }
 

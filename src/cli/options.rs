@@ -1,6 +1,6 @@
 //! The flags that commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -36,27 +36,27 @@ pub(super) struct CaseOptions {
 
 impl CaseOptions {
     pub fn load(&self) -> Result<Case> {
-        let is_a_file = self.path.exists() && !self.path.is_dir();
-        let case = match EXAMPLES.iter().find(|example| self.path.as_os_str() == example.name) {
-            Some(example) if !is_a_file => Case::example(example.name),
-            _ => Case::from_file(&self.path),
-        }?;
-        self.overrides.iter().try_fold(case, |case, setting| match setting.split_once('=') {
-            Some((key, value)) => case.set(key, value),
-            None => Err(Error::input(format!("--set takes KEY=VALUE, not `{setting}`"))),
-        })
+        load_case(&self.path, &self.overrides)
     }
 }
 
+pub(super) fn load_case(path: &Path, overrides: &[String]) -> Result<Case> {
+    let is_a_file = path.exists() && !path.is_dir();
+    let case = match EXAMPLES.iter().find(|example| path.as_os_str() == example.name) {
+        Some(example) if !is_a_file => Case::example(example.name),
+        _ => Case::from_file(path),
+    }?;
+    overrides.iter().try_fold(case, |case, setting| match setting.split_once('=') {
+        Some((key, value)) => case.set(key, value),
+        None => Err(Error::input(format!("--set takes KEY=VALUE, not `{setting}`"))),
+    })
+}
+
 #[derive(Args)]
-pub(super) struct MachineOptions {
+pub(super) struct HardwareOptions {
     /// Where to run; auto takes a GPU if there is one
     #[arg(long, default_value = "auto", value_parser = named(&BACKENDS))]
     backend: Backend,
-
-    /// The precision of the fields
-    #[arg(long, default_value = "f64", value_parser = named(&Precision::NAMES))]
-    precision: Precision,
 
     /// CPU threads [default: one for each core]
     #[arg(long, value_name = "N")]
@@ -67,9 +67,25 @@ pub(super) struct MachineOptions {
     device: usize,
 }
 
+impl HardwareOptions {
+    pub fn settings(&self) -> Settings {
+        let Self { backend, threads, device } = *self;
+        Settings { backend, threads, device, ..Settings::default() }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct MachineOptions {
+    /// The precision of the fields
+    #[arg(long, default_value = "f64", value_parser = named(&Precision::NAMES))]
+    precision: Precision,
+
+    #[command(flatten)]
+    hardware: HardwareOptions,
+}
+
 impl MachineOptions {
     pub fn settings(&self) -> Settings {
-        let Self { backend, precision, threads, device } = *self;
-        Settings { backend, precision, threads, device, ..Settings::default() }
+        Settings { precision: self.precision, ..self.hardware.settings() }
     }
 }

@@ -1,14 +1,28 @@
-//! Prints results. A closed pipe is no reason to stop a run, so failures to print are ignored.
+//! Prints results. A failure to print never interrupts the work.
 
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::OnceLock;
 
+use crate::error::{Error, Result};
 use crate::human;
 use crate::model::{Model, X, Y, Z};
 use crate::simulation::StepLimit;
 
+static PRINT_FAILURE: OnceLock<std::io::Error> = OnceLock::new();
+
 pub(super) fn say(text: impl Display) {
-    writeln!(std::io::stdout(), "{text}").ok();
+    match writeln!(std::io::stdout(), "{text}") {
+        // A reader that has seen enough, such as `head`, is no failure.
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            drop(PRINT_FAILURE.set(error))
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn check_printed() -> Result<()> {
+    PRINT_FAILURE.get().map_or(Ok(()), |error| Err(Error::other(format!("cannot print: {error}"))))
 }
 
 pub(super) fn warn(text: impl Display) {

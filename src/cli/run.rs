@@ -1,14 +1,18 @@
 //! `halocline run`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use clap::Args;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use super::options::{CaseOptions, MachineOptions};
 use super::progress::Progress;
 use super::report;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::human;
 use crate::simulation::Settings;
 
@@ -50,23 +54,27 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let plan = simulation.plan();
     let long_step = simulation.exceeded_limit().map(report::long_step_warning);
     plan.warnings.iter().chain(&long_step).for_each(report::warn);
-    if arguments.quiet {
-        return simulation.run();
+    if !arguments.quiet {
+        report::say(format_args!("{}: {}", plan.title, report::describe_grid(&plan.model)));
+        let hardware = simulation.hardware().describe();
+        report::say(format_args!("Running in {} on {hardware}", settings.precision));
     }
-    report::say(format_args!("{}: {}", plan.title, report::describe_grid(&plan.model)));
-    report::say(format_args!(
-        "Running in {} on {}",
-        settings.precision,
-        simulation.hardware().describe()
-    ));
 
-    let (mut progress, started) = (Progress::new(), Instant::now());
+    let interrupted = catch_interruptions()?;
+    let (mut progress, started) = ((!arguments.quiet).then(Progress::new), Instant::now());
     while !simulation.is_finished() {
+        if interrupted.load(Ordering::Relaxed) {
+            let (time, steps) = (human::duration(simulation.time()), simulation.steps());
+            return Err(Error::other(format!("interrupted at t = {time} (step {steps})"))
+                .help("the records written so far are whole"));
+        }
         simulation.step()?;
-        progress.update(&simulation);
+        progress.iter_mut().for_each(|progress| progress.update(&simulation));
     }
     let seconds = started.elapsed().as_secs_f64();
-    drop(progress);
+    if progress.take().is_none() {
+        return Ok(());
+    }
     report::say(format_args!(
         "Reached t = {} in {} steps and {} s ({} ms a step)",
         human::duration(simulation.time()),
@@ -78,4 +86,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         report::say(format_args!("Wrote {}", folder.join(output.file_name()).display()));
     }
     Ok(())
+}
+
+/// A signal only sets the flag, so that no record is cut in half.
+fn catch_interruptions() -> Result<Arc<AtomicBool>> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        flag::register(signal, interrupted.clone())
+            .map_err(|error| Error::other(format!("cannot catch signals: {error}")))?;
+    }
+    Ok(interrupted)
 }

@@ -1,6 +1,7 @@
 //! Evaluates a formula along a row of points. What is constant along the row is computed once.
 
 use super::expression::{Expression, Variable};
+use super::operator::Operator;
 use super::random::RandomKey;
 
 /// Points along x that share their y and z.
@@ -20,6 +21,21 @@ enum Values {
 }
 
 impl Values {
+    fn combine(self, other: Self, operation: impl Fn(f64, f64) -> f64) -> Self {
+        Self::Varying(match (self, other) {
+            (Self::Uniform(a), Self::Uniform(b)) => return Self::Uniform(operation(a, b)),
+            (Self::Uniform(a), Self::Varying(b)) => {
+                b.into_iter().map(|b| operation(a, b)).collect()
+            }
+            (Self::Varying(a), Self::Uniform(b)) => {
+                a.into_iter().map(|a| operation(a, b)).collect()
+            }
+            (Self::Varying(a), Self::Varying(b)) => {
+                a.into_iter().zip(b).map(|(a, b)| operation(a, b)).collect()
+            }
+        })
+    }
+
     fn at(&self, point: usize) -> f64 {
         match self {
             Self::Uniform(value) => *value,
@@ -55,11 +71,20 @@ impl Expression {
                     Some(argument) => argument.values(row),
                     None => Values::Uniform(0.0),
                 });
-                let at = |point| operator.apply([a.at(point), b.at(point), c.at(point)]);
-                if [&a, &b, &c].iter().all(|values| matches!(values, Values::Uniform(_))) {
-                    Values::Uniform(at(0))
-                } else {
-                    Values::Varying((0..row.x.len()).map(at).collect())
+                let length = row.x.len();
+                // The commonest operators get loops of their own, which vectorise.
+                match (operator, a, b) {
+                    (Operator::Add, a, b) => a.combine(b, |a, b| a + b),
+                    (Operator::Subtract, a, b) => a.combine(b, |a, b| a - b),
+                    (Operator::Multiply, a, b) => a.combine(b, |a, b| a * b),
+                    (_, a, b) => match c {
+                        Values::Uniform(c) => a.combine(b, |a, b| operator.apply([a, b, c])),
+                        Values::Varying(c) => Values::Varying(
+                            (0..length)
+                                .map(|point| operator.apply([a.at(point), b.at(point), c[point]]))
+                                .collect(),
+                        ),
+                    },
                 }
             }
         }

@@ -13,6 +13,6 @@ mod tests;
 
 pub(crate) use evaluate::Row;
 pub(crate) use expression::{Expression, Variable};
-pub(crate) use parser::Syntax;
+pub(crate) use parser::{Syntax, seconds_in};
 pub(crate) use random::RandomKey;
 pub(crate) use scope::{Scope, is_name};

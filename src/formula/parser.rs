@@ -9,17 +9,30 @@ use crate::error::{Error, Result, Span};
 /// Bounds the recursion of every pass over a formula.
 const DEEPEST_TREE: usize = 256;
 
-const UNITS: [(&[&str], f64); 9] = [
+type Units = [(&'static [&'static str], f64)];
+
+const TIME_UNITS: &Units = &[
     (&["s", "sec", "second", "seconds"], 1.0),
     (&["min", "minute", "minutes"], 60.0),
     (&["h", "hr", "hour", "hours"], 3_600.0),
     (&["d", "day", "days"], 86_400.0),
     (&["week", "weeks"], 604_800.0),
+];
+
+const LENGTH_UNITS: &Units = &[
     (&["mm"], 1e-3),
     (&["cm"], 1e-2),
     (&["m", "meter", "meters", "metre", "metres"], 1.0),
     (&["km"], 1e3),
 ];
+
+fn size_of_unit(units: &Units, name: &str) -> Option<f64> {
+    units.iter().find(|(names, _)| names.contains(&name)).map(|unit| unit.1)
+}
+
+pub(crate) fn seconds_in(unit: &str) -> Option<f64> {
+    size_of_unit(TIME_UNITS, unit)
+}
 
 const COMPARISON: u8 = 3;
 const SIGN: u8 = 6;
@@ -31,11 +44,14 @@ pub(crate) struct Syntax {
     pub(super) children: Vec<Syntax>,
     pub(super) span: Span,
     depth: usize,
+    is_bracketed: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Node {
     Number(f64),
+    /// A number, and the name and size of its unit.
+    Quantity(f64, String, f64),
     Name(String),
     Call(String),
     Operator(Operator),
@@ -53,7 +69,26 @@ impl Syntax {
     }
 
     pub fn number(value: f64, span: &Span) -> Self {
-        Self { node: Node::Number(value), children: Vec::new(), span: span.clone(), depth: 1 }
+        Self {
+            node: Node::Number(value),
+            children: Vec::new(),
+            span: span.clone(),
+            depth: 1,
+            is_bracketed: false,
+        }
+    }
+
+    /// Every unit in the formula, and whether a number other than 1 is raised to a power with it.
+    pub fn units(&self) -> Vec<(&str, bool)> {
+        match (&self.node, self.children.first().map(|base| &base.node)) {
+            (Node::Quantity(_, unit, _), _) => vec![(unit, false)],
+            (Node::Operator(Operator::Power), Some(Node::Quantity(value, unit, _)))
+                if !self.children[0].is_bracketed =>
+            {
+                vec![(unit, *value != 1.0)]
+            }
+            _ => self.children.iter().flat_map(Self::units).collect(),
+        }
     }
 
     /// Every name that the formula uses, other than functions.
@@ -106,7 +141,7 @@ impl<'a> Parser<'a> {
         if depth > DEEPEST_TREE {
             return Err(self.too_deep());
         }
-        Ok(Syntax { node, children, span, depth })
+        Ok(Syntax { node, children, span, depth, is_bracketed: false })
     }
 
     /// Precedence climbing: reads operators that bind at least as tightly as `weakest`.
@@ -143,13 +178,14 @@ impl<'a> Parser<'a> {
             return self.expression(SIGN);
         }
         if self.accept("(") {
-            let inner = self.expression(0)?;
+            let inner = Syntax { is_bracketed: true, ..self.expression(0)? };
             return if self.accept(")") { Ok(inner) } else { Err(self.unexpected("`)`")) };
         }
         match self.peek() {
             Token::Number(value) => {
                 self.next += 1;
-                Ok(Syntax::number(value * self.unit()?, &span))
+                let node = self.quantity(value)?;
+                self.branch(node, Vec::new(), span)
             }
             Token::Name(name) => {
                 self.next += 1;
@@ -174,18 +210,18 @@ impl<'a> Parser<'a> {
         Ok(arguments)
     }
 
-    /// The size in SI of the unit after a number, or 1 if there is none.
-    fn unit(&mut self) -> Result<f64> {
+    /// A number, with the unit that follows it if there is one.
+    fn quantity(&mut self, value: f64) -> Result<Node> {
         let (Token::Name(name), None) = (self.peek(), infix(self.peek())) else {
-            return Ok(1.0);
+            return Ok(Node::Number(value));
         };
-        let Some((_, size)) = UNITS.iter().find(|(names, _)| names.contains(&name)) else {
+        let Some(size) = seconds_in(name).or(size_of_unit(LENGTH_UNITS, name)) else {
             return Err(Error::input(format!("`{name}` is not a unit")).at(&self.here()).help(
                 "the units are s, min, hours, days, weeks, mm, cm, m and km; a product needs `*`",
             ));
         };
         self.next += 1;
-        Ok(*size)
+        Ok(Node::Quantity(value, name.to_owned(), size))
     }
 }
 

@@ -79,12 +79,18 @@ impl Scope {
     }
 
     fn resolve_counting(&self, syntax: &Syntax, random_calls: &mut u32) -> Result<Expression> {
+        if let Node::Call(name) = &syntax.node
+            && !function_names().any(|function| function == name)
+        {
+            return Err(self.unknown_function(name).at(&syntax.span));
+        }
         let mut arguments = Vec::new();
         for child in &syntax.children {
             arguments.push(self.resolve_counting(child, random_calls)?);
         }
         match &syntax.node {
             Node::Number(value) => Ok(Expression::Constant(*value)),
+            Node::Quantity(value, _, size) => Ok(Expression::Constant(value * size)),
             Node::Operator(operator) => Ok(Expression::apply(*operator, arguments)),
             Node::Name(name) => self.name(name),
             Node::Call(name) => self.call(name, arguments, random_calls),
@@ -104,8 +110,19 @@ impl Scope {
         if function_names().any(|function| function == name) {
             return Err(error.help(format!("`{name}` is a function: write `{name}(...)`")));
         }
+        if name == "s" {
+            return Err(error.help("values are in SI already: write 1e-4, not 1e-4 m^2/s"));
+        }
         let usable = self.names.iter().filter(|(_, value)| value.is_some());
         Err(error.suggest(name, usable.map(|(name, _)| name)))
+    }
+
+    fn unknown_function(&self, name: &str) -> Error {
+        let error = Error::input(format!("unknown function `{name}`"));
+        if self.names.contains_key(name) {
+            return error.help(format!("a product needs `*`: `{name} * (...)`"));
+        }
+        error.suggest(name, function_names())
     }
 
     fn call(
@@ -130,12 +147,7 @@ impl Scope {
             return Ok(Expression::Random { distribution, call: *random_calls - 1 });
         }
         let Some(&(_, operator, expected)) = FUNCTIONS.iter().find(|entry| entry.0 == name) else {
-            let error = Error::input(format!("unknown function `{name}`"));
-            return Err(if self.names.contains_key(name) {
-                error.help(format!("a product needs `*`: `{name} * (...)`"))
-            } else {
-                error.suggest(name, function_names())
-            });
+            return Err(self.unknown_function(name));
         };
         if arguments.len() == expected {
             return Ok(Expression::apply(operator, arguments));

@@ -5,13 +5,13 @@ use rayon::prelude::*;
 use super::kernels::Kernels;
 use super::launch::{Element, Parameter, Program};
 use super::storage::Storage;
-use super::toolkit::{Version, compile};
+use super::toolkit::{Target, Version, compile};
 use crate::Case;
 use crate::model::Scheme;
 use crate::real::Real;
 
-const ARCHITECTURES: [Version; 2] =
-    [Version { major: 8, minor: 0 }, Version { major: 9, minor: 0 }];
+const A100: Target = Target::Native(Version { major: 8, minor: 0 });
+const H100: Target = Target::Native(Version { major: 9, minor: 0 });
 
 fn program<T: Real>(example: &str, overrides: &[(&str, &str)], check_bounds: bool) -> Program {
     let case = overrides
@@ -24,7 +24,10 @@ fn program<T: Real>(example: &str, overrides: &[(&str, &str)], check_bounds: boo
 fn programs<T: Real>() -> Vec<Program> {
     let mut programs = Vec::new();
     for (scheme, _) in Scheme::NAMES {
-        programs.push(program::<T>("eady", &[("physics.advection", scheme)], false));
+        let mut program = program::<T>("eady", &[("physics.advection", scheme)], false);
+        // Only the tendencies depend on the scheme.
+        program.units.truncate(1);
+        programs.push(program);
     }
     let everything = [
         ("grid.size", "[13, 17, 700]"),
@@ -47,18 +50,20 @@ fn programs<T: Real>() -> Vec<Program> {
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_every_option_for_both_architectures() {
     let programs: Vec<Program> = programs::<f64>().into_iter().chain(programs::<f32>()).collect();
-    programs.par_iter().for_each(|program| {
-        for architecture in ARCHITECTURES {
-            assert!(compile(&program.source, architecture).unwrap().starts_with(b"\x7fELF"));
+    programs.par_iter().flat_map(|program| &program.units).for_each(|unit| {
+        for target in [A100, H100] {
+            assert!(compile(unit, target).unwrap().starts_with(b"\x7fELF"));
         }
     });
+    let portable = compile(&programs[0].units[0], Target::Portable).unwrap();
+    assert!(String::from_utf8(portable).unwrap().contains(".target sm_80"));
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_refuses_a_kernel_that_writes_what_it_declares_it_reads() {
     let mut program = program::<f64>("benchmark", &[], false);
-    program.declare("fill_halos", &[Parameter::Read(Element::F64)], 1, [1, 1]);
-    let message = compile(&program.source, ARCHITECTURES[0]).unwrap_err().to_string();
-    assert!(message.contains("fill_halos is misdeclared"), "{message}");
+    program.declare("merge_surveys", &[Parameter::Read(Element::F64); 2], (1, [1, 1]));
+    let message = compile(program.units.last().unwrap(), A100).unwrap_err().to_string();
+    assert!(message.contains("merge_surveys is misdeclared"), "{message}");
 }

@@ -2,8 +2,8 @@
 //!
 //! Only numbers reach the CUDA source, never a user's text.
 
-use super::kernels::Tiling;
 use super::storage::Storage;
+use super::tiling::Tiling;
 use crate::model::{Location, Model, RK3_STAGES, Stencil, Table, WenoEpsilon, X, Y, Z};
 use crate::real::Real;
 
@@ -119,9 +119,4 @@ fn write_tiling(header: &mut Header, tiling: &Tiling) {
         header.constant(&format!("Tile {name}_TILE"), braces(tile.map(|cells| cells.to_string())));
     }
     header.constant("int TENDENCY_BLOCKS", tiling.tendency_blocks);
-    let groups = tiling
-        .groups
-        .iter()
-        .map(|group| format!("KERNEL({}, {}, {})", group.kernel_name(), group.first, group.count));
-    header.line(&format!("#define FIELD_GROUPS(KERNEL) {}", groups.collect::<Vec<_>>().join(" ")));
 }

@@ -3,13 +3,16 @@
 #[cfg(test)]
 mod compilation_tests;
 mod constants;
+mod handle;
 mod kernels;
 mod launch;
 mod solver;
 mod storage;
+mod tiling;
 mod toolkit;
 
-pub(crate) use launch::{DeviceInfo, Queue, devices};
+pub(crate) use handle::Gpu;
+pub(crate) use launch::{DeviceInfo, devices};
 pub(crate) use solver::GpuSolver;
 pub(crate) use storage::{CONTEXT_BYTES, memory_needed};
 pub(crate) use toolkit::{cache_folder, cufft_version, driver_version, nvrtc_version};

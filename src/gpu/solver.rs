@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::Gpu;
 use super::kernels::Kernels;
 use super::launch::Argument::{Integer, Number, Read, Write};
-use super::launch::{Buffer, Direction, Element, HostBuffer, Queue, Region, Stream, Transform};
+use super::launch::{
+    Buffer, Direction, Element, HostBuffer, Queue, Region, Sequence, Stream, Transform,
+};
 use super::storage::Storage;
 use crate::error::{Error, Result};
 use crate::model::{Grid, Model, RK3_STAGES, X, Y, Z};
@@ -37,6 +40,9 @@ pub(crate) struct GpuSolver<T> {
     summary: Buffer,
     host_summary: HostBuffer,
     copies: Vec<Option<HostBuffer>>,
+    /// `launch_rest_of_step` as a graph, for each value of `is_swapped`. None when debugging.
+    captured_steps: Vec<Sequence>,
+    is_swapped: bool,
     precision: PhantomData<T>,
 }
 
@@ -67,12 +73,12 @@ fn constant_buffer<T: Real>(
 
 impl<T: Real> GpuSolver<T> {
     /// The fields that will be `copied` get their pinned memory now, so that no step allocates.
-    pub fn new(model: Arc<Model>, mut queue: Queue, copied: &[usize]) -> Result<Self> {
+    pub fn new(model: Arc<Model>, Gpu(mut queue): Gpu, copied: &[usize]) -> Result<Self> {
         let (storage, real) = (Storage::new(&model, T::PRECISION), T::PRECISION);
-        let backgrounds = storage.backgrounds.tabulate(&model)?;
         let (program, kernels) = Kernels::assemble::<T>(&model, &storage, queue.is_debugging());
-        queue.load(&program)?;
-        let transform = queue.plan(storage.transform)?;
+        let (backgrounds, transform) = queue.load(program, |queue| {
+            Ok((storage.backgrounds.tabulate(&model)?, queue.plan(storage.transform)?))
+        })?;
         let state_length = storage.state_length().max(transform.buffer_length);
         let summaries_length = SUMMARY_LENGTH * kernels.surveyed_tiles;
         let mut solver = Self {
@@ -88,6 +94,8 @@ impl<T: Real> GpuSolver<T> {
             summary: queue.allocate("summary", Element::F64, SUMMARY_LENGTH)?,
             host_summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,
             copies: model.fields.iter().map(|_| None).collect(),
+            captured_steps: Vec::new(),
+            is_swapped: false,
             precision: PhantomData,
             model,
             storage,
@@ -98,7 +106,53 @@ impl<T: Real> GpuSolver<T> {
         copied.iter().try_for_each(|field| solver.reserve_copy(*field))?;
         let arguments = [Read(&solver.levels), Write(&mut solver.pivots)];
         solver.queue.launch(Stream::Compute, &solver.kernels.factorise, &arguments)?;
+        // A step swaps the two state buffers, so steps come in two kinds.
+        while solver.captured_steps.len() < 2 && !solver.queue.is_debugging() {
+            solver.queue.start_sequence(Stream::Compute)?;
+            solver.launch_rest_of_step()?;
+            solver.captured_steps.push(solver.queue.finish_sequence()?);
+        }
         Ok(solver)
+    }
+
+    fn launch_tendencies(&mut self, stage: usize) -> Result<()> {
+        let arguments = [
+            Read(&self.state),
+            Read(&self.levels),
+            Read(&self.backgrounds),
+            Read(&self.clock),
+            Integer(stage as i32),
+            Write(&mut self.spare),
+            Write(&mut self.tendencies),
+        ];
+        let mut kernels = self.kernels.tendencies.iter();
+        kernels.try_for_each(|kernel| self.queue.launch(Stream::Compute, kernel, &arguments))
+    }
+
+    /// This only reads the state, so surveys and copies of it can run alongside.
+    fn launch_start_of_step(&mut self, dt: f64) -> Result<()> {
+        if dt != self.dt {
+            let arguments = [Write(&mut self.clock), Number(dt)];
+            self.queue.launch(Stream::Compute, &self.kernels.set_step, &arguments)?;
+            self.dt = dt;
+        }
+        self.launch_tendencies(0)
+    }
+
+    fn launch_rest_of_step(&mut self) -> Result<()> {
+        for stage in 0..RK3_STAGES.len() {
+            if stage > 0 {
+                self.launch_tendencies(stage)?;
+            }
+            self.swap_states();
+            self.project()?;
+        }
+        Ok(())
+    }
+
+    fn swap_states(&mut self) {
+        std::mem::swap(&mut self.state, &mut self.spare);
+        self.is_swapped = !self.is_swapped;
     }
 
     fn reserve_copy(&mut self, field: usize) -> Result<()> {
@@ -136,28 +190,24 @@ impl<T: Real> Solver for GpuSolver<T> {
     }
 
     fn advance(&mut self, dt: f64) -> Result<()> {
-        if dt != self.dt {
-            let arguments = [Write(&mut self.clock), Number(dt)];
-            self.queue.launch(Stream::Compute, &self.kernels.set_step, &arguments)?;
-            self.dt = dt;
-        }
-        for stage in 0..RK3_STAGES.len() {
-            let arguments = [
-                Read(&self.state),
-                Read(&self.levels),
-                Read(&self.backgrounds),
-                Read(&self.clock),
-                Integer(stage as i32),
-                Write(&mut self.spare),
-                Write(&mut self.tendencies),
-            ];
-            for kernel in &self.kernels.tendencies {
-                self.queue.launch(Stream::Compute, kernel, &arguments)?;
-            }
-            std::mem::swap(&mut self.state, &mut self.spare);
-            self.project()?;
-        }
+        self.launch_start_of_step(dt)?;
+        let Some(captured) = self.captured_steps.get(usize::from(self.is_swapped)) else {
+            return self.launch_rest_of_step();
+        };
+        self.queue.replay(captured)?;
+        self.swap_states();
         Ok(())
+    }
+
+    fn advance_timed(&mut self, dt: f64) -> Result<Vec<(String, f64)>> {
+        self.queue.start_timing();
+        self.launch_start_of_step(dt)?;
+        self.launch_rest_of_step()?;
+        self.queue.finish_timing()
+    }
+
+    fn device_bytes_in_use(&mut self) -> Result<Option<u64>> {
+        self.queue.memory().map(|(free, total)| Some(total - free))
     }
 
     fn start_survey(&mut self) -> Result<()> {

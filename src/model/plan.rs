@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Model;
+use crate::error::{Error, Result};
 use crate::real::Precision;
 
 pub(crate) const DEFAULT_CFL: f64 = 0.6;
@@ -55,6 +56,23 @@ impl Output {
 }
 
 impl Plan {
+    /// The same model for a number of steps, with no other end and no output.
+    pub fn for_steps(self, steps: u64) -> Self {
+        let timing = Timing { steps: Some(steps), stop: None, ..self.timing };
+        Self { timing, outputs: Vec::new(), ..self }
+    }
+
+    /// Fails if neither the limit `dt` nor any time in the case says how long a step is.
+    pub fn check_step_is_bounded(&self, dt: f64) -> Result<()> {
+        let has_times =
+            self.outputs.iter().any(|output| matches!(output.interval, Interval::Time(_)));
+        if dt.is_finite() || has_times || self.timing.stop.is_some() || self.timing.steps == Some(0)
+        {
+            return Ok(());
+        }
+        Err(Error::input("nothing in this case limits the time step")
+            .help("set time.dt, time.max_dt or time.stop"))
+    }
     /// The fields that some output writes.
     pub fn copied_fields(&self) -> Vec<usize> {
         let is_written =

@@ -9,7 +9,7 @@ use super::initial::InitialState;
 use crate::case::Case;
 use crate::cpu::CpuSolver;
 use crate::error::{Error, Result};
-use crate::gpu::{GpuSolver, Queue};
+use crate::gpu::{Gpu, GpuSolver};
 use crate::model::Plan;
 use crate::output::{Destination, Provenance};
 use crate::real::{Precision, Real};
@@ -107,33 +107,33 @@ impl Settings {
     pub fn build(&self, plan: Plan) -> Result<Simulation> {
         self.build_on(plan, |threads| {
             let hardware = self.hardware(threads)?;
-            let queue = match hardware {
-                Hardware::Gpu { ordinal, .. } => Some(Queue::open(ordinal, self.debug_gpu)?),
+            let gpu = match hardware {
+                Hardware::Gpu { ordinal, .. } => Some(Gpu::open(ordinal, self.debug_gpu)?),
                 Hardware::Cpu { .. } => None,
             };
-            Ok((hardware, queue))
+            Ok((hardware, gpu))
         })
     }
 
     /// Everything that bad input can break comes before anything is allocated or overwritten.
     pub fn build_on(
         &self,
-        plan: Plan,
-        acquire: impl FnOnce(&rayon::ThreadPool) -> Result<(Hardware, Option<Queue>)>,
+        mut plan: Plan,
+        acquire: impl FnOnce(&rayon::ThreadPool) -> Result<(Hardware, Option<Gpu>)>,
     ) -> Result<Simulation> {
         let threads = self.thread_pool()?;
         let initial = InitialState::open(&plan.model, self.precision)?;
         let destination =
             self.output.clone().map(|folder| Destination { folder, overwrite: self.overwrite });
         destination.iter().try_for_each(|destination| destination.check(&plan))?;
-        let (hardware, mut queue) = acquire(&threads)?;
-        let free_on_gpu = queue.as_mut().map(Queue::free_bytes).transpose()?;
+        let (hardware, mut gpu) = acquire(&threads)?;
+        let free_on_gpu = gpu.as_mut().map(Gpu::free_bytes).transpose()?;
         MemoryNeeded::new(&plan, self.precision).check(&plan, self.precision, free_on_gpu)?;
 
         let solver = threads.install(|| -> Result<_> {
             let mut solver = match self.precision {
-                Precision::F64 => solver::<f64>(&plan, queue, &threads)?,
-                Precision::F32 => solver::<f32>(&plan, queue, &threads)?,
+                Precision::F64 => solver::<f64>(&plan, gpu, &threads)?,
+                Precision::F32 => solver::<f32>(&plan, gpu, &threads)?,
             };
             for field in 0..plan.model.fields.len() {
                 solver.load(field, &initial.whole(field)?)?;
@@ -141,7 +141,8 @@ impl Settings {
             solver.project()?;
             Ok(solver)
         })?;
-        drop(initial);
+        let warnings = initial.into_warnings();
+        plan.warnings.extend(warnings);
 
         let provenance = Provenance {
             backend: hardware.backend_name(),
@@ -157,12 +158,12 @@ impl Settings {
 
 fn solver<T: Real>(
     plan: &Plan,
-    queue: Option<Queue>,
+    gpu: Option<Gpu>,
     threads: &Arc<rayon::ThreadPool>,
 ) -> Result<Box<dyn Solver>> {
     let model = plan.model.clone();
-    Ok(match queue {
-        Some(queue) => Box::new(GpuSolver::<T>::new(model, queue, &plan.copied_fields())?),
+    Ok(match gpu {
+        Some(gpu) => Box::new(GpuSolver::<T>::new(model, gpu, &plan.copied_fields())?),
         None => Box::new(CpuSolver::<T>::new(model, threads.clone())?),
     })
 }

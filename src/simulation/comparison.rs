@@ -47,12 +47,8 @@ impl Comparison {
         steps: u64,
         mut on_step: impl FnMut(),
     ) -> Result<Self> {
-        let start = |backend| {
-            let mut plan = case.plan()?;
-            (plan.timing.steps, plan.timing.stop) = (Some(steps), None);
-            plan.outputs.clear();
-            Settings { backend, ..settings.clone() }.build(plan)
-        };
+        let start =
+            |backend| Settings { backend, ..settings.clone() }.build(case.plan()?.for_steps(steps));
         let (mut gpu, mut cpu) = (start(Backend::Gpu)?, start(Backend::Cpu)?);
         while !cpu.is_finished() {
             gpu.step()?;

@@ -57,6 +57,12 @@ impl Hardware {
         }
     }
 
+    /// The bytes that an idle GPU has for arrays, if this is one.
+    pub fn room_on_gpu(&self) -> Option<u64> {
+        let Self::Gpu { info, .. } = self else { return None };
+        Some(info.memory.saturating_sub(gpu::CONTEXT_BYTES))
+    }
+
     /// The choice and its reason.
     pub fn describe(&self) -> String {
         match self {

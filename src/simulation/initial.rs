@@ -28,11 +28,17 @@ impl<'a> InitialState<'a> {
         let sources = model.fields.iter().enumerate().map(|(index, field)| match &field.initial {
             Initial::Zero => Ok(Source::Zero),
             Initial::Formula(formula) => Ok(Source::Formula(formula)),
-            Initial::File(file) => {
-                Ok(Source::File(FieldFile::open(file, model.shape(index))?, &file.span))
-            }
+            Initial::File(file) => Ok(Source::File(
+                FieldFile::open(file, &model.grid, Location::of(index))?,
+                &file.span,
+            )),
         });
         Ok(Self { model, precision, sources: sources.collect::<Result<_>>()? })
+    }
+
+    pub fn into_warnings(self) -> Vec<String> {
+        let warning = |source| if let Source::File(file, _) = source { file.warning } else { None };
+        self.sources.into_iter().filter_map(warning).collect()
     }
 
     pub fn whole(&self, field: usize) -> Result<Vec<f64>> {

@@ -30,7 +30,7 @@ use crate::output::SnapshotFile;
 use crate::solver::{Solver, Survey};
 
 /// A fixed step needs no survey, so its health is checked this often, and before each record.
-const STEPS_BETWEEN_CHECKS: u64 = 10;
+pub(crate) const STEPS_BETWEEN_CHECKS: u64 = 10;
 
 /// A case being solved.
 pub struct Simulation {
@@ -70,6 +70,7 @@ impl Simulation {
             solver,
         };
         simulation.check_health()?;
+        simulation.plan.check_step_is_bounded(simulation.control.limit(&simulation.survey).dt)?;
         simulation.recorder = Recorder::new(&simulation.plan, create_files(&simulation.plan)?);
         Ok(simulation)
     }
@@ -143,6 +144,10 @@ impl Simulation {
         &self.plan
     }
 
+    pub(crate) fn solver(&mut self) -> &mut dyn Solver {
+        &mut *self.solver
+    }
+
     pub(crate) fn hardware(&self) -> &Hardware {
         &self.hardware
     }
@@ -200,10 +205,7 @@ impl Simulation {
     fn next_clock(&self) -> Result<Clock> {
         let limit = self.control.limit(&self.survey);
         let event = self.recorder.next_time().min(self.plan.timing.stop.unwrap_or(f64::INFINITY));
-        if limit.dt.is_infinite() && event.is_infinite() {
-            return Err(Error::input("nothing in this case limits the time step")
-                .help("set time.dt, time.max_dt or time.stop"));
-        }
+        self.plan.check_step_is_bounded(limit.dt)?;
         let next = self.clock.after_step(limit.dt, event);
         if next.time > self.clock.time {
             return Ok(next);
@@ -239,9 +241,7 @@ impl Simulation {
             (Stepping::Fixed { .. }, _) => {
                 "lower time.dt, or use time.cfl to let the step adapt".into()
             }
-            (Stepping::Adaptive { .. }, _) => {
-                "lower time.cfl, add viscosity or use an upwind scheme".into()
-            }
+            (Stepping::Adaptive { .. }, _) => "lower time.cfl, or add viscosity".into(),
         };
         Error::blow_up(format!("the solution blew up by t = {time} (step {steps}): {symptom}"))
             .help(advice)

@@ -20,14 +20,17 @@ pub(crate) struct Preview {
     /// How many records each output will hold.
     pub records: Vec<u64>,
     pub disk_bytes: u64,
+    pub warnings: Vec<String>,
 }
 
 impl Preview {
     pub fn new(plan: &Plan, precision: Precision) -> Result<Self> {
         let (model, timing) = (&*plan.model, plan.timing);
-        let survey = sample(model, &InitialState::open(model, precision)?)?;
+        let initial = InitialState::open(model, precision)?;
+        let survey = sample(model, &initial)?;
         let control = StepControl::new(model, timing.stepping);
         let first_step = control.limit(&survey);
+        plan.check_step_is_bounded(first_step.dt)?;
         let stable_step = control.exceeded_limit(&survey);
         let span_in_time = timing.stop.map_or(f64::INFINITY, |stop| stop - timing.start);
         let span_in_steps = timing.steps.map_or(f64::INFINITY, |steps| steps as f64);
@@ -47,7 +50,7 @@ impl Preview {
             let points: usize = output.fields.iter().map(|field| model.points(*field)).sum();
             sum.saturating_add(records.saturating_mul((points * output.precision.bytes()) as u64))
         });
-        Ok(Self { first_step, stable_step, records, disk_bytes })
+        Ok(Self { first_step, stable_step, records, disk_bytes, warnings: initial.into_warnings() })
     }
 }
 
@@ -62,6 +65,15 @@ fn sample(model: &Model, initial: &InitialState) -> Result<Survey> {
     let most_rows = SAMPLED_CELLS / nx;
     let levels = spread(nz, (most_rows / ny).max(most_rows.isqrt()));
     let rows = spread(ny, most_rows / levels.len());
+    // Stencils read the backgrounds past the sides too.
+    let reach = model.scheme.reach() as isize;
+    for (field, k) in
+        (0..model.fields.len()).flat_map(|field| levels.iter().map(move |k| (field, *k)))
+    {
+        for j in [-reach, ny as isize + reach - 1] {
+            model.background_row(field, (-reach..nx as isize + reach, j, k))?;
+        }
+    }
     let places: Vec<_> = levels.iter().flat_map(|k| rows.iter().map(|j| (*j, *k))).collect();
     let surveys: Vec<_> =
         places.into_par_iter().map(|(j, k)| survey_row(model, initial, j, k)).collect();

@@ -9,6 +9,8 @@ use crate::solver::Survey;
 
 /// The most that a wave's phase may turn in a step.
 const WAVE_NUMBER: f64 = 0.5;
+/// The same for inertial oscillations, which last for weeks. RK3 then takes 0.03% from each period.
+const ROTATION_NUMBER: f64 = 0.1;
 /// The most that a step may be, times the fastest rate of diffusive decay.
 const DIFFUSION_NUMBER: f64 = 1.2;
 
@@ -45,10 +47,9 @@ impl StepControl {
     pub fn limit(&self, survey: &Survey) -> StepLimit {
         match self.stepping {
             Stepping::Fixed { dt } => StepLimit { dt, cause: "time.dt" },
-            Stepping::Adaptive { cfl, max_dt } => match self.stable(survey, cfl) {
-                stable if stable.dt <= max_dt => stable,
-                _ => StepLimit { dt: max_dt, cause: "time.max_dt" },
-            },
+            Stepping::Adaptive { cfl, max_dt } => (self.stable(survey, cfl))
+                .at_most(ROTATION_NUMBER / self.coriolis.abs(), "rotation")
+                .at_most(max_dt, "time.max_dt"),
         }
     }
 
@@ -58,18 +59,19 @@ impl StepControl {
         Some(self.stable(survey, DEFAULT_CFL)).filter(|stable| dt > 2.0 * stable.dt)
     }
 
-    /// The step that the adaptive control takes at `cfl`.
+    /// The step that is stable at `cfl`.
     fn stable(&self, survey: &Survey, cfl: f64) -> StepLimit {
         // No inertia-gravity wave, and no overturning, is faster than this.
         let frequency = (self.coriolis.powi(2) + survey.buoyancy_gradient).sqrt();
-        let limits = [
-            (cfl / survey.advection_rate, "advection"),
-            (WAVE_NUMBER / frequency, "rotation and stratification"),
-            (DIFFUSION_NUMBER / self.diffusion_rate, "diffusion"),
-        ];
-        let unlimited = StepLimit { dt: f64::INFINITY, cause: "nothing" };
-        limits.into_iter().fold(unlimited, |tightest, (dt, cause)| {
-            if dt < tightest.dt { StepLimit { dt, cause } } else { tightest }
-        })
+        StepLimit { dt: f64::INFINITY, cause: "nothing" }
+            .at_most(cfl / survey.advection_rate, "advection")
+            .at_most(WAVE_NUMBER / frequency, "rotation and stratification")
+            .at_most(DIFFUSION_NUMBER / self.diffusion_rate, "diffusion")
+    }
+}
+
+impl StepLimit {
+    fn at_most(self, dt: f64, cause: &'static str) -> Self {
+        if dt < self.dt { Self { dt, cause } } else { self }
     }
 }

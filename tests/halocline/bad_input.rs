@@ -16,7 +16,7 @@ fn each_mistake_is_explained() {
         ("physics.buoyancy=b^2", "linear in the tracers"),
         ("physics.buoyancy=u", "`u` cannot be used here"),
         ("physics.weno_epsilon=0", "above 0"),
-        ("fields.b.forcing=1", "unknown key `forcing` in [fields.b]"),
+        ("fields.b.forcing=1", "does not support the key `forcing` in [fields.b]"),
         ("fields.b.background=N2 * z +", "the formula ends"),
         ("fields.b.background=n2 * z", "did you mean `N2`"),
         ("fields.b.background=rand()", "`rand()` cannot be used here"),
@@ -57,6 +57,11 @@ fn each_mistake_is_explained() {
         ("title.text=x", "single value"),
         ("grid..size=1", "is not a key"),
         ("grid.size", "KEY=VALUE"),
+        ("grid.x=[0, 2 km]", "a formula needs quotes"),
+        ("time.start=2020-01-01", "found a date"),
+        ("closure=[{ kind = 'amd', constant = 1 }]", "unknown kind of closure `amd`"),
+        ("fields.b.initial=ddx(u)", "unknown function `ddx`"),
+        ("closure.0.viscosity=1e-4 m^2/s", "values are in SI already"),
     ] {
         let folder = tempfile::tempdir().unwrap();
         for verb in ["run", "check"] {
@@ -64,10 +69,6 @@ fn each_mistake_is_explained() {
                 folder.path(),
                 &[verb, "eady", "--backend=cpu", "--set=grid.size=[8,8,4]", "--set", setting],
             );
-            // `check` samples no further past the sides than the next cell.
-            if verb == "check" && setting.contains("sqrt(y)") {
-                continue;
-            }
             finished.assert_failed(2, &[expected]);
             assert_eq!(finished.stdout, "");
         }
@@ -128,4 +129,38 @@ fn a_grid_too_large_for_memory_is_refused(backend: Backend) {
     assert!(!folder.path().join("eady").exists());
     let report = halocline(folder.path(), &[&["check", "--json"], &arguments[..]].concat()).json();
     assert_eq!((report["cells"].as_u64(), report["fits"].as_bool()), (Some(1 << 40), Some(false)));
+}
+
+#[test]
+fn likely_slips_get_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let warnings = |settings: &[&str]| {
+        let arguments =
+            [&["check", "eady", "--json", "--set=grid.size=[8,8,4]"], settings].concat();
+        halocline(folder.path(), &arguments).json()["warnings"].to_string()
+    };
+    assert_eq!(warnings(&["--set=parameters.H=(10 m)^2", "--set=grid.x=[0, '1 km^2']"]), "[]");
+    for (settings, expected) in [
+        (&["--set=parameters.N22=1"][..], "`N22` was set, but no formula uses it"),
+        (&["--set=fields.U.initial=1"], "the velocity is `u`"),
+        (&["--set=closure.0.viscosity=10 m^2 / day"], "the power applies to the number"),
+        (&["--set=parameters.h=50", "--set=parameters.H=2h"], "`h` is a unit"),
+        (&["--set=time.cfl=1.5"], "may be unstable"),
+    ] {
+        assert!(warnings(settings).contains(expected), "{}", warnings(settings));
+    }
+}
+
+#[test]
+fn a_step_that_nothing_limits_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let at_rest = "grid = { size = [2, 2, 2], x = [0, 1], y = [0, 1], z = [0, 1] }
+        time.steps = 3
+        output.state.every_steps = 1";
+    std::fs::write(folder.path().join("rest.toml"), at_rest).unwrap();
+    for verb in ["run", "check"] {
+        halocline(folder.path(), &[verb, "rest.toml", "--backend=cpu"])
+            .assert_failed(2, &["nothing in this case limits"]);
+    }
+    assert!(!folder.path().join("rest").exists());
 }

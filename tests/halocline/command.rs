@@ -1,5 +1,8 @@
 //! The commands, as users call them.
 
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
 use halocline::Backend;
 
 use crate::support::*;
@@ -8,6 +11,7 @@ on_both_backends!(
     run_writes_what_check_predicts,
     a_nan_stops_the_run_with_status_3,
     doctor_passes_its_self_tests,
+    bench_measures_what_it_is_asked_to,
 );
 
 const SMALL: [&str; 3] = ["eady", "--set=grid.size=[16,12,8]", "--set=time.stop=2 days"];
@@ -65,6 +69,8 @@ fn existing_output_is_kept_unless_overwrite_is_given_with_a_good_case() {
     let first = std::fs::read(&path).unwrap();
     run(&[]).assert_failed(2, &["already exists", "--overwrite"]);
     run(&["--overwrite", "--set=fields.b.initial=log(z)"]).assert_failed(2, &["NaN"]);
+    let from_itself = "--set=fields.b.initial={ file = 'out/snapshots.nc', variable = 'b' }";
+    run(&["--overwrite", from_itself]).assert_failed(2, &["holds the initial state"]);
     assert!(std::fs::read(&path).unwrap() == first);
     assert_eq!(run(&["--overwrite", "--set=time.stop=1 day"]).status, 0);
     assert_eq!(read_variable(&path, "time").len(), 2);
@@ -125,4 +131,57 @@ fn every_listed_example_prints_a_valid_case() {
         assert_eq!(halocline(folder.path(), &["check", "printed.toml"]).status, 0);
     }
     halocline(folder.path(), &["example", "edy"]).assert_failed(2, &["did you mean `eady`"]);
+}
+
+#[test]
+fn an_interrupted_run_leaves_whole_records() {
+    let folder = tempfile::tempdir().unwrap();
+    let endless = [
+        "--backend=cpu",
+        "--set=time={ dt = 1, steps = 1e6 }",
+        "--set=output.snapshots.every_steps=1",
+    ];
+    let mut child = command(folder.path(), &[&["run"], &SMALL[..2], &endless].concat())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("step 1,")));
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    let finished = child.wait_with_output().unwrap();
+    assert_eq!(finished.status.code(), Some(1));
+    let path = folder.path().join("eady/snapshots.nc");
+    let records = read_variable(&path, "time").len();
+    assert!(String::from_utf8(finished.stderr).unwrap().contains(&format!("(step {records})")));
+    assert!(largest(read_variable(&path, "b")) < 1.0);
+}
+
+fn bench_measures_what_it_is_asked_to(backend: Backend) {
+    let folder = tempfile::tempdir().unwrap();
+    let bench = |more: &[&str]| {
+        halocline(folder.path(), &[&["bench", backend_flag(backend)], more].concat())
+    };
+    let sweep = ["--size=8,24x16x8", "--scheme=upwind3", "--precision=f32", "--tracers=2"];
+    let report = bench(&[&sweep[..], &["--json"]].concat()).json();
+    let runs = report["runs"].as_array().unwrap();
+    assert_eq!(runs.len(), 2);
+    assert_eq!(
+        (&runs[1]["size"], &runs[1]["tracers"]),
+        (&serde_json::json!([24, 16, 8]), &serde_json::json!(2))
+    );
+    let figure = |name: &str| runs[1][name].as_f64().unwrap();
+    approx::assert_relative_eq!(
+        figure("cells_per_second") * figure("ms_per_step"),
+        3_072_000.0,
+        max_relative = 1e-9
+    );
+    assert_eq!(runs[1]["kernel_ms_per_step"]["tendency_1"].is_f64(), backend == Backend::Gpu);
+    let svg = std::fs::read_to_string(folder.path().join("bench/scaling.svg")).unwrap();
+    assert!(
+        svg.contains("f32 upwind3, 2 tracers")
+            && svg.contains(report["hardware"].as_str().unwrap())
+    );
+    bench(&sweep).assert_failed(2, &["bench.json already exists"]);
+    bench(&["--size=16384", "--overwrite"]).assert_failed(2, &["is free"]);
 }

@@ -170,7 +170,7 @@ fn s8_the_step_heeds_waves_and_rotation(backend: Backend) {
             "grid = {{ size = [16, 16, 8], x = [0, 160], y = [0, 160], z = [-80, 0] }}
             physics = {{ {physics} }}
             fields = {{ u.initial = '1e-9 * randn()', w.initial = '1e-9 * randn()', b = {{ {buoyancy} }} }}
-            time.steps = 200"
+            time.steps = 600"
         ));
         let mut simulation = build(&case, backend, Precision::F64);
         let energy = |simulation: &mut Simulation| {

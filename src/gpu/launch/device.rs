@@ -11,12 +11,35 @@ pub(super) enum Memory {
     PinnedHost,
 }
 
-/// Buffers and transforms are numbered in the order that they were made.
+/// Buffers, transforms and sequences are numbered in the order that they were made.
 pub(super) enum Operation<'a> {
-    Kernel { kernel: &'a Kernel, arguments: &'a [Argument<'a>] },
-    Transform { transform: usize, direction: Direction, buffer: usize },
-    Upload { bytes: &'a [u8], to: usize, region: Region },
-    Download { from: usize, region: Region, to: usize },
+    Kernel {
+        kernel: &'a Kernel,
+        arguments: &'a [Argument<'a>],
+    },
+    Transform {
+        transform: usize,
+        direction: Direction,
+        buffer: usize,
+    },
+    Upload {
+        bytes: &'a [u8],
+        to: usize,
+        region: Region,
+    },
+    Download {
+        from: usize,
+        region: Region,
+        to: usize,
+    },
+    /// Copies one whole device buffer to the start of another.
+    Duplicate {
+        from: usize,
+        to: usize,
+    },
+    Replay {
+        sequence: usize,
+    },
 }
 
 /// An index outside a buffer, seen by a kernel that checks bounds.
@@ -26,16 +49,33 @@ pub(super) struct StrayAccess {
 }
 
 pub(super) trait Device: Send {
-    fn free_bytes(&mut self) -> Result<u64>;
+    /// The bytes that are free, and the bytes in all.
+    fn memory(&mut self) -> Result<(u64, u64)>;
 
     fn allocate(&mut self, memory: Memory, element: Element, length: usize) -> Result<()>;
 
-    fn load(&mut self, program: &Program) -> Result<()>;
+    /// Starts to compile, in the background.
+    fn start_loading(&mut self, program: Program);
+
+    fn finish_loading(&mut self) -> Result<()>;
 
     /// Gives the number of the transform, and the bytes of work area that it needs.
     fn plan(&mut self, shape: TransformShape) -> Result<(usize, usize)>;
 
     fn submit(&mut self, stream: Stream, operation: &Operation) -> Result<()>;
+
+    /// From now on, what is submitted to `stream` is kept rather than run.
+    fn start_capture(&mut self, stream: Stream) -> Result<()>;
+
+    /// Gives the number of the sequence that was kept.
+    fn finish_capture(&mut self, stream: Stream) -> Result<usize>;
+
+    /// Notes the time at which `stream` gets this far.
+    fn mark_time(&mut self, stream: Stream) -> Result<()>;
+
+    /// The seconds between the first and second mark, the third and fourth, and so on. It waits for
+    /// the marks, and forgets them.
+    fn marked_intervals(&mut self) -> Result<Vec<f64>>;
 
     /// Holds later work on `waiter` until all that is now on `on` is done.
     fn stream_wait(&mut self, waiter: Stream, on: Stream) -> Result<()>;

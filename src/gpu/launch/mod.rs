@@ -11,11 +11,12 @@ mod order;
 mod queue;
 #[cfg(test)]
 mod tests;
+mod trail;
 mod work;
 
 pub(crate) use inventory::{DeviceInfo, devices};
-pub(crate) use queue::Queue;
+pub(super) use queue::Queue;
 pub(super) use work::{
-    Argument, Buffer, Direction, Element, HostBuffer, Kernel, Parameter, Program, Region, Stream,
-    Transform, TransformShape,
+    Argument, Buffer, Direction, Element, HostBuffer, Kernel, Parameter, Program, Region, Sequence,
+    Stream, Transform, TransformShape,
 };

@@ -1,13 +1,15 @@
-//! Checks each operation, orders it against the others, and explains a fault.
+//! Checks each operation, and orders it against the others.
 
+use std::slice;
 use std::sync::Arc;
 
 use super::cuda::CudaDevice;
 use super::device::{Device, MOST_ARGUMENTS, Memory, Operation, StrayAccess};
-use super::order::{Access, Order, Stamp};
+use super::order::{Access, Order};
+use super::trail::Trail;
 use super::work::{
-    Argument, Buffer, Direction, Element, HostBuffer, Kernel, Parameter, Program, Region, Stream,
-    Transform, TransformShape,
+    Argument, Buffer, Direction, Element, HostBuffer, Kernel, Parameter, Program, Region, Sequence,
+    Stream, Transform, TransformShape,
 };
 use crate::error::{Error, Result};
 use crate::real::Real;
@@ -18,16 +20,25 @@ struct Allocation {
     length: usize,
 }
 
-pub(crate) struct Queue {
+/// The names of the operations that are not kernels.
+struct Names {
+    upload: Arc<str>,
+    download: Arc<str>,
+    duplicate: Arc<str>,
+    transforms: [Arc<str>; 2],
+}
+
+pub(in crate::gpu) struct Queue {
     device: Box<dyn Device>,
     /// Whether to wait after each launch, so that a fault names its kernel.
     debug: bool,
     order: Order,
+    trail: Trail,
     allocations: Vec<Allocation>,
-    /// The latest launch of each name, oldest first.
-    launches: Vec<(Arc<str>, Stamp)>,
-    transfer_names: [Arc<str>; 2],
-    transform_names: [Arc<str>; 2],
+    names: Names,
+    capturing: Option<Sequence>,
+    /// While operations are being timed, their names.
+    timed: Option<Vec<Arc<str>>>,
     /// After a fault the context is lost, so every later call gives the same error.
     fault: Option<Error>,
 }
@@ -42,10 +53,16 @@ impl Queue {
             device,
             debug,
             order: Order::default(),
+            trail: Trail::default(),
             allocations: Vec::new(),
-            launches: Vec::new(),
-            transfer_names: ["upload", "download"].map(Arc::from),
-            transform_names: ["cufft_forward", "cufft_inverse"].map(Arc::from),
+            names: Names {
+                upload: "upload".into(),
+                download: "download".into(),
+                duplicate: "duplicate".into(),
+                transforms: ["cufft_forward", "cufft_inverse"].map(Arc::from),
+            },
+            capturing: None,
+            timed: None,
             fault: None,
         }
     }
@@ -54,8 +71,9 @@ impl Queue {
         self.debug
     }
 
-    pub fn free_bytes(&mut self) -> Result<u64> {
-        self.device.free_bytes()
+    /// The bytes that are free on the device, and its bytes in all.
+    pub fn memory(&mut self) -> Result<(u64, u64)> {
+        self.device.memory()
     }
 
     fn reserve(&mut self, memory: Memory, allocation: Allocation) -> Result<usize> {
@@ -67,7 +85,7 @@ impl Queue {
     }
 
     /// The contents start undefined.
-    pub(in crate::gpu) fn allocate(
+    pub fn allocate(
         &mut self,
         name: &'static str,
         element: Element,
@@ -76,26 +94,29 @@ impl Queue {
         self.reserve(Memory::Device, Allocation { name, element, length }).map(|id| Buffer { id })
     }
 
-    pub(in crate::gpu) fn allocate_host(
-        &mut self,
-        element: Element,
-        length: usize,
-    ) -> Result<HostBuffer> {
+    pub fn allocate_host(&mut self, element: Element, length: usize) -> Result<HostBuffer> {
         let allocation = Allocation { name: "pinned", element, length };
         self.reserve(Memory::PinnedHost, allocation).map(|id| HostBuffer { id })
     }
 
-    pub(in crate::gpu) fn load(&mut self, program: &Program) -> Result<()> {
-        self.device.load(program)
+    /// Compiles `program`, and does `meanwhile` while it waits.
+    pub fn load<R>(
+        &mut self,
+        program: Program,
+        meanwhile: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        self.device.start_loading(program);
+        let result = meanwhile(self);
+        self.device.finish_loading().and(result)
     }
 
-    pub(in crate::gpu) fn plan(&mut self, shape: TransformShape) -> Result<Transform> {
+    pub fn plan(&mut self, shape: TransformShape) -> Result<Transform> {
         let (id, work_bytes) = self.device.plan(shape)?;
         let buffer_length = shape.work_start() + work_bytes.div_ceil(shape.element.bytes());
         Ok(Transform { id, buffer_length, element: shape.element })
     }
 
-    pub(in crate::gpu) fn launch(
+    pub fn launch(
         &mut self,
         stream: Stream,
         kernel: &Kernel,
@@ -110,88 +131,139 @@ impl Queue {
         if arguments.len() > MOST_ARGUMENTS || !parameters.eq(kernel.parameters.iter().copied()) {
             return Err(misuse(&kernel.name, "arguments that do not match its declaration"));
         }
-        let accesses = arguments.iter().filter_map(Argument::access);
-        self.submit(
-            stream,
-            kernel.name.clone(),
-            &Operation::Kernel { kernel, arguments },
-            accesses,
-        )?;
+        let (operation, names) =
+            (Operation::Kernel { kernel, arguments }, slice::from_ref(&kernel.name));
+        self.submit(stream, names, &operation, arguments.iter().filter_map(Argument::access))?;
         match self.debug.then(|| self.device.stray_access()).flatten() {
             Some(stray) => Err(self.fail_on_stray(kernel, arguments, stray)),
             None => Ok(()),
         }
     }
 
-    pub(in crate::gpu) fn transform(
+    pub fn transform(
         &mut self,
         stream: Stream,
         transform: &Transform,
         direction: Direction,
         buffer: &mut Buffer,
     ) -> Result<()> {
-        let name = self.transform_names[direction as usize].clone();
+        let name = self.names.transforms[direction as usize].clone();
         self.check_fits(&name, buffer.id, transform.element, transform.buffer_length)?;
         let operation =
             Operation::Transform { transform: transform.id, direction, buffer: buffer.id };
-        self.submit(stream, name, &operation, [(buffer.id, Access::Write)].into_iter())
+        self.submit(stream, &[name], &operation, [(buffer.id, Access::Write)])
     }
 
     /// Returns once `values` have been copied.
-    pub(in crate::gpu) fn upload<T: Real>(
-        &mut self,
-        values: &[T],
-        to: &mut Buffer,
-        region: Region,
-    ) -> Result<()> {
-        let name = self.transfer_names[0].clone();
+    pub fn upload<T: Real>(&mut self, values: &[T], to: &mut Buffer, region: Region) -> Result<()> {
+        let name = self.names.upload.clone();
         if values.len() != region.length() {
             return Err(misuse(&name, "the wrong number of values"));
         }
         self.check_fits(&name, to.id, T::PRECISION, region.end())?;
         let operation =
             Operation::Upload { bytes: bytemuck::cast_slice(values), to: to.id, region };
-        self.submit(Stream::Copy, name, &operation, [(to.id, Access::Write)].into_iter())?;
+        self.submit(Stream::Copy, &[name], &operation, [(to.id, Access::Write)])?;
         self.wait(None, Stream::Copy)
     }
 
-    pub(in crate::gpu) fn download(
+    pub fn download(
         &mut self,
         stream: Stream,
         from: &Buffer,
         region: Region,
         to: &mut HostBuffer,
     ) -> Result<()> {
-        let (name, element) = (self.transfer_names[1].clone(), self.allocations[to.id].element);
+        let (name, element) = (self.names.download.clone(), self.allocations[to.id].element);
         self.check_fits(&name, from.id, element, region.end())?;
         self.check_fits(&name, to.id, element, region.length())?;
         let operation = Operation::Download { from: from.id, region, to: to.id };
-        let accesses = [(from.id, Access::Read), (to.id, Access::Write)];
-        self.submit(stream, name, &operation, accesses.into_iter())
+        self.submit(stream, &[name], &operation, [(from.id, Access::Read), (to.id, Access::Write)])
+    }
+
+    pub fn duplicate(&mut self, stream: Stream, from: &Buffer, to: &mut Buffer) -> Result<()> {
+        let (name, source) = (self.names.duplicate.clone(), &self.allocations[from.id]);
+        self.check_fits(&name, to.id, source.element, source.length)?;
+        let operation = Operation::Duplicate { from: from.id, to: to.id };
+        self.submit(stream, &[name], &operation, [(from.id, Access::Read), (to.id, Access::Write)])
     }
 
     /// Waits for the download into `buffer`, on that stream alone.
-    pub(in crate::gpu) fn read<T: Real>(&mut self, buffer: &HostBuffer) -> Result<&[T]> {
+    pub fn read<T: Real>(&mut self, buffer: &HostBuffer) -> Result<&[T]> {
         self.check_healthy()?;
         self.check_fits("read", buffer.id, T::PRECISION, 0)?;
         self.clear_the_way(None, buffer.id, Access::Read)?;
         Ok(bytemuck::cast_slice(self.device.host_bytes(buffer.id)))
     }
 
+    /// Until [`Self::finish_sequence`], launches on `stream` are kept rather than run.
+    pub fn start_sequence(&mut self, stream: Stream) -> Result<()> {
+        self.device.start_capture(stream).map_err(|error| self.fail(&error))?;
+        self.capturing = Some(Sequence { id: 0, stream, names: Vec::new(), accesses: Vec::new() });
+        Ok(())
+    }
+
+    pub fn finish_sequence(&mut self) -> Result<Sequence> {
+        let sequence = self.capturing.take().ok_or_else(|| misuse("finish_sequence", "none"))?;
+        let id = self.device.finish_capture(sequence.stream).map_err(|error| self.fail(&error))?;
+        Ok(Sequence { id, ..sequence })
+    }
+
+    /// A sequence is ordered as one operation, which makes every access of its parts.
+    pub fn replay(&mut self, sequence: &Sequence) -> Result<()> {
+        let (operation, accesses) =
+            (Operation::Replay { sequence: sequence.id }, sequence.accesses.iter());
+        self.submit(sequence.stream, &sequence.names, &operation, accesses.copied())
+    }
+
+    /// Times every operation until [`Self::finish_timing`].
+    pub fn start_timing(&mut self) {
+        self.timed = Some(Vec::new());
+    }
+
+    /// The name of each operation, and its seconds on the device.
+    pub fn finish_timing(&mut self) -> Result<Vec<(String, f64)>> {
+        let names = self.timed.take().unwrap_or_default();
+        let seconds = self.device.marked_intervals().map_err(|error| self.fail(&error))?;
+        Ok(names.iter().map(ToString::to_string).zip(seconds).collect())
+    }
+
     fn submit(
         &mut self,
         stream: Stream,
-        name: Arc<str>,
+        names: &[Arc<str>],
         operation: &Operation,
-        accesses: impl Iterator<Item = (usize, Access)> + Clone,
+        accesses: impl IntoIterator<Item = (usize, Access)> + Clone,
     ) -> Result<()> {
         self.check_healthy()?;
+        let label = if let [only] = names { only } else { "sequence" };
+        if let Some(sequence) = &mut self.capturing {
+            if stream != sequence.stream {
+                return Err(misuse(label, "another stream than its sequence"));
+            }
+            add_new(&mut sequence.names, names.iter().cloned());
+            add_new(&mut sequence.accesses, accesses);
+            return self.device.submit(stream, operation).map_err(|error| self.fail(&error));
+        }
+
         for (buffer, access) in accesses.clone() {
             self.clear_the_way(Some(stream), buffer, access)?;
         }
-        self.launches.retain(|launch| launch.0 != name);
-        self.launches.push((name, self.order.issue(stream, accesses)));
-        self.device.submit(stream, operation).map_err(|error| self.fail(&error))?;
+        let stamp = self.order.issue(stream, accesses.into_iter());
+        names.iter().for_each(|name| self.trail.note(name, stamp));
+        let device = &mut self.device;
+        nvtx::range_push!("{label}");
+        let submitted = match &mut self.timed {
+            Some(timed) => {
+                timed.push(label.into());
+                (device.mark_time(stream))
+                    .and_then(|()| device.submit(stream, operation))
+                    .and_then(|()| device.mark_time(stream))
+            }
+            None => device.submit(stream, operation),
+        };
+        nvtx::range_pop!();
+        submitted.map_err(|error| self.fail(&error))?;
         if self.debug { self.wait(None, stream) } else { Ok(()) }
     }
 
@@ -229,20 +301,8 @@ impl Queue {
         Err(misuse(name, &format!("`{}`, which is too short or of another type", allocation.name)))
     }
 
-    /// CUDA reports a fault at some later call, so every launch not seen to finish is a suspect.
     fn fail(&mut self, cause: &Error) -> Error {
-        let suspects = self.launches.iter().filter(|launch| !self.order.is_finished(launch.1));
-        let suspects: Vec<&str> = suspects.map(|launch| &*launch.0).collect();
-        let cause = cause.summary();
-        let error = match suspects.as_slice() {
-            [culprit] if self.debug => Error::gpu(format!("GPU fault in `{culprit}`: {cause}")),
-            _ => Error::gpu(format!(
-                "GPU fault: {cause}\n  launched since the last good point: {}",
-                suspects.join(", ")
-            ))
-            .help("run again with --debug-gpu, which names the kernel at fault"),
-        };
-        self.fault.insert(error).clone()
+        self.fault.insert(self.trail.explain(cause, &self.order, self.debug)).clone()
     }
 
     fn fail_on_stray(
@@ -262,12 +322,10 @@ impl Queue {
     }
 }
 
-impl Argument<'_> {
-    fn access(&self) -> Option<(usize, Access)> {
-        match self {
-            Self::Read(buffer) => Some((buffer.id, Access::Read)),
-            Self::Write(buffer) => Some((buffer.id, Access::Write)),
-            Self::Integer(_) | Self::Number(_) => None,
+fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::order::Access;
 use crate::gpu::toolkit::Source;
 use crate::real::Precision;
 
@@ -48,45 +49,68 @@ pub(in crate::gpu) enum Argument<'a> {
     Number(f64),
 }
 
+impl Argument<'_> {
+    pub(super) fn access(&self) -> Option<(usize, Access)> {
+        match self {
+            Self::Read(buffer) => Some((buffer.id, Access::Read)),
+            Self::Write(buffer) => Some((buffer.id, Access::Write)),
+            Self::Integer(_) | Self::Number(_) => None,
+        }
+    }
+}
+
 /// A kernel of a program, with the shape of its launches.
 #[derive(Clone, Debug)]
 pub(in crate::gpu) struct Kernel {
     pub(super) id: usize,
+    pub(super) unit: usize,
     pub(super) name: Arc<str>,
     pub(super) parameters: Vec<Parameter>,
     pub(super) blocks: usize,
     pub(super) threads: [usize; 2],
 }
 
-/// CUDA source, with a declaration of each kernel that will be launched.
+/// Units of CUDA source, with a declaration of each kernel that will be launched.
+#[derive(Default)]
 pub(in crate::gpu) struct Program {
-    pub source: Source,
+    pub units: Vec<Source>,
     pub(super) kernels: Vec<Kernel>,
 }
 
 impl Program {
-    pub fn new(source: Source) -> Self {
-        Self { source, kernels: Vec::new() }
+    pub fn add_unit(&mut self, source: Source) {
+        self.units.push(source);
     }
 
-    /// The program compiles only if the kernel has these `parameters`. So one that is declared to
-    /// read a buffer has no means to write to it.
+    /// Declares a kernel of the last unit, which then compiles only if the kernel has these
+    /// `parameters`. So a kernel that is declared to read a buffer cannot write to it.
     pub fn declare(
         &mut self,
         name: &str,
         parameters: &[Parameter],
-        blocks: usize,
-        threads: [usize; 2],
+        (blocks, threads): (usize, [usize; 2]),
     ) -> Kernel {
         let types: Vec<String> = parameters.iter().map(|parameter| parameter.c_type()).collect();
-        self.source.main += &format!(
-            "static_assert(same_type<decltype(&{name}), void (*)({})>, \"{name} is misdeclared\");\n",
-            types.join(", "),
-        );
-        let (id, parameters) = (self.kernels.len(), parameters.to_vec());
-        self.kernels.push(Kernel { id, name: name.into(), parameters, blocks, threads });
+        if let Some(unit) = self.units.last_mut() {
+            unit.main += &format!(
+                "static_assert(same_type<decltype(&{name}), void (*)({})>, \"{name} is misdeclared\");\n",
+                types.join(", "),
+            );
+        }
+        let (id, unit) = (self.kernels.len(), self.units.len().saturating_sub(1));
+        let parameters = parameters.to_vec();
+        self.kernels.push(Kernel { id, unit, name: name.into(), parameters, blocks, threads });
         self.kernels[id].clone()
     }
+}
+
+/// Operations on one stream, captured once as a CUDA graph so that they launch as one.
+#[derive(Debug)]
+pub(in crate::gpu) struct Sequence {
+    pub(super) id: usize,
+    pub(super) stream: Stream,
+    pub(super) names: Vec<Arc<str>>,
+    pub(super) accesses: Vec<(usize, Access)>,
 }
 
 impl Parameter {

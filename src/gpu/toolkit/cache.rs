@@ -15,16 +15,17 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
     chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("halocline")))
 }
 
-pub(in crate::gpu) fn cached_cubin(source: &Source, capability: Version) -> Result<Vec<u8>> {
+pub(in crate::gpu) fn cached_image(source: &Source, capability: Version) -> Result<Vec<u8>> {
+    let target = nvrtc::Target::for_device(capability)?;
     let mut hash = Sha256::new();
-    let settings = format!("{} {:?}", nvrtc::nvrtc_version()?, nvrtc::options(capability));
+    let settings = format!("{} {:?}", nvrtc::nvrtc_version()?, nvrtc::options(target));
     let includes = source.includes.iter().flat_map(|(name, text)| [*name, text]);
     for part in [settings.as_str(), &source.main].into_iter().chain(includes) {
         hash.update(part);
         hash.update([0]);
     }
     let name: String = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-    let compile = || nvrtc::compile(source, capability);
+    let compile = || nvrtc::compile(source, target);
     match cache_folder() {
         Some(folder) => fetch_or_make(&folder, &format!("{name}.kernels"), compile),
         None => compile(),

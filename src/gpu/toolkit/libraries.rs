@@ -35,7 +35,7 @@ fn start_driver() -> Result<Version> {
     // SAFETY: this only opens NVIDIA's library, whose initialisers have no preconditions.
     if !unsafe { driver::sys::is_culib_present() } {
         return Err(Error::gpu("no NVIDIA driver was found (libcuda.so.1)")
-            .help("run on a machine with an NVIDIA GPU, or pass --backend cpu"));
+            .help("the GPU backend needs a machine with an NVIDIA GPU and its driver"));
     }
     let mut encoded = 0;
     driver::result::init()

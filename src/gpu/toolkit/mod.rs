@@ -5,11 +5,11 @@ mod libraries;
 mod nvrtc;
 
 pub(crate) use cache::cache_folder;
-pub(super) use cache::cached_cubin;
+pub(super) use cache::cached_image;
 pub(crate) use libraries::{Version, cufft_version, driver_version};
-#[cfg(test)]
-pub(super) use nvrtc::compile;
 pub(crate) use nvrtc::nvrtc_version;
+#[cfg(test)]
+pub(super) use nvrtc::{Target, compile};
 
 /// CUDA C++ text, with the files that it may include.
 pub(super) struct Source {

@@ -1,7 +1,7 @@
 //! Compiles CUDA C++ to machine code with NVRTC.
 //!
 //! The functions are bound here because cudarc's loader never tries CUDA 13's file name. The result
-//! is a cubin, since a driver refuses PTX from a toolkit newer than itself.
+//! is a cubin where it can be, since a driver refuses PTX from a toolkit newer than itself.
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_char, c_int};
@@ -32,6 +32,8 @@ struct Nvrtc {
     destroy: unsafe extern "C" fn(*mut nvrtcProgram) -> c_int,
     log: (GetSize, GetBytes),
     cubin: (GetSize, GetBytes),
+    ptx: (GetSize, GetBytes),
+    architectures: Vec<c_int>,
     /// Keeps the functions above loaded.
     _library: Library,
 }
@@ -48,10 +50,18 @@ fn nvrtc() -> Result<&'static Nvrtc> {
 fn bind(library: Library) -> Result<Nvrtc, libloading::Error> {
     let (mut major, mut minor) = (0, 0);
     // SAFETY: each symbol is given the type that nvrtc.h declares, in CUDA 12 and 13 alike.
+    // The list of architectures has the length that NVRTC has just given.
     unsafe {
         type GetVersion = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
         library.get::<GetVersion>("nvrtcVersion")?(&mut major, &mut minor);
+        type GetIntegers = unsafe extern "C" fn(*mut c_int) -> c_int;
+        let mut count = 0;
+        library.get::<GetIntegers>("nvrtcGetNumSupportedArchs")?(&mut count);
+        let mut architectures = vec![0; count.max(0) as usize];
+        library.get::<GetIntegers>("nvrtcGetSupportedArchs")?(architectures.as_mut_ptr());
         Ok(Nvrtc {
+            architectures,
+            ptx: (*library.get("nvrtcGetPTXSize")?, *library.get("nvrtcGetPTX")?),
             version: Version { major: major as u32, minor: minor as u32 },
             create: *library.get("nvrtcCreateProgram")?,
             compile: *library.get("nvrtcCompileProgram")?,
@@ -67,9 +77,36 @@ pub(crate) fn nvrtc_version() -> Result<Version> {
     nvrtc().map(|nvrtc| nvrtc.version)
 }
 
-pub(super) fn options(capability: Version) -> [String; 5] {
+/// What to compile for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::gpu) enum Target {
+    /// Machine code for one compute capability.
+    Native(Version),
+    /// PTX for the A100, which the driver compiles for that GPU or any later one.
+    Portable,
+}
+
+impl Target {
+    /// Portable where the GPU is newer than NVRTC, or where the user asks for it.
+    pub fn for_device(capability: Version) -> Result<Self> {
+        let number = (10 * capability.major + capability.minor) as c_int;
+        let unknown = number > 80 && !nvrtc()?.architectures.contains(&number);
+        let chosen =
+            std::env::var_os("HALOCLINE_PORTABLE_KERNELS").is_some_and(|value| value == "1");
+        Ok(if unknown || chosen { Self::Portable } else { Self::Native(capability) })
+    }
+
+    fn architecture(self) -> String {
+        match self {
+            Self::Native(Version { major, minor }) => format!("sm_{major}{minor}"),
+            Self::Portable => "compute_80".into(),
+        }
+    }
+}
+
+pub(super) fn options(target: Target) -> [String; 5] {
     [
-        format!("--gpu-architecture=sm_{}{}", capability.major, capability.minor),
+        format!("--gpu-architecture={}", target.architecture()),
         "--std=c++17".into(),
         // No case uses every constant of case.cuh.
         "--diag-suppress=177".into(),
@@ -93,17 +130,17 @@ impl CTexts {
     }
 }
 
-/// The cubin for a GPU of compute `capability`.
-pub(in crate::gpu) fn compile(source: &Source, capability: Version) -> Result<Vec<u8>> {
+/// An image that the driver can load.
+pub(in crate::gpu) fn compile(source: &Source, target: Target) -> Result<Vec<u8>> {
     let nvrtc = nvrtc()?;
     let main = CTexts::new([source.main.as_str(), "halocline.cu"])?;
     let names = CTexts::new(source.includes.iter().map(|include| include.0))?;
     let texts = CTexts::new(source.includes.iter().map(|include| include.1.as_str()))?;
-    let options = CTexts::new(options(capability).iter().map(String::as_str))?;
+    let options = CTexts::new(options(target).iter().map(String::as_str))?;
     let mut program = std::ptr::null_mut();
     // SAFETY: every array is passed with its length and outlives the calls. Each buffer has the size
     // that NVRTC has just asked for. The program is not used after it is destroyed.
-    let (status, log, cubin) = unsafe {
+    let (status, log, image) = unsafe {
         let (text, name, count) =
             (main.pointers[0], main.pointers[1], names.pointers.len() as c_int);
         let status = (nvrtc.create)(
@@ -119,25 +156,29 @@ pub(in crate::gpu) fn compile(source: &Source, capability: Version) -> Result<Ve
         }
         let status =
             (nvrtc.compile)(program, options.pointers.len() as c_int, options.pointers.as_ptr());
-        let [log, cubin] = [nvrtc.log, nvrtc.cubin].map(|(get_size, get_bytes)| {
-            let mut size = 0;
-            get_size(program, &mut size);
-            let mut bytes = vec![0_u8; size];
-            if size > 0 {
-                get_bytes(program, bytes.as_mut_ptr().cast());
-            }
-            bytes
-        });
+        let [log, image] =
+            [nvrtc.log, if target == Target::Portable { nvrtc.ptx } else { nvrtc.cubin }].map(
+                |(get_size, get_bytes)| {
+                    let mut size = 0;
+                    get_size(program, &mut size);
+                    let mut bytes = vec![0_u8; size];
+                    if size > 0 {
+                        get_bytes(program, bytes.as_mut_ptr().cast());
+                    }
+                    bytes
+                },
+            );
         (nvrtc.destroy)(&mut program);
-        (status, log, cubin)
+        (status, log, image)
     };
-    if status == 0 && !cubin.is_empty() {
-        return Ok(cubin);
+    if status == 0 && !image.is_empty() {
+        return Ok(image);
     }
     let log = String::from_utf8_lossy(&log);
     Err(Error::gpu(format!(
-        "NVRTC {} cannot compile the kernels for compute capability {capability}\n{}",
+        "NVRTC {} cannot compile the kernels for {}\n{}",
         nvrtc.version,
+        target.architecture(),
         log.trim_end_matches(['\0', '\n']),
     )))
 }

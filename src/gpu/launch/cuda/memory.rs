@@ -43,15 +43,18 @@ impl Block {
         Ok(Self { address, length, element, memory })
     }
 
+    pub fn bytes(&self) -> usize {
+        self.length * self.element.bytes()
+    }
+
     /// Empty for device memory.
     pub fn host_bytes(&mut self) -> &mut [u8] {
         if self.memory == Memory::Device {
             return &mut [];
         }
-        let bytes = self.length * self.element.bytes();
         // SAFETY: the memory is initialised and this long, and the queue asks for it only when the
         // device has finished with it.
-        unsafe { std::slice::from_raw_parts_mut(self.address as *mut u8, bytes) }
+        unsafe { std::slice::from_raw_parts_mut(self.address as *mut u8, self.bytes()) }
     }
 
     /// # Safety

@@ -5,20 +5,22 @@
 #![allow(unsafe_code)]
 
 mod memory;
+mod modules;
 mod transform;
 
-use std::ffi::{CString, c_void};
+use std::ffi::c_void;
 
 use cudarc::driver::sys::{self, CUevent_flags, CUevent_wait_flags};
 use cudarc::driver::{DriverError, result};
 use memory::Block;
+use modules::{Compilation, Modules};
 use transform::Plans;
 
 use super::device::{Device, MOST_ARGUMENTS, Memory, Operation, StrayAccess};
 use super::inventory::{DeviceInfo, driver_error};
 use super::work::{Argument, Element, Kernel, Program, Stream, TransformShape};
 use crate::error::{Error, Result};
-use crate::gpu::toolkit::{Version, cached_cubin};
+use crate::gpu::toolkit::Version;
 
 const NO_STRAY: i64 = i64::MIN;
 
@@ -36,8 +38,10 @@ pub(super) struct CudaDevice {
     capability: Version,
     /// Each stream, with the event by which others wait for it.
     streams: Vec<(sys::CUstream, sys::CUevent)>,
-    modules: Vec<sys::CUmodule>,
-    functions: Vec<sys::CUfunction>,
+    compilation: Option<Compilation>,
+    graphs: Vec<sys::CUgraphExec>,
+    time_marks: Vec<sys::CUevent>,
+    modules: Modules,
     plans: Vec<Plans>,
     blocks: Vec<Block>,
     /// For each argument, the index at which a kernel last strayed from it.
@@ -83,8 +87,10 @@ impl CudaDevice {
         let mut device = Self {
             capability,
             streams: Vec::new(),
-            modules: Vec::new(),
-            functions: Vec::new(),
+            compilation: None,
+            graphs: Vec::new(),
+            time_marks: Vec::new(),
+            modules: Modules::default(),
             plans: Vec::new(),
             blocks: Vec::new(),
             strays,
@@ -120,7 +126,7 @@ impl CudaDevice {
         let mut pointers = raw.each_mut().map(|raw| std::ptr::from_mut(raw).cast::<c_void>());
         let blocks = u32::try_from(kernel.blocks).unwrap_or(u32::MAX);
         let threads = (kernel.threads[0] as u32, kernel.threads[1] as u32, 1);
-        let (function, stream) = (self.functions[kernel.id], self.stream(stream));
+        let (function, stream) = (self.modules.functions[kernel.id], self.stream(stream));
         // SAFETY: the queue has matched the arguments to the kernel's declaration, and the compiler
         // that declaration to the kernel. The buffers live until the streams have drained.
         unsafe {
@@ -152,9 +158,11 @@ impl CudaDevice {
 }
 
 impl Device for CudaDevice {
-    fn free_bytes(&mut self) -> Result<u64> {
+    fn memory(&mut self) -> Result<(u64, u64)> {
         self.context.enter()?;
-        result::mem_get_info().map(|(free, _)| free as u64).map_err(driver_error)
+        result::mem_get_info()
+            .map(|(free, total)| (free as u64, total as u64))
+            .map_err(driver_error)
     }
 
     fn allocate(&mut self, memory: Memory, element: Element, length: usize) -> Result<()> {
@@ -163,23 +171,14 @@ impl Device for CudaDevice {
         Ok(())
     }
 
-    fn load(&mut self, program: &Program) -> Result<()> {
-        let cubin = cached_cubin(&program.source, self.capability)?;
+    fn start_loading(&mut self, program: Program) {
+        self.compilation = Some(Compilation::start(program, self.capability));
+    }
+
+    fn finish_loading(&mut self) -> Result<()> {
         self.context.enter()?;
-        let refused = |error| {
-            Error::gpu(format!("the driver refuses the kernels: {}", driver_error(error)))
-                .help("`halocline doctor` shows the versions of the driver and the toolkit")
-        };
-        // SAFETY: the image is NVRTC's output, fresh or with its checksum intact.
-        let module =
-            unsafe { result::module::load_data(cubin.as_ptr().cast()) }.map_err(refused)?;
-        self.modules.push(module);
-        self.functions.clear();
-        for kernel in &program.kernels {
-            let name = CString::new(&*kernel.name).unwrap_or_default();
-            // SAFETY: the module stays loaded until `self` is dropped.
-            self.functions
-                .push(unsafe { result::module::get_function(module, name) }.map_err(refused)?);
+        if let Some(compilation) = self.compilation.take() {
+            self.modules = Modules::load(compilation)?;
         }
         Ok(())
     }
@@ -209,7 +208,60 @@ impl Device for CudaDevice {
             Operation::Download { from, region, to } => unsafe {
                 self.blocks[from].download(self.blocks[to].address, region, raw_stream)
             },
+            // SAFETY: the queue has checked that the destination is long enough.
+            Operation::Duplicate { from, to } => unsafe {
+                let (from, to) = (&self.blocks[from], &self.blocks[to]);
+                result::memcpy_dtod_async(to.address, from.address, from.bytes(), raw_stream)
+                    .map_err(driver_error)
+            },
+            // SAFETY: each part was checked when it was captured, and its buffers still live.
+            Operation::Replay { sequence } => unsafe {
+                result::graph::launch(self.graphs[sequence], raw_stream).map_err(driver_error)
+            },
         }
+    }
+
+    fn start_capture(&mut self, stream: Stream) -> Result<()> {
+        self.context.enter()?;
+        // Other modes would make other threads' CUDA calls fail meanwhile.
+        let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the stream lives as long as `self`.
+        unsafe { result::stream::begin_capture(self.stream(stream), mode) }.map_err(driver_error)
+    }
+
+    fn finish_capture(&mut self, stream: Stream) -> Result<usize> {
+        self.context.enter()?;
+        let mut runnable = std::ptr::null_mut();
+        // SAFETY: the graph is destroyed only after its runnable form, a copy, has been made.
+        unsafe {
+            let graph = result::stream::end_capture(self.stream(stream)).map_err(driver_error)?;
+            let made = sys::cuGraphInstantiateWithFlags(&mut runnable, graph, 0).result();
+            made.and(result::graph::destroy(graph)).map_err(driver_error)?;
+        }
+        self.graphs.push(runnable);
+        Ok(self.graphs.len() - 1)
+    }
+
+    fn mark_time(&mut self, stream: Stream) -> Result<()> {
+        self.context.enter()?;
+        let event = result::event::create(CUevent_flags::CU_EVENT_DEFAULT).map_err(driver_error)?;
+        self.time_marks.push(event);
+        // SAFETY: the event has just been made, and the stream lives as long as `self`.
+        unsafe { result::event::record(event, self.stream(stream)) }.map_err(driver_error)
+    }
+
+    fn marked_intervals(&mut self) -> Result<Vec<f64>> {
+        self.context.enter()?;
+        let marks = std::mem::take(&mut self.time_marks);
+        // SAFETY: both events were recorded, and are destroyed once, after their last use.
+        let intervals = marks.chunks_exact(2).map(|pair| unsafe {
+            let elapsed = result::event::synchronize(pair[1])
+                .and_then(|()| result::event::elapsed(pair[0], pair[1]));
+            result::event::destroy(pair[0]).and(result::event::destroy(pair[1])).and(elapsed)
+        });
+        intervals
+            .map(|milliseconds| Ok(1e-3 * f64::from(milliseconds.map_err(driver_error)?)))
+            .collect()
     }
 
     fn stream_wait(&mut self, waiter: Stream, on: Stream) -> Result<()> {
@@ -256,8 +308,8 @@ impl Drop for CudaDevice {
                 result::event::destroy(event).ok();
                 result::stream::destroy(stream).ok();
             }
-            for &module in &self.modules {
-                result::module::unload(module).ok();
+            for &graph in &self.graphs {
+                result::graph::exec_destroy(graph).ok();
             }
         }
     }

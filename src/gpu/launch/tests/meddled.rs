@@ -15,33 +15,53 @@ struct Meddling {
     delayed: Option<Stream>,
     /// The first stream never waits for the second.
     dropped: Option<(Stream, Stream)>,
-    /// Spoils the address or length of the buffer that the 20th `divergence` reads.
+    /// Spoils the address or length of the buffer that `tendency_1` reads in the 7th step.
     planted: Option<fn(&mut u64, &mut usize)>,
 }
 
 struct Meddler {
     device: CudaDevice,
     meddling: Meddling,
-    divergences: usize,
+    steps: usize,
 }
 
 impl Meddler {
     fn new(meddling: Meddling) -> Self {
-        Self { device: CudaDevice::open(0).unwrap(), meddling, divergences: 0 }
+        Self { device: CudaDevice::open(0).unwrap(), meddling, steps: 0 }
     }
 }
 
 impl Device for Meddler {
-    fn free_bytes(&mut self) -> Result<u64> {
-        self.device.free_bytes()
+    fn memory(&mut self) -> Result<(u64, u64)> {
+        self.device.memory()
     }
 
     fn allocate(&mut self, memory: Memory, element: Element, length: usize) -> Result<()> {
         self.device.allocate(memory, element, length)
     }
 
-    fn load(&mut self, program: &Program) -> Result<()> {
-        self.device.load(program)
+    fn start_loading(&mut self, program: Program) {
+        self.device.start_loading(program);
+    }
+
+    fn finish_loading(&mut self) -> Result<()> {
+        self.device.finish_loading()
+    }
+
+    fn start_capture(&mut self, stream: Stream) -> Result<()> {
+        self.device.start_capture(stream)
+    }
+
+    fn finish_capture(&mut self, stream: Stream) -> Result<usize> {
+        self.device.finish_capture(stream)
+    }
+
+    fn mark_time(&mut self, stream: Stream) -> Result<()> {
+        self.device.mark_time(stream)
+    }
+
+    fn marked_intervals(&mut self) -> Result<Vec<f64>> {
+        self.device.marked_intervals()
     }
 
     fn plan(&mut self, shape: TransformShape) -> Result<(usize, usize)> {
@@ -52,11 +72,14 @@ impl Device for Meddler {
         if self.meddling.delayed == Some(stream) {
             self.device.delay(stream);
         }
-        if let Operation::Kernel { kernel, arguments: [Argument::Read(state), ..] } = operation
-            && &*kernel.name == "divergence"
+        if let Operation::Kernel {
+            kernel,
+            arguments: [Argument::Read(state), .., Argument::Integer(0), _, _],
+        } = operation
+            && &*kernel.name == "tendency_1"
         {
-            self.divergences += 1;
-            if let Some(spoil) = self.meddling.planted.filter(|_| self.divergences == 20) {
+            self.steps += 1;
+            if let Some(spoil) = self.meddling.planted.filter(|_| self.steps == 7) {
                 self.device.misplace(state.id, spoil);
             }
         }
@@ -154,10 +177,10 @@ fn gpu_faults_give_one_message_and_status_4() {
     for (fault, expected) in [
         (
             "wild",
-            &["illegal memory access", "since the last good point", "divergence", "--debug-gpu"][..],
+            &["illegal memory access", "since the last good point", "tendency_1", "--debug-gpu"][..],
         ),
-        ("wild, debug", &["GPU fault in `divergence`", "illegal memory access"]),
-        ("short, debug", &["GPU fault in `divergence`", "out of bounds", "of `state`"]),
+        ("wild, debug", &["GPU fault in `tendency_1`", "illegal memory access"]),
+        ("short, debug", &["GPU fault in `tendency_1`", "out of bounds", "of `state`"]),
     ] {
         let child = Command::new(std::env::current_exe().unwrap())
             .args(["--ignored", "--nocapture", "gpu_faults_give_one_message_and_status_4"])

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::Queue;
 use super::device::Device;
+use crate::gpu::Gpu;
 use crate::simulation::{Hardware, Settings};
 use crate::{Case, Result, Simulation};
 
@@ -37,5 +38,6 @@ fn simulation(
     let settings = Settings { output: Some(folder.into()), ..Settings::default() };
     // The hardware only labels the output; the queue decides where the work goes.
     let label = Hardware::Cpu { threads: 1, instead_of_gpu: None };
-    settings.build_on(case.plan()?, |_| Ok((label, Some(Queue::over(Box::new(device), debug)))))
+    settings
+        .build_on(case.plan()?, |_| Ok((label, Some(Gpu(Queue::over(Box::new(device), debug))))))
 }

@@ -11,7 +11,6 @@ use super::super::work::TransformShape;
 use super::super::{Argument, Element, Parameter, Program, Queue, Region, Stream};
 use super::{STEPPINGS, case, simulation};
 use crate::Result;
-use crate::gpu::toolkit::Source;
 
 /// A stream, or `None` for the host.
 type Actor = Option<Stream>;
@@ -30,6 +29,9 @@ enum Entry {
 struct Recorder {
     log: Arc<Mutex<Vec<Entry>>>,
     memory: Vec<Vec<u64>>,
+    sequences: Vec<Vec<Entry>>,
+    /// Where in the log the sequence being captured starts.
+    capture_start: usize,
 }
 
 impl Recorder {
@@ -44,8 +46,8 @@ impl Recorder {
 }
 
 impl Device for Recorder {
-    fn free_bytes(&mut self) -> Result<u64> {
-        Ok(u64::MAX)
+    fn memory(&mut self) -> Result<(u64, u64)> {
+        Ok((u64::MAX, u64::MAX))
     }
 
     fn allocate(&mut self, _: Memory, element: Element, length: usize) -> Result<()> {
@@ -53,8 +55,28 @@ impl Device for Recorder {
         self.push(Entry::Allocation)
     }
 
-    fn load(&mut self, _: &Program) -> Result<()> {
+    fn start_loading(&mut self, _: Program) {}
+
+    fn finish_loading(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    fn start_capture(&mut self, _: Stream) -> Result<()> {
+        self.capture_start = self.log.lock().unwrap().len();
+        Ok(())
+    }
+
+    fn finish_capture(&mut self, _: Stream) -> Result<usize> {
+        self.sequences.push(self.log.lock().unwrap().split_off(self.capture_start));
+        Ok(self.sequences.len() - 1)
+    }
+
+    fn mark_time(&mut self, _: Stream) -> Result<()> {
+        Ok(())
+    }
+
+    fn marked_intervals(&mut self) -> Result<Vec<f64>> {
+        Ok(Vec::new())
     }
 
     fn plan(&mut self, _: TransformShape) -> Result<(usize, usize)> {
@@ -80,6 +102,12 @@ impl Device for Recorder {
             Operation::Transform { buffer, .. } => self.work(actor, "cufft", vec![], vec![buffer]),
             Operation::Upload { to, .. } => {
                 self.work(actor, "upload", vec![UPLOAD_SOURCE], vec![to])
+            }
+            Operation::Duplicate { from, to } => {
+                self.work(actor, "duplicate", vec![from], vec![to])
+            }
+            Operation::Replay { sequence } => {
+                self.sequences[sequence].iter().try_for_each(|entry| self.push(entry.clone()))
             }
             Operation::Download { from, to, .. } => {
                 self.work(actor, "download", vec![from], vec![to])
@@ -226,8 +254,8 @@ fn reductions_and_copies_overlap_the_next_tendencies() {
 fn work_that_does_not_match_its_declaration_never_reaches_the_device() {
     let recorder = Recorder::default();
     let mut queue = Queue::over(Box::new(recorder.clone()), false);
-    let mut program = Program::new(Source { main: String::new(), includes: Vec::new() });
-    let kernel = program.declare("writer", &[Parameter::Write(Element::F64)], 1, [1, 1]);
+    let mut program = Program::default();
+    let kernel = program.declare("writer", &[Parameter::Write(Element::F64)], (1, [1, 1]));
     let mut buffer = queue.allocate("short", Element::F64, 4).unwrap();
     let mut narrow = queue.allocate("narrow", Element::F32, 4).unwrap();
     let mut host = queue.allocate_host(Element::F64, 8).unwrap();

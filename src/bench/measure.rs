@@ -1,0 +1,95 @@
+//! Times one configuration.
+
+use std::time::Instant;
+
+use super::Configuration;
+use crate::error::Result;
+use crate::model::{Plan, VELOCITY_NAMES};
+use crate::simulation::{MemoryNeeded, STEPS_BETWEEN_CHECKS, Settings, Simulation};
+
+/// Timing goes on for this long, or for one batch if that is longer.
+const SECONDS_OF_TIMING: f64 = 0.5;
+const PROFILED_STEPS: usize = 3;
+
+pub(crate) struct Measurement {
+    pub configuration: Configuration,
+    pub seconds_a_step: f64,
+    /// On a GPU all that is in use, with the context; on the CPU the process's resident memory.
+    pub bytes: u64,
+    pub predicted_bytes: u64,
+    /// The seconds a step of each kernel, launched one by one. Empty on the CPU.
+    pub kernels: Vec<(String, f64)>,
+}
+
+impl Measurement {
+    pub fn cells_a_second(&self) -> f64 {
+        self.configuration.cells() as f64 / self.seconds_a_step
+    }
+
+    pub fn bytes_a_cell(&self) -> f64 {
+        self.bytes as f64 / self.configuration.cells() as f64
+    }
+
+    /// The bytes a second that the GPU's kernels move, if each reads and writes every value once.
+    pub fn traffic(&self) -> f64 {
+        let Configuration { precision, tracers, .. } = self.configuration;
+        let fields = (VELOCITY_NAMES.len() + tracers) as f64;
+        // Over the three stages a field is passed over 3, 4 and 3 times. Each projection takes 4
+        // passes for the divergence, 8 for the transforms, 2.5 for the solve and 7 for the gradient.
+        let passes = 10.0 * fields + 3.0 * 21.5;
+        passes * precision.bytes() as f64 * self.cells_a_second()
+    }
+}
+
+pub(crate) fn measure(
+    configuration: Configuration,
+    plan: Plan,
+    settings: &Settings,
+) -> Result<Measurement> {
+    let tracers = plan.model.fields.len() - VELOCITY_NAMES.len();
+    let needed = MemoryNeeded::new(&plan, settings.precision);
+    let mut simulation = settings.build(plan)?;
+    let seconds_a_step = seconds_a_step(&mut simulation)?;
+    let on_device = simulation.solver().device_bytes_in_use()?;
+    Ok(Measurement {
+        configuration: Configuration { tracers, ..configuration },
+        seconds_a_step,
+        bytes: on_device.or_else(resident_bytes).unwrap_or(0),
+        predicted_bytes: if on_device.is_some() { needed.gpu_total() } else { needed.host_alone },
+        kernels: if on_device.is_some() { kernel_times(&mut simulation)? } else { Vec::new() },
+    })
+}
+
+/// The median over batches. Each ends with a step that waits for a health check, so the host is
+/// equally far ahead of the GPU at both ends, and no waiting is added for the sake of timing.
+fn seconds_a_step(simulation: &mut Simulation) -> Result<f64> {
+    simulation.step()?;
+    let (started, mut batches) = (Instant::now(), Vec::new());
+    while started.elapsed().as_secs_f64() < SECONDS_OF_TIMING || batches.is_empty() {
+        let batch = Instant::now();
+        (0..STEPS_BETWEEN_CHECKS).try_for_each(|_| simulation.step())?;
+        batches.push(batch.elapsed().as_secs_f64() / STEPS_BETWEEN_CHECKS as f64);
+    }
+    batches.sort_by(f64::total_cmp);
+    Ok(batches[batches.len() / 2])
+}
+
+fn kernel_times(simulation: &mut Simulation) -> Result<Vec<(String, f64)>> {
+    let (dt, mut totals) = (simulation.dt(), Vec::<(String, f64)>::new());
+    for _ in 0..PROFILED_STEPS {
+        for (name, seconds) in simulation.solver().advance_timed(dt)? {
+            let share = seconds / PROFILED_STEPS as f64;
+            match totals.iter_mut().find(|total| total.0 == name) {
+                Some(total) => total.1 += share,
+                None => totals.push((name, share)),
+            }
+        }
+    }
+    Ok(totals)
+}
+
+fn resident_bytes() -> Option<u64> {
+    let (mut system, own) = (sysinfo::System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[own]), false);
+    system.process(own).map(sysinfo::Process::memory)
+}

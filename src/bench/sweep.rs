@@ -1,0 +1,91 @@
+//! Which runs the benchmark makes.
+
+use crate::case::Case;
+use crate::error::Result;
+use crate::model::{Plan, Scheme, VELOCITY_NAMES};
+use crate::real::Precision;
+
+/// Cubes, flat ocean shapes, and sizes that are no powers of two, by number of cells.
+const SIZES: [[usize; 3]; 15] = [
+    [32, 32, 32],
+    [64, 64, 32],
+    [64, 64, 64],
+    [128, 128, 32],
+    [128, 128, 128],
+    [256, 256, 64],
+    [256, 256, 256],
+    [384, 384, 128],
+    [500, 500, 100],
+    [512, 512, 256],
+    [1024, 1024, 128],
+    [2048, 2048, 64],
+    [1024, 1024, 512],
+    [1024, 1024, 1024],
+    [2048, 2048, 512],
+];
+
+/// Where every scheme and more tracers are tried, on a GPU and on the CPU.
+const DETAILED_SIZES: [[usize; 3]; 2] = [[512, 512, 256], [128, 128, 32]];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Configuration {
+    pub size: [usize; 3],
+    pub precision: Precision,
+    pub scheme: Scheme,
+    /// The case gets passive tracers until it has this many.
+    pub tracers: usize,
+}
+
+/// What the user asked for. An empty list leaves the choice to the benchmark.
+pub(crate) struct Sweep {
+    pub sizes: Vec<[usize; 3]>,
+    pub precisions: Vec<Precision>,
+    pub schemes: Vec<Scheme>,
+    pub tracers: Vec<usize>,
+}
+
+fn or_default<T: Clone>(chosen: &[T], default: &[T]) -> Vec<T> {
+    if chosen.is_empty() { default } else { chosen }.to_vec()
+}
+
+impl Sweep {
+    pub fn configurations(&self, on_gpu: bool) -> Vec<Configuration> {
+        let is_open = self.sizes.is_empty() && self.schemes.is_empty() && self.tracers.is_empty();
+        let mut configurations = Vec::new();
+        for size in or_default(&self.sizes, &SIZES) {
+            let mut variants = Vec::new();
+            for scheme in or_default(&self.schemes, &[Scheme::Centered2, Scheme::Weno5]) {
+                variants.extend(
+                    or_default(&self.tracers, &[1]).into_iter().map(|count| (scheme, count)),
+                );
+            }
+            if is_open && size == DETAILED_SIZES[usize::from(!on_gpu)] {
+                variants = Scheme::NAMES.map(|(_, scheme)| (scheme, 1)).to_vec();
+                variants.extend([(Scheme::Weno5, 5), (Scheme::Weno5, 10)]);
+            }
+            for precision in or_default(&self.precisions, &[Precision::F64, Precision::F32]) {
+                let configuration =
+                    |&(scheme, tracers)| Configuration { size, precision, scheme, tracers };
+                configurations.extend(variants.iter().map(configuration));
+            }
+        }
+        configurations
+    }
+}
+
+impl Configuration {
+    pub fn cells(&self) -> usize {
+        self.size.iter().product()
+    }
+
+    /// `case` in this configuration, with no end and no output.
+    pub fn plan(&self, case: &Case) -> Result<Plan> {
+        let mut case = (case.clone())
+            .set("grid.size", format!("{:?}", self.size))?
+            .set("physics.advection", self.scheme.name())?;
+        for tracer in case.plan()?.model.fields.len() - VELOCITY_NAMES.len()..self.tracers {
+            case = case.set(&format!("fields.passive_{tracer}.initial"), "rand()")?;
+        }
+        Ok(case.plan()?.for_steps(u64::MAX))
+    }
+}

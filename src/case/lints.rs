@@ -1,0 +1,53 @@
+//! Warns of things that are allowed, but are probably not what was meant.
+
+use super::document::{Entry, Node, Value};
+use super::overrides;
+use crate::formula::Syntax;
+use crate::model::VELOCITY_NAMES;
+
+/// Keys whose strings are not formulas.
+const PLAIN_TEXT: [&str; 5] = ["title", "units", "long_name", "file", "variable"];
+
+pub(super) fn warnings(root: &Node, parameters: &[Entry], fields: &[Entry]) -> Vec<String> {
+    let mut formulas = Vec::new();
+    collect_formulas(root, &mut formulas);
+    let mut warnings = Vec::new();
+    for (text, syntax) in &formulas {
+        for (unit, is_raised) in syntax.units() {
+            if parameters.iter().any(|parameter| parameter.key == unit) {
+                warnings.push(format!("in \"{text}\", `{unit}` is a unit; to multiply by the parameter, write `* {unit}`"));
+            }
+            if is_raised {
+                warnings.push(format!(
+                    "in \"{text}\", the power applies to the number as well as to `{unit}`"
+                ));
+            }
+        }
+    }
+    for Entry { key, node, .. } in parameters {
+        let is_used = formulas.iter().any(|(_, syntax)| syntax.names().contains(&key.as_str()));
+        if overrides::was_set(node) && !is_used {
+            warnings.push(format!("the parameter `{key}` was set, but no formula uses it"));
+        }
+    }
+    for Entry { key, .. } in fields {
+        let lowercase = key.to_lowercase();
+        if *key != lowercase && VELOCITY_NAMES.contains(&lowercase.as_str()) {
+            warnings.push(format!("`{key}` is a tracer; the velocity is `{lowercase}`"));
+        }
+    }
+    warnings
+}
+
+fn collect_formulas<'a>(node: &'a Node, formulas: &mut Vec<(&'a str, Syntax)>) {
+    match &node.value {
+        Value::Text(text) => {
+            formulas.extend(node.syntax().ok().map(|syntax| (text.as_str(), syntax)))
+        }
+        Value::List(items) => items.iter().for_each(|item| collect_formulas(item, formulas)),
+        Value::Table(entries) => (entries.iter())
+            .filter(|entry| !PLAIN_TEXT.contains(&entry.key.as_str()))
+            .for_each(|entry| collect_formulas(&entry.node, formulas)),
+        _ => {}
+    }
+}

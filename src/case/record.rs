@@ -1,0 +1,41 @@
+//! The text of a case as output files record it.
+
+use toml::Value;
+
+use super::document::Node;
+use crate::error::{Error, Result};
+use crate::model::{Model, Output, Stepping, Timing};
+
+/// With its overrides applied and its defaults written out, so that it alone says what was run.
+pub(super) fn resolved_text(
+    root: &Node,
+    model: &Model,
+    timing: &Timing,
+    outputs: &[Output],
+) -> Result<String> {
+    let mut case = root.to_toml();
+    let mut default = |path: &[&str], value: Value| insert_if_absent(&mut case, path, value);
+    default(&["seed"], 0.into());
+    default(&["grid", "topology"], vec!["periodic", "periodic", "bounded"].into());
+    default(&["physics", "advection"], model.scheme.name().into());
+    default(&["time", "start"], timing.start.into());
+    if let Stepping::Adaptive { cfl, .. } = timing.stepping {
+        default(&["time", "cfl"], cfl.into());
+    }
+    for output in outputs {
+        let names: Vec<&str> =
+            output.fields.iter().map(|field| &*model.fields[*field].name).collect();
+        default(&["output", &output.name, "fields"], names.into());
+        default(&["output", &output.name, "precision"], output.precision.to_string().into());
+    }
+    toml::to_string(&case).map_err(|error| Error::input(format!("cannot record the case: {error}")))
+}
+
+fn insert_if_absent(node: &mut Value, path: &[&str], value: Value) {
+    let (Some(table), [key, rest @ ..]) = (node.as_table_mut(), path) else { return };
+    if rest.is_empty() {
+        table.entry(*key).or_insert(value);
+    } else {
+        insert_if_absent(table.entry(*key).or_insert(toml::Table::new().into()), rest, value);
+    }
+}

@@ -1,0 +1,131 @@
+//! `halocline bench`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::bench_report::Machine;
+use super::options::{self, HardwareOptions, named};
+use super::report;
+use crate::bench::{Configuration, Measurement, Sweep, measure, scaling_figure};
+use crate::error::Result;
+use crate::model::Scheme;
+use crate::output::Destination;
+use crate::real::Precision;
+use crate::simulation::{MemoryNeeded, Settings};
+
+/// Unless a size was asked for, one whose step would take longer than this is left out.
+const SLOWEST_STEP: f64 = 1.0;
+const RESULTS: &str = "bench.json";
+const FIGURE: &str = "scaling.svg";
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// The case to time: a file, or a built-in example
+    #[arg(value_name = "CASE", default_value = "benchmark")]
+    path: PathBuf,
+
+    /// Replace or create a key of the case
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    overrides: Vec<String>,
+
+    /// Grids, as in 256x256x64,512 [default: 32³ up to the largest that fits]
+    #[arg(long = "size", value_name = "SIZES", value_delimiter = ',', value_parser = parse_size)]
+    sizes: Vec<[usize; 3]>,
+
+    /// Advection schemes [default: centered2,weno5, and all five at one size]
+    #[arg(long = "scheme", value_name = "SCHEMES", value_delimiter = ',', value_parser = named(&Scheme::NAMES))]
+    schemes: Vec<Scheme>,
+
+    /// Precisions [default: f64,f32]
+    #[arg(long = "precision", value_name = "PRECISIONS", value_delimiter = ',', value_parser = named(&Precision::NAMES))]
+    precisions: Vec<Precision>,
+
+    /// Numbers of tracers [default: 1, and 5 and 10 at one size]
+    #[arg(long, value_name = "COUNTS", value_delimiter = ',', value_parser = clap::value_parser!(u8).range(1..=100))]
+    tracers: Vec<u8>,
+
+    /// The folder for bench.json and scaling.svg
+    #[arg(long, value_name = "DIR", default_value = "bench")]
+    output: PathBuf,
+
+    /// Replace those files if they exist
+    #[arg(long)]
+    overwrite: bool,
+
+    #[command(flatten)]
+    hardware: HardwareOptions,
+
+    /// Print JSON instead of the table
+    #[arg(long)]
+    json: bool,
+}
+
+fn parse_size(text: &str) -> Result<[usize; 3], &'static str> {
+    let counts: Option<Vec<usize>> =
+        text.split(['x', '×']).map(|count| count.trim().parse().ok()).collect();
+    match counts.as_deref() {
+        Some(&[side]) => Ok([side; 3]),
+        Some(&[nx, ny, nz]) => Ok([nx, ny, nz]),
+        _ => Err("a size is NXxNYxNZ, or one number for a cube"),
+    }
+}
+
+pub(super) fn bench(arguments: &Arguments) -> Result<()> {
+    let case = options::load_case(&arguments.path, &arguments.overrides)?;
+    let settings = arguments.hardware.settings();
+    let hardware = settings.hardware(&*settings.thread_pool()?)?;
+    let sweep = Sweep {
+        sizes: arguments.sizes.clone(),
+        precisions: arguments.precisions.clone(),
+        schemes: arguments.schemes.clone(),
+        tracers: arguments.tracers.iter().map(|count| usize::from(*count)).collect(),
+    };
+    let mut runs = Vec::new();
+    for configuration in sweep.configurations(hardware.backend_name() == "gpu") {
+        let plan = configuration.plan(&case)?;
+        let memory = MemoryNeeded::new(&plan, configuration.precision);
+        match memory.check(&plan, configuration.precision, hardware.room_on_gpu()) {
+            Ok(()) => runs.push((configuration, plan)),
+            Err(error) if !sweep.sizes.is_empty() => return Err(error),
+            Err(_) => {}
+        }
+    }
+    let destination =
+        Destination { folder: arguments.output.clone(), overwrite: arguments.overwrite };
+    destination.check_free([RESULTS, FIGURE].map(String::from))?;
+
+    let machine = Machine::measure(hardware)?;
+    if !arguments.json {
+        machine.print_heading();
+    }
+    let mut measurements: Vec<Measurement> = Vec::new();
+    for (configuration, plan) in runs {
+        if sweep.sizes.is_empty() && is_too_slow(configuration, &measurements) {
+            continue;
+        }
+        let settings = Settings { precision: configuration.precision, ..settings.clone() };
+        let measurement = measure(configuration, plan, &settings)?;
+        if !arguments.json {
+            report::say(machine.row(&measurement));
+        }
+        measurements.push(measurement);
+        // A sweep that is cut short keeps what it has measured.
+        destination.write(RESULTS, &format!("{:#}\n", machine.json(case.name(), &measurements)))?;
+        destination.write(FIGURE, &scaling_figure(&measurements, &machine.name)?)?;
+    }
+    if arguments.json {
+        report::json(&machine.json(case.name(), &measurements));
+    } else {
+        report::say(format_args!("Wrote {RESULTS} and {FIGURE} in {}", arguments.output.display()));
+    }
+    Ok(())
+}
+
+/// Going by the latest run that differs only in size.
+fn is_too_slow(wanted: Configuration, done: &[Measurement]) -> bool {
+    let alike = done
+        .iter()
+        .rfind(|done| Configuration { size: wanted.size, ..done.configuration } == wanted);
+    alike.is_some_and(|alike| wanted.cells() as f64 / alike.cells_a_second() > SLOWEST_STEP)
+}

@@ -1,0 +1,119 @@
+//! The table and the JSON of `halocline bench`.
+
+use serde_json::json;
+
+use super::report;
+use crate::bench::{Configuration, Measurement};
+use crate::error::Result;
+use crate::gpu::{self, Gpu};
+use crate::human;
+use crate::simulation::Hardware;
+
+/// The table's heading for the kernels whose names start with each prefix.
+const KERNEL_COLUMNS: [(&str, &str); 6] = [
+    ("tendency", "tendency"),
+    ("diverg.", "divergence"),
+    ("cuFFT", "cufft"),
+    ("tridiag.", "solve_columns"),
+    ("gradient", "subtract_gradient"),
+    ("halos", "fill_halos"),
+];
+
+pub(super) struct Machine {
+    pub name: String,
+    hardware: Hardware,
+    /// In bytes a second, on a GPU.
+    copy_bandwidth: Option<f64>,
+}
+
+impl Machine {
+    pub fn measure(hardware: Hardware) -> Result<Self> {
+        let (name, copy_bandwidth) = match hardware {
+            Hardware::Gpu { ordinal, .. } => {
+                (hardware.name(), Some(Gpu::open(ordinal, false)?.copy_bandwidth()?))
+            }
+            Hardware::Cpu { .. } => {
+                (format!("{}, {}", processor_name().unwrap_or("CPU".into()), hardware.name()), None)
+            }
+        };
+        Ok(Self { name, hardware, copy_bandwidth })
+    }
+
+    pub fn print_heading(&self) {
+        let mut heading = format!(
+            "{:16}{:5}{:10}{:>7}{:>11}{:>10}{:>8}",
+            "grid", "", "scheme", "tracers", "ms a step", "Mcells/s", "B/cell"
+        );
+        match self.copy_bandwidth {
+            Some(bandwidth) => {
+                let rate = human::number(1e-9 * bandwidth);
+                report::say(format_args!(
+                    "{}, which copies {rate} GB/s. Kernel times are ms a step.",
+                    self.name
+                ));
+                heading += "  of copy";
+                KERNEL_COLUMNS.iter().for_each(|(title, _)| heading += &format!("{title:>10}"));
+            }
+            None => report::say(format_args!("{} ({})", self.name, self.hardware.describe())),
+        }
+        report::say(heading);
+    }
+
+    pub fn row(&self, measurement: &Measurement) -> String {
+        let Configuration { size: [nx, ny, nz], precision, scheme, tracers } =
+            measurement.configuration;
+        let mut row = format!(
+            "{:16}{:5}{:10}{tracers:7}{:11.3}{:10.1}{:8.1}",
+            format!("{nx}x{ny}x{nz}"),
+            precision.to_string(),
+            scheme.name(),
+            1e3 * measurement.seconds_a_step,
+            1e-6 * measurement.cells_a_second(),
+            measurement.bytes_a_cell(),
+        );
+        if let Some(bandwidth) = self.copy_bandwidth {
+            row += &format!("{:8.0}%", 100.0 * measurement.traffic() / bandwidth);
+            for (_, prefix) in KERNEL_COLUMNS {
+                let kernels =
+                    measurement.kernels.iter().filter(|kernel| kernel.0.starts_with(prefix));
+                row += &format!("{:10.3}", 1e3 * kernels.map(|kernel| kernel.1).sum::<f64>());
+            }
+        }
+        row
+    }
+
+    pub fn json(&self, case: &str, measurements: &[Measurement]) -> serde_json::Value {
+        let runs = measurements.iter().map(|measurement| {
+            let configuration = measurement.configuration;
+            let kernels = measurement.kernels.iter().map(|(name, seconds)| (name.clone(), json!(1e3 * seconds)));
+            json!({
+                "size": configuration.size,
+                "precision": configuration.precision.to_string(),
+                "advection": configuration.scheme.name(),
+                "tracers": configuration.tracers,
+                "ms_per_step": 1e3 * measurement.seconds_a_step,
+                "cells_per_second": measurement.cells_a_second(),
+                "bytes_per_cell": measurement.bytes_a_cell(),
+                "bytes": measurement.bytes,
+                "predicted_bytes": measurement.predicted_bytes,
+                "share_of_copy_bandwidth": self.copy_bandwidth.map(|most| measurement.traffic() / most),
+                "kernel_ms_per_step": kernels.collect::<serde_json::Map<_, _>>(),
+            })
+        });
+        json!({
+            "version": env!("CARGO_PKG_VERSION"),
+            "case": case,
+            "backend": self.hardware.backend_name(),
+            "hardware": self.name,
+            "nvrtc": self.copy_bandwidth.and(gpu::nvrtc_version().ok()).map(|version| version.to_string()),
+            "copy_bytes_per_second": self.copy_bandwidth,
+            "runs": runs.collect::<Vec<_>>(),
+        })
+    }
+}
+
+fn processor_name() -> Option<String> {
+    let mut system = sysinfo::System::new().ok()?;
+    system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
+    system.cpus().first().map(|cpu| cpu.brand().trim().to_owned())
+}

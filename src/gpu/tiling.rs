@@ -1,0 +1,77 @@
+//! How each kernel's work is divided among blocks. The shapes were chosen by timing on an H100.
+
+use crate::model::{Model, Scheme, X, Y, Z};
+use crate::real::Precision;
+
+const WARP: usize = 32;
+const FIELDS_A_KERNEL: usize = 4;
+pub(super) const BLOCK_THREADS: usize = 256;
+/// Enough blocks to fill a large GPU several times over.
+const AMPLE_BLOCKS: usize = 2048;
+
+/// The fields that one tendency kernel steps.
+pub(super) struct Group {
+    pub first: usize,
+    pub count: usize,
+}
+
+impl Group {
+    pub fn kernel_name(&self) -> String {
+        format!("tendency_{}", self.first / FIELDS_A_KERNEL)
+    }
+}
+
+/// What one block of each kernel covers.
+pub(super) struct Tiling {
+    pub groups: Vec<Group>,
+    pub tendency: [usize; 3],
+    /// How many tendency blocks should fit a multiprocessor, which caps their registers.
+    pub tendency_blocks: usize,
+    pub projection: [usize; 3],
+    /// Modes, segments, and the levels of a segment.
+    pub solve: [usize; 3],
+    pub survey: [usize; 3],
+}
+
+pub(super) fn tiles(size: [usize; 3], tile: [usize; 3]) -> usize {
+    [X, Y, Z].map(|axis| size[axis].div_ceil(tile[axis])).iter().product()
+}
+
+impl Tiling {
+    pub fn new(model: &Model, precision: Precision) -> Self {
+        let (size, fields) = (model.grid.size, model.fields.len());
+        // A long march amortises its first level, but a small grid needs many blocks.
+        let marching = |rows| {
+            let mut candidates = [16, 8, 4].into_iter().map(|levels| [WARP, rows, levels]);
+            candidates.find(|tile| tiles(size, *tile) >= AMPLE_BLOCKS).unwrap_or([WARP, rows, 2])
+        };
+        // Any more blocks would spill registers, which costs far more than they gain.
+        let (rows, tendency_blocks) = match (precision, model.scheme) {
+            (Precision::F64, Scheme::Centered2) => (4, 3),
+            (Precision::F64, _) => (7, 2),
+            (Precision::F32, _) => (7, 4),
+        };
+        let width = size[X].next_power_of_two().clamp(WARP, 128);
+        Self {
+            groups: (0..fields)
+                .step_by(FIELDS_A_KERNEL)
+                .map(|first| Group { first, count: FIELDS_A_KERNEL.min(fields - first) })
+                .collect(),
+            tendency: marching(rows),
+            tendency_blocks,
+            projection: [width, BLOCK_THREADS / width, 2],
+            solve: solve_tile(size[Z], precision),
+            survey: marching(BLOCK_THREADS / WARP),
+        }
+    }
+}
+
+/// Keeps a whole column in registers, up to 512 levels in f64 and 1024 in f32.
+fn solve_tile(nz: usize, precision: Precision) -> [usize; 3] {
+    const MOST_SEGMENTS: usize = 32;
+    let most_levels = 128 / precision.bytes();
+    let levels = nz.div_ceil(MOST_SEGMENTS).next_power_of_two().clamp(8, most_levels);
+    let segments = nz.div_ceil(levels).min(MOST_SEGMENTS);
+    let least_modes = if levels == most_levels { 8 } else { 16 };
+    [(BLOCK_THREADS / segments.next_power_of_two()).max(least_modes), segments, levels]
+}
