@@ -124,7 +124,8 @@ fn gpu_passes_compare_after_100_steps_of_the_eady_front() {
 /// Fault S1 without a GPU: no cell is skipped, whatever the size and the number of threads.
 #[test]
 fn cpu_gives_the_same_bits_at_any_thread_count_and_steps_every_cell() {
-    for size in AWKWARD_SIZES {
+    // The tallest is there for a GPU's limits, and is slow on a CPU.
+    for size in AWKWARD_SIZES.into_iter().filter(|size| size[2] < 1000) {
         let case = busy_case(size, "weno5");
         for (precision, _) in PRECISIONS {
             let builder = Simulation::builder(&case).backend(Backend::Cpu).precision(precision);
@@ -133,7 +134,7 @@ fn cpu_gives_the_same_bits_at_any_thread_count_and_steps_every_cell() {
                 let before = values(&mut simulation, "v");
                 simulation.run().unwrap();
                 let after = values(&mut simulation, "v");
-                // In f32 a few of a million cells come back to the same value by chance.
+                // In f32 a cell can come back to the same value by chance.
                 assert!(
                     precision == Precision::F32 || before.iter().zip(&after).all(|(a, b)| a != b)
                 );

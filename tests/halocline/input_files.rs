@@ -30,6 +30,7 @@ fn assert_refused(result: halocline::Result<Vec<f64>>, expected: &str) {
 fn packed(dimensions: [&str; 3], vertical: [f64; 2], last: i16) -> halocline::Result<Vec<f64>> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("packed.nc");
+    hdf5::silence_errors(true);
     let mut file = netcdf::create_with(&path, netcdf::Options::empty()).unwrap();
     for name in dimensions {
         file.add_dimension(name, 2).unwrap();

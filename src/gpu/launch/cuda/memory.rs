@@ -85,48 +85,44 @@ impl Block {
         (device, End { memory: CUmemorytype::CU_MEMORYTYPE_HOST, address: host, pitch, rows })
     }
 
+    /// Goes a level at a time, since compute-sanitizer misjudges which bytes a 3-D copy has set.
     unsafe fn copy(&self, from: End, to: End, region: Region, stream: sys::CUstream) -> Result<()> {
         let [width, rows, levels] = region.shape;
         let bytes = width * self.element.bytes();
-        // The driver reads the host or the device address of each end, as its memory type says.
-        let copy = sys::CUDA_MEMCPY3D {
-            srcXInBytes: 0,
-            srcY: 0,
-            srcZ: 0,
-            srcLOD: 0,
-            srcMemoryType: from.memory,
-            srcHost: from.address as *const _,
-            srcDevice: from.address,
-            srcArray: std::ptr::null_mut(),
-            reserved0: std::ptr::null_mut(),
-            srcPitch: from.pitch,
-            srcHeight: from.rows,
-            dstXInBytes: 0,
-            dstY: 0,
-            dstZ: 0,
-            dstLOD: 0,
-            dstMemoryType: to.memory,
-            dstHost: to.address as *mut _,
-            dstDevice: to.address,
-            dstArray: std::ptr::null_mut(),
-            reserved1: std::ptr::null_mut(),
-            dstPitch: to.pitch,
-            dstHeight: to.rows,
-            WidthInBytes: bytes,
-            Height: rows,
-            Depth: levels,
-        };
-        // SAFETY: the caller vouches for both ends.
-        unsafe {
-            // One run of values may be longer than any pitch that the driver allows.
-            if rows * levels == 1 {
-                sys::cuMemcpyAsync(to.address, from.address, bytes, stream)
-            } else {
-                sys::cuMemcpy3DAsync_v2(&copy, stream)
+        let copy_level = |level: usize| {
+            let [source, destination] =
+                [&from, &to].map(|end| end.address + (level * end.rows * end.pitch) as u64);
+            // The driver reads the host or the device address of each end, as its memory type says.
+            let copy = sys::CUDA_MEMCPY2D {
+                srcXInBytes: 0,
+                srcY: 0,
+                srcMemoryType: from.memory,
+                srcHost: source as *const _,
+                srcDevice: source,
+                srcArray: std::ptr::null_mut(),
+                srcPitch: from.pitch,
+                dstXInBytes: 0,
+                dstY: 0,
+                dstMemoryType: to.memory,
+                dstHost: destination as *mut _,
+                dstDevice: destination,
+                dstArray: std::ptr::null_mut(),
+                dstPitch: to.pitch,
+                WidthInBytes: bytes,
+                Height: rows,
+            };
+            // SAFETY: the caller vouches for both ends.
+            unsafe {
+                // One run of values may be longer than any pitch that the driver allows.
+                if rows == 1 {
+                    sys::cuMemcpyAsync(destination, source, bytes, stream)
+                } else {
+                    sys::cuMemcpy2DAsync_v2(&copy, stream)
+                }
             }
-        }
-        .result()
-        .map_err(driver_error)
+            .result()
+        };
+        (0..levels).try_for_each(copy_level).map_err(driver_error)
     }
 }
 

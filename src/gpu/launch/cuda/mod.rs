@@ -149,11 +149,11 @@ impl CudaDevice {
         .unwrap();
     }
 
-    /// Makes kernels see a buffer at another address or length, so that tests can plant a fault.
+    /// A buffer's address and length as kernels see them, so that tests can plant a fault.
     #[cfg(test)]
-    pub fn misplace(&mut self, buffer: usize, change: impl FnOnce(&mut u64, &mut usize)) {
+    pub fn placement(&mut self, buffer: usize) -> (&mut u64, &mut usize) {
         let block = &mut self.blocks[buffer];
-        change(&mut block.address, &mut block.length);
+        (&mut block.address, &mut block.length)
     }
 }
 

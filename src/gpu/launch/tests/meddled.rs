@@ -80,7 +80,13 @@ impl Device for Meddler {
         {
             self.steps += 1;
             if let Some(spoil) = self.meddling.planted.filter(|_| self.steps == 7) {
-                self.device.misplace(state.id, spoil);
+                let (address, length) = self.device.placement(state.id);
+                let sound = (*address, *length);
+                spoil(address, length);
+                let submitted = self.device.submit(stream, operation);
+                let (address, length) = self.device.placement(state.id);
+                (*address, *length) = sound;
+                return submitted;
             }
         }
         self.device.submit(stream, operation)
