@@ -85,25 +85,27 @@ impl<T: Real> WenoEpsilon<T> {
         }
     }
 
-    /// The WENO-Z weights cᵣ [1 + (τ / (βᵣ + ε))²], multiplied through so that nothing is divided.
+    /// The WENO-Z factors 1 + (τ / (βᵣ + ε))², multiplied through so that nothing is divided. The
+    /// indicators are given in multiples of `unit`.
     #[inline(always)]
-    fn weights<const N: usize>(self, ideal: [f64; N], beta: [T; N]) -> [T; N] {
+    fn factors<const N: usize>(self, beta: [T; N], unit: f64) -> [T; N] {
         let sum = beta[1..].iter().fold(beta[0], |sum, next| sum + *next);
-        let epsilon = self.absolute + self.relative * sum;
+        let epsilon = self.absolute * T::of(1.0 / unit) + self.relative * sum;
         let scale = (sum + epsilon).normaliser();
         let tau_squared = square((beta[0] - beta[N - 1]) * scale);
         let mut squares = beta;
         for value in &mut squares {
             *value = square((*value + epsilon) * scale);
         }
-        let mut weights = squares;
-        for (r, weight) in weights.iter_mut().enumerate() {
-            *weight = T::of(ideal[r]) * (squares[r] + tau_squared);
+        let mut factors = squares;
+        for (r, factor) in factors.iter_mut().enumerate() {
+            let mut others = T::one();
             for other in 1..N {
-                *weight = *weight * squares[(r + other) % N];
+                others = others * squares[(r + other) % N];
             }
+            *factor = (squares[r] + tau_squared) * others;
         }
-        weights
+        factors
     }
 }
 
@@ -113,6 +115,13 @@ fn square<T: Real>(value: T) -> T {
 }
 
 impl Stencil {
+    /// Whether the value is the same for a flow from either side.
+    #[inline(always)]
+    pub fn is_centered(self) -> bool {
+        matches!(self, Self::Centered2 | Self::Centered4)
+    }
+
+    #[inline(always)]
     pub fn reach(self) -> usize {
         match self {
             Self::Centered2 | Self::Upwind1 => 1,
@@ -123,9 +132,11 @@ impl Stencil {
 
     /// The offsets of the six points around the midpoint between points −1 and 0. Those that this
     /// stencil does not use repeat its outermost ones, so that all six can be read.
+    #[inline(always)]
     pub fn offsets(self) -> [isize; 6] {
         let reach = self.reach() as isize;
-        [-3, -2, -1, 0, 1, 2].map(|offset| offset.clamp(-reach, reach - 1))
+        let middle = reach.min(2);
+        [-reach, -middle, -1, 0, middle - 1, reach - 1]
     }
 
     /// The value midway between `q[2]` and `q[3]`, for a flow that comes from the low side or not.
@@ -149,23 +160,21 @@ impl Stencil {
                 upstream + n(1.0 / 60.0) * (n(11.0) * d2 - n(2.0) * d1 + n(24.0) * d3 - n(3.0) * d4)
             }
             Self::Weno3 => {
-                let [a0, a1] = epsilon.weights([2.0, 1.0], [square(d3), square(d2)]);
+                let [z0, z1] = epsilon.factors([square(d3), square(d2)], 1.0);
+                let (a0, a1) = (n(2.0) * z0, z1);
                 upstream + (a0 * d3 + a1 * d2) / (n(2.0) * (a0 + a1))
             }
             Self::Weno5 => {
-                let beta = |curve, slope| n(3.25) * square(curve) + n(0.75) * square(slope);
-                let [a0, a1, a2] = epsilon.weights(
-                    [3.0, 6.0, 1.0],
-                    [
-                        beta(d4 - d3, d4 - n(3.0) * d3),
-                        beta(d3 - d2, d2 + d3),
-                        beta(d2 - d1, n(3.0) * d2 - d1),
-                    ],
-                );
-                let blend = a0 * (n(4.0) * d3 - d4)
-                    + a1 * (d2 + n(2.0) * d3)
-                    + a2 * (n(5.0) * d2 - n(2.0) * d1);
-                upstream + blend / (n(6.0) * (a0 + a1 + a2))
+                let (c0, c1, c2) = (d4 - d3, d3 - d2, d2 - d1);
+                let beta = |curve, slope| n(13.0 / 3.0) * square(curve) + square(slope);
+                let betas =
+                    [beta(c0, c0 - n(2.0) * d3), beta(c1, d2 + d3), beta(c2, c2 + n(2.0) * d2)];
+                let [z0, z1, z2] = epsilon.factors(betas, 0.75);
+                // The middle candidate, plus the other two's departures from it: (c₁ − c₀)/6 with
+                // weight 3z₀, and (c₂ − c₁)/3 with weight z₂. Its own weight is 6z₁.
+                let middle = n(1.0 / 6.0) * (d2 + n(2.0) * d3);
+                let departures = z0 * (n(0.5) * (c1 - c0)) + z2 * (n(1.0 / 3.0) * (c2 - c1));
+                upstream + (middle + departures / (n(3.0) * z0 + z2 + n(6.0) * z1))
             }
         }
     }
