@@ -1,9 +1,9 @@
-//! The state and the backgrounds, read a row at a time.
+//! The state and the backgrounds, read a strip of rows at a time.
 
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::model::{Backgrounds, Layout, Model, Table, WenoEpsilon, X, Y, Z};
+use crate::model::{Backgrounds, Layout, Location, Model, Table, WenoEpsilon, X, Y, Z};
 use crate::real::Real;
 
 pub(super) struct Flow<T> {
@@ -11,47 +11,128 @@ pub(super) struct Flow<T> {
     pub layout: Layout,
     pub state: Vec<Vec<T>>,
     pub backgrounds: Backgrounds,
+    /// For each field and axis.
+    pub flux_tables: Vec<[FluxTables; 3]>,
     pub epsilon: WenoEpsilon<T>,
     tabulated: Vec<T>,
 }
 
+/// The backgrounds that enter one field's flux along one axis.
+#[derive(Clone, Copy)]
+pub(super) struct FluxTables {
+    pub carrier: Option<Table>,
+    /// For a flow from the low side, and from the high side.
+    pub carried: Option<[Table; 2]>,
+}
+
+/// The first `length` points of `rows` rows of level `k`, from row `j` on.
+#[derive(Clone, Copy)]
+pub(super) struct Strip {
+    pub j: usize,
+    pub k: usize,
+    pub rows: usize,
+    pub length: usize,
+}
+
+/// The values on a strip.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a, T> {
+    values: &'a [T],
+    stride: usize,
+}
+
+impl<'a, T> Rows<'a, T> {
+    /// Views of one strip are cut to one size, so that they share their bounds checks.
+    #[inline(always)]
+    pub fn new(values: &'a [T], stride: usize, strip: Strip) -> Self {
+        let values = &values[..(strip.rows - 1) * stride + strip.length];
+        Self { values, stride }
+    }
+
+    /// Given the very `length` that a loop runs to, the compiler drops that loop's bounds checks.
+    #[inline(always)]
+    pub fn row(&self, row: usize, length: usize) -> &'a [T] {
+        &self.values[row * self.stride..][..length]
+    }
+}
+
 /// One point along `axis`, `times` times over.
+#[inline(always)]
 pub(super) fn along(axis: usize, times: isize) -> [isize; 3] {
     let mut shift = [0; 3];
     shift[axis] = times;
     shift
 }
 
+/// Whether one value serves a whole row of `table`.
+#[inline(always)]
+pub(super) fn is_uniform_along_x(table: Option<Table>) -> bool {
+    table.is_none_or(|table| table.strides[X] == 0)
+}
+
 impl<T: Real> Flow<T> {
     pub fn new(model: Arc<Model>, layout: Layout, state: Vec<Vec<T>>) -> Result<Self> {
         let backgrounds = Backgrounds::plan(&model);
         let tabulated = backgrounds.tabulate(&model)?.into_iter().map(T::of).collect();
+        let tables = |field, axis| FluxTables {
+            carrier: backgrounds.carrier(Location::of(field), axis),
+            carried: backgrounds.carried(field, axis),
+        };
+        let flux_tables =
+            (0..state.len()).map(|field| [X, Y, Z].map(|axis| tables(field, axis))).collect();
         let epsilon = WenoEpsilon::new(model.weno_epsilon);
-        Ok(Self { model, layout, state, backgrounds, epsilon, tabulated })
+        Ok(Self { model, layout, state, backgrounds, flux_tables, epsilon, tabulated })
     }
 
-    /// The first `length` points of row (`j`, `k`) of a field, each moved by `shift`.
+    /// Every cell of level `k`.
     #[inline(always)]
-    pub fn row(&self, field: usize, j: usize, k: usize, shift: [isize; 3], length: usize) -> &[T] {
+    pub fn level(&self, k: usize) -> Strip {
+        Strip { j: 0, k, rows: self.layout.size[Y], length: self.layout.size[X] }
+    }
+
+    /// A field at the points of `strip`, each moved by `shift`.
+    #[inline(always)]
+    pub fn rows(&self, field: usize, strip: Strip, shift: [isize; 3]) -> Rows<'_, T> {
         let [_, row, level] = self.layout.strides;
         let offset = shift[X] + shift[Y] * row as isize + shift[Z] * level as isize;
-        &self.state[field][self.layout.row(j, k).wrapping_add_signed(offset)..][..length]
+        let start = self.layout.row(strip.j, strip.k).wrapping_add_signed(offset);
+        Rows::new(&self.state[field][start..], row, strip)
+    }
+
+    /// A field at the points of `strip`, and at their next neighbours along `axis`.
+    #[inline(always)]
+    pub fn sides(&self, field: usize, strip: Strip, axis: usize) -> [Rows<'_, T>; 2] {
+        [self.rows(field, strip, [0; 3]), self.rows(field, strip, along(axis, 1))]
+    }
+
+    /// The first value of row (`j`, `k`) of a background table. An absent table is zero.
+    #[inline(always)]
+    pub fn table_value(&self, table: Option<Table>, j: usize, k: usize) -> T {
+        table.map_or(T::zero(), |table| self.tabulated[row_offset(table, j, k)])
     }
 
     /// Row (`j`, `k`) of a background table, as long as `spare`, which holds it if it is uniform.
     #[inline(always)]
     pub fn table_row<'a>(
         &'a self,
-        table: Table,
+        table: Option<Table>,
         j: usize,
         k: usize,
         spare: &'a mut [T],
     ) -> &'a [T] {
-        let row = &self.tabulated[table.offset + j * table.strides[Y] + k * table.strides[Z]..];
-        if table.strides[X] == 0 {
-            spare.fill(row[0]);
-            return spare;
+        match table {
+            Some(table) if table.strides[X] != 0 => {
+                &self.tabulated[row_offset(table, j, k)..][..spare.len()]
+            }
+            _ => {
+                spare.fill(self.table_value(table, j, k));
+                spare
+            }
         }
-        &row[..spare.len()]
     }
+}
+
+#[inline(always)]
+fn row_offset(table: Table, j: usize, k: usize) -> usize {
+    table.offset + j * table.strides[Y] + k * table.strides[Z]
 }

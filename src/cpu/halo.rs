@@ -1,19 +1,18 @@
 //! Periodic halos. `kernels/halo.cu` is the CUDA twin.
+//!
+//! They are filled outward a point at a time, which also serves a grid narrower than its halo.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::model::{Layout, Y, Z};
+use crate::model::{Layout, X, Y, Z};
 use crate::real::Real;
 
-/// Splits a field into slabs of `levels` levels, each of which starts with its halo.
-pub(super) fn slabs<'a, T: Real>(
-    layout: &Layout,
-    field: &'a mut [T],
-    levels: usize,
-) -> impl IndexedParallelIterator<Item = &'a mut [T]> {
+/// The levels of a field, each of which starts with its halo. The top lid of w is left out.
+pub(super) fn levels<'a, T>(layout: &Layout, field: &'a mut [T]) -> &'a mut [T] {
     let first = layout.origin - row_start(layout, 0);
-    field[first..][..(layout.size[Z] + 1) * layout.strides[Z]]
-        .par_chunks_mut(levels * layout.strides[Z])
+    &mut field[first..][..layout.size[Z] * layout.strides[Z]]
 }
 
 /// Where row `j` starts within a level.
@@ -23,19 +22,27 @@ pub(super) fn row_start(layout: &Layout, j: usize) -> usize {
 }
 
 pub(super) fn fill<T: Real>(layout: &Layout, field: &mut [T]) {
-    slabs(layout, field, 1).for_each(|level| fill_level(layout, level));
+    levels(layout, field).par_chunks_mut(layout.strides[Z]).for_each(|level| {
+        fill_along_x(layout, level, 0..layout.size[Y]);
+        fill_along_y(layout, level);
+    });
 }
 
-/// Works outward a point at a time, which also serves a grid narrower than its halo.
-pub(super) fn fill_level<T: Real>(layout: &Layout, level: &mut [T]) {
-    let ([nx, ny, _], halo, stride) = (layout.size, layout.halo, layout.strides[Y]);
-    for j in 0..ny {
-        let first = row_start(layout, j);
-        for out in 0..halo {
+#[inline]
+pub(super) fn fill_along_x<T: Real>(layout: &Layout, level: &mut [T], rows: Range<usize>) {
+    let nx = layout.size[X];
+    for out in 0..layout.halo {
+        for j in rows.clone() {
+            let first = row_start(layout, j);
             level[first - 1 - out] = level[first + nx - 1 - out];
             level[first + nx + out] = level[first + out];
         }
     }
+}
+
+/// Copies whole rows, so the halos along x must be filled first.
+pub(super) fn fill_along_y<T: Real>(layout: &Layout, level: &mut [T]) {
+    let (ny, halo, stride) = (layout.size[Y], layout.halo, layout.strides[Y]);
     let mut copy_row = |from: usize, to: usize| {
         level.copy_within(from * stride..(from + 1) * stride, to * stride);
     };

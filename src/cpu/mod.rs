@@ -2,22 +2,33 @@
 //!
 //! Every value is computed by one thread in a fixed order, and sums are added level by level, so
 //! the bits do not depend on the number of threads.
+//!
+//! Each hot loop runs along a row, over slices of one known length, in a function that takes its
+//! output as a `&mut` argument: that is what lets it vectorise. `multiversion` compiles the
+//! function a second time for AVX2 and picks one at run time, so what the loop calls must be
+//! inlined.
+#![allow(clippy::needless_range_loop, reason = "the index is shared with the stencils")]
 
+mod carrier;
 mod flow;
 mod flux;
+mod forces;
+mod fourier;
 mod halo;
 mod pressure;
 mod survey;
 mod tendency;
+mod tridiagonal;
 
 use std::sync::Arc;
 
 use flow::Flow;
 use pressure::Projection;
 use rayon::prelude::*;
+use tendency::Stage;
 
 use crate::error::{Error, Result};
-use crate::model::{Backgrounds, Layout, Model, RK3_STAGES, X, Y};
+use crate::model::{Backgrounds, Layout, Model, X, Y};
 use crate::real::{Precision, Real};
 use crate::solver::{Solver, Survey};
 
@@ -69,19 +80,19 @@ impl<T: Real> Solver for CpuSolver<T> {
     }
 
     fn project(&mut self) -> Result<()> {
-        self.threads.install(|| self.projection.project(&mut self.flow))
+        self.threads.install(|| self.projection.project(&mut self.flow));
+        Ok(())
     }
 
     fn advance(&mut self, dt: f64) -> Result<()> {
         self.threads.install(|| {
-            for (gamma, zeta) in RK3_STAGES {
-                let weights = [gamma, zeta].map(|weight| T::of(weight * dt));
-                tendency::advance(&self.flow, weights, &mut self.next, &mut self.tendencies);
+            for stage in Stage::all(dt) {
+                tendency::advance(&self.flow, stage, &mut self.next, &mut self.tendencies);
                 std::mem::swap(&mut self.flow.state, &mut self.next);
-                self.projection.project(&mut self.flow)?;
+                self.projection.project(&mut self.flow);
             }
-            Ok(())
-        })
+        });
+        Ok(())
     }
 
     fn start_survey(&mut self) -> Result<()> {
@@ -99,7 +110,7 @@ impl<T: Real> Solver for CpuSolver<T> {
         let mut values = vec![0.0; flow.model.points(field)];
         self.threads.install(|| {
             values.par_chunks_mut(nx).enumerate().for_each(|(row, values)| {
-                let stored = flow.row(field, row % ny, row / ny, [0; 3], nx);
+                let stored = flow.rows(field, flow.level(row / ny), [0; 3]).row(row % ny, nx);
                 values.iter_mut().zip(stored).for_each(|(to, from)| *to = (*from).into());
             });
         });

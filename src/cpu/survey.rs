@@ -1,74 +1,142 @@
 //! Reductions over the state. `kernels/survey.cu` is the CUDA twin.
 
+use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::flow::{Flow, along};
+use super::flow::{Flow, Strip, along, is_uniform_along_x};
 use crate::model::{Location, Table, X, Y, Z};
 use crate::real::Real;
 use crate::solver::Survey;
 
+/// About how many points of a level are surveyed together, so that their sums stay in the cache.
+const STRIP_POINTS: usize = 1024;
+
 pub(super) fn survey<T: Real>(flow: &Flow<T>) -> Survey {
-    let levels = (0..flow.layout.size[Z]).into_par_iter().map(|k| survey_level(flow, k));
+    let [nx, ny, nz] = flow.layout.size;
+    let most_rows = (STRIP_POINTS / nx).clamp(1, ny);
+    let workspace = || Workspace {
+        sums: vec![T::zero(); most_rows * nx],
+        differences: vec![T::zero(); most_rows * nx],
+        table_rows: [(); 2].map(|()| vec![T::zero(); nx + 1]),
+    };
+    let levels = (0..nz).into_par_iter().map_init(workspace, |workspace, k| {
+        (0..ny)
+            .step_by(most_rows)
+            .map(|j| Strip { j, k, rows: most_rows.min(ny - j), length: nx })
+            .map(|strip| survey_strip(flow, strip, workspace))
+            .fold(Survey::default(), Survey::merge)
+    });
     levels.collect::<Vec<_>>().into_iter().fold(Survey::default(), Survey::merge)
 }
 
-fn survey_level<T: Real>(flow: &Flow<T>, k: usize) -> Survey {
-    let grid = &flow.model.grid;
-    let [nx, ny, nz] = grid.size;
-    let row = || vec![T::zero(); nx];
-    let (mut rates, mut gradients, mut energies) = (row(), row(), vec![0.0; nx]);
-    let (mut rate, mut gradient, mut difference) = (row(), row(), row());
-    let mut spare = [vec![T::zero(); nx + 1], vec![T::zero(); nx + 1]];
-    for j in 0..ny {
-        rate.fill(T::zero());
-        gradient.fill(T::zero());
-        for axis in [X, Y, Z] {
-            let width = if axis == Z { grid.thickness(k) } else { grid.spacing(axis) };
-            if !grid.is_flat(axis) {
-                let table = flow.backgrounds.carrier(Location::Center, axis);
-                let sides = Sides::new(flow, axis, table, axis, (j, k), &mut spare);
-                let per_width = T::of(1.0 / width);
-                sides.for_each(
-                    &mut rate,
-                    |rate, [low, high], [low_background, high_background]| {
-                        let speed =
-                            larger((low + low_background).abs(), (high + high_background).abs());
-                        *rate += speed * per_width;
-                    },
-                );
-            }
-            if axis != Z || k + 1 < nz {
-                difference.fill(T::zero());
-                for (tracer, coefficient) in flow.model.buoyant_fields() {
-                    let table = flow.backgrounds.value(tracer);
-                    let sides = Sides::new(flow, tracer, table, axis, (j, k), &mut spare);
-                    let distance = grid.distance_to_previous(Location::Center, axis, k + 1);
-                    let factor = T::of(coefficient / distance);
-                    sides.for_each(
-                        &mut difference,
-                        |sum, [low, high], [low_background, high_background]| {
-                            *sum += factor * ((high - low) + (high_background - low_background));
-                        },
-                    );
-                }
-                gradient.iter_mut().zip(&difference).for_each(|(sum, part)| *sum += part.abs());
-            }
-            let weight = 0.5 * grid.control_thickness(Location::Face(axis), k);
-            for (energy, &speed) in energies.iter_mut().zip(flow.row(axis, j, k, [0; 3], nx)) {
-                *energy += weight * Into::<f64>::into(speed).powi(2);
-            }
-        }
-        for (largest, current) in [(&mut rates, &rate), (&mut gradients, &gradient)] {
-            largest.iter_mut().zip(current).for_each(|(most, new)| *most = larger(*most, *new));
-        }
-    }
-    let largest = |row: Vec<T>| row.into_iter().fold(T::zero(), larger).into();
+struct Workspace<T> {
+    sums: Vec<T>,
+    differences: Vec<T>,
+    table_rows: [Vec<T>; 2],
+}
+
+fn survey_strip<T: Real>(flow: &Flow<T>, strip: Strip, workspace: &mut Workspace<T>) -> Survey {
+    let Workspace { sums, differences, table_rows } = workspace;
+    let points = strip.rows * strip.length;
+    let (sums, differences) = (&mut sums[..points], &mut differences[..points]);
     Survey {
-        advection_rate: largest(rates),
-        buoyancy_gradient: largest(gradients),
-        kinetic_energy: energies.iter().sum::<f64>() / ((nx * ny) as f64 * grid.length(Z)),
-        non_finite: first_non_finite(flow, k),
+        advection_rate: advection_rate(flow, strip, sums, table_rows),
+        buoyancy_gradient: buoyancy_gradient(flow, strip, sums, differences, table_rows),
+        kinetic_energy: kinetic_energy(flow, strip),
+        non_finite: first_non_finite(flow, strip),
     }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn advection_rate<T: Real>(
+    flow: &Flow<T>,
+    strip: Strip,
+    rates: &mut [T],
+    table_rows: &mut [Vec<T>; 2],
+) -> f64 {
+    let grid = &flow.model.grid;
+    rates.fill(T::zero());
+    for axis in [X, Y, Z].into_iter().filter(|axis| !grid.is_flat(*axis)) {
+        let width = if axis == Z { grid.thickness(strip.k) } else { grid.spacing(axis) };
+        let per_width = T::of(1.0 / width);
+        let table = flow.backgrounds.carrier(Location::Center, axis);
+        let sides = Sides { field: axis, table, axis, strip };
+        sides.add(flow, rates, table_rows, |[low, high], [low_background, high_background]| {
+            per_width * larger((low + low_background).abs(), (high + high_background).abs())
+        });
+    }
+    largest(rates)
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn buoyancy_gradient<T: Real>(
+    flow: &Flow<T>,
+    strip: Strip,
+    gradients: &mut [T],
+    derivatives: &mut [T],
+    table_rows: &mut [Vec<T>; 2],
+) -> f64 {
+    let (grid, above) = (&flow.model.grid, strip.k + 1);
+    gradients.fill(T::zero());
+    for axis in [X, Y, Z].into_iter().filter(|axis| *axis != Z || above < grid.size[Z]) {
+        let distance = grid.distance_to_previous(Location::Center, axis, above);
+        derivatives.fill(T::zero());
+        for (field, coefficient) in flow.model.buoyant_fields() {
+            let factor = T::of(coefficient / distance);
+            let sides = Sides { field, table: flow.backgrounds.value(field), axis, strip };
+            sides.add(
+                flow,
+                derivatives,
+                table_rows,
+                |[low, high], [low_background, high_background]| {
+                    factor * ((high - low) + (high_background - low_background))
+                },
+            );
+        }
+        for (gradient, derivative) in gradients.iter_mut().zip(&*derivatives) {
+            *gradient += derivative.abs();
+        }
+    }
+    largest(gradients)
+}
+
+/// The strip's share of the volume mean.
+#[multiversion(targets("x86_64+avx2"))]
+fn kinetic_energy<T: Real>(flow: &Flow<T>, strip: Strip) -> f64 {
+    let grid = &flow.model.grid;
+    let mut energy = 0.0;
+    for axis in [X, Y, Z] {
+        let (speeds, mut sums) = (flow.rows(axis, strip, [0; 3]), [0.0; LANES]);
+        for row in 0..strip.rows {
+            fold_lanes(&mut sums, speeds.row(row, strip.length), |sum, speed| {
+                sum + Into::<f64>::into(speed).powi(2)
+            });
+        }
+        let thickness = grid.control_thickness(Location::Face(axis), strip.k);
+        energy += 0.5 * thickness * sums.iter().sum::<f64>();
+    }
+    energy / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z))
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn first_non_finite<T: Real>(flow: &Flow<T>, strip: Strip) -> Option<(usize, usize)> {
+    let [nx, ny, _] = flow.layout.size;
+    for field in 0..flow.state.len() {
+        let values = flow.rows(field, strip, [0; 3]);
+        // Zero times a NaN or an infinity is a NaN. With no early exit, this vectorises.
+        let mut sums = [T::zero(); LANES];
+        for row in 0..strip.rows {
+            fold_lanes(&mut sums, values.row(row, strip.length), |sum, value| {
+                sum + T::zero() * value
+            });
+        }
+        if sums.iter().any(|sum| sum.is_nan()) {
+            let mut values = (0..strip.rows).flat_map(|row| values.row(row, strip.length));
+            let point = values.position(|value| !value.is_finite())?;
+            return Some((field, (strip.k * ny + strip.j) * nx + point));
+        }
+    }
+    None
 }
 
 /// Unlike `max`, this vectorises. NaNs are looked for separately.
@@ -77,59 +145,67 @@ fn larger<T: Real>(a: T, b: T) -> T {
     if b > a { b } else { a }
 }
 
-fn first_non_finite<T: Real>(flow: &Flow<T>, k: usize) -> Option<(usize, usize)> {
-    let [nx, ny, _] = flow.layout.size;
-    (0..flow.state.len()).find_map(|field| {
-        (0..ny).find_map(|j| {
-            let row = flow.row(field, j, k, [0; 3], nx);
-            // The fold has no early exit, so it vectorises.
-            if row.iter().fold(true, |finite, value| finite & value.is_finite()) {
-                return None;
-            }
-            let i = row.iter().position(|value| !value.is_finite())?;
-            Some((field, (k * ny + j) * nx + i))
-        })
-    })
+#[inline(always)]
+fn largest<T: Real>(values: &[T]) -> f64 {
+    let mut lanes = [T::zero(); LANES];
+    fold_lanes(&mut lanes, values, larger);
+    lanes.into_iter().fold(T::zero(), larger).into()
 }
 
-/// A row of a field and of its background, beside the next row along some axis.
-struct Sides<'a, T> {
-    departure: [&'a [T]; 2],
-    background: [&'a [T]; 2],
-}
+const LANES: usize = 16;
 
-impl<'a, T: Real> Sides<'a, T> {
-    fn new(
-        flow: &'a Flow<T>,
-        field: usize,
-        table: Option<Table>,
-        axis: usize,
-        (j, k): (usize, usize),
-        [low, high]: &'a mut [Vec<T>; 2],
-    ) -> Self {
-        let nx = flow.layout.size[X];
-        let [di, dj, dk] = along(axis, 1).map(|step| step as usize);
-        let background = match table {
-            Some(table) => [
-                flow.table_row(table, j, k, low),
-                &flow.table_row(table, j + dj, k + dk, high)[di..],
-            ],
-            None => {
-                low.fill(T::zero());
-                [&low[..], &low[..]]
-            }
-        };
-        let departure = [0, 1].map(|step| flow.row(field, j, k, along(axis, step), nx));
-        Self { departure, background }
+/// Deals `values` out to several folds in turn. One fold could not vectorise without reordering.
+#[inline(always)]
+fn fold_lanes<T: Copy, A: Copy>(lanes: &mut [A; LANES], values: &[T], fold: impl Fn(A, T) -> A) {
+    let (chunks, rest) = values.as_chunks::<LANES>();
+    for chunk in chunks {
+        for (lane, value) in lanes.iter_mut().zip(chunk) {
+            *lane = fold(*lane, *value);
+        }
     }
+    for (lane, value) in lanes.iter_mut().zip(rest) {
+        *lane = fold(*lane, *value);
+    }
+}
 
+/// A field and its background at the points of a strip, and at their next neighbours along `axis`.
+struct Sides {
+    field: usize,
+    table: Option<Table>,
+    axis: usize,
+    strip: Strip,
+}
+
+impl Sides {
+    /// Adds `term(departures, backgrounds)` to each point's sum.
     #[inline(always)]
-    fn for_each(&self, results: &mut [T], update: impl Fn(&mut T, [T; 2], [T; 2])) {
-        let n = results.len();
-        let ([a, b], [c, d]) = (self.departure, self.background);
-        let (a, b, c, d) = (&a[..n], &b[..n], &c[..n], &d[..n]);
-        for i in 0..n {
-            update(&mut results[i], [a[i], b[i]], [c[i], d[i]]);
+    fn add<T: Real>(
+        self,
+        flow: &Flow<T>,
+        sums: &mut [T],
+        [low_spare, high_spare]: &mut [Vec<T>; 2],
+        term: impl Fn([T; 2], [T; 2]) -> T,
+    ) {
+        let Self { field, table, axis, strip } = self;
+        let (k, n) = (strip.k, strip.length);
+        let [di, dj, dk] = along(axis, 1).map(|step| step as usize);
+        let [low, high] = flow.sides(field, strip, axis);
+        for row in 0..strip.rows {
+            let (j, sums) = (strip.j + row, &mut sums[row * n..][..n]);
+            let (low, high) = (low.row(row, n), high.row(row, n));
+            if is_uniform_along_x(table) {
+                let backgrounds =
+                    [flow.table_value(table, j, k), flow.table_value(table, j + dj, k + dk)];
+                for i in 0..n {
+                    sums[i] += term([low[i], high[i]], backgrounds);
+                }
+            } else {
+                let low_background = &flow.table_row(table, j, k, low_spare)[..n];
+                let high_background = &flow.table_row(table, j + dj, k + dk, high_spare)[di..][..n];
+                for i in 0..n {
+                    sums[i] += term([low[i], high[i]], [low_background[i], high_background[i]]);
+                }
+            }
         }
     }
 }

@@ -1,121 +1,185 @@
 //! Tendencies and the Runge-Kutta update. `kernels/tendency.cu` is the CUDA twin.
+//!
+//! Each thread takes a slab of levels. It sweeps a strip of rows upward through the slab, stepping
+//! every field as it goes, so that the values that the fields share are still in the cache.
 
+use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::flow::Flow;
-use super::flux::Workspace;
-use super::halo;
-use crate::model::{Location, U, V, W, X, Y, Z};
+use super::flow::{Flow, Rows, Strip};
+use super::flux::{self, Flux, Workspace};
+use super::{forces, halo};
+use crate::model::{Location, RK3_STAGES, W, X, Y, Z};
 use crate::real::Real;
 
-/// Sets `next` to the state plus `weights` times this stage's and the last stage's tendencies.
+/// About how many points of a level are stepped together.
+const STRIP_POINTS: usize = 2048;
+/// Two strips both compute the flux between them, so none is narrower than this.
+const LEAST_STRIP_ROWS: usize = 8;
+
+/// q ← q + γ G + ζ G′, where G′ is the last stage's tendency and the weights include the step.
+#[derive(Clone, Copy)]
+pub(super) enum Stage<T> {
+    First { gamma: T },
+    Middle { gamma: T, zeta: T },
+    Last { gamma: T, zeta: T },
+}
+
+impl<T: Real> Stage<T> {
+    pub fn all(dt: f64) -> [Self; 3] {
+        let [first, middle, last] =
+            RK3_STAGES.map(|(gamma, zeta)| (T::of(gamma * dt), T::of(zeta * dt)));
+        [
+            Self::First { gamma: first.0 },
+            Self::Middle { gamma: middle.0, zeta: middle.1 },
+            Self::Last { gamma: last.0, zeta: last.1 },
+        ]
+    }
+}
+
+/// One field's part of a slab.
+struct FieldSlab<'a, T> {
+    next: &'a mut [T],
+    tendencies: &'a mut [T],
+}
+
+/// The terms of a tendency on a strip. Their rows are as far apart as a field's.
+struct Terms<'a, T> {
+    west_east: &'a [T],
+    south_north: &'a [T],
+    floor: &'a [T],
+    ceiling: &'a [T],
+    force: &'a [T],
+}
+
+/// Sets `next` to the state after `stage`, and `tendencies` to what the following stage needs.
 pub(super) fn advance<T: Real>(
     flow: &Flow<T>,
-    weights: [T; 2],
+    stage: Stage<T>,
     next: &mut [Vec<T>],
     tendencies: &mut [Vec<T>],
 ) {
+    let (layout, nz) = (&flow.layout, flow.layout.size[Z]);
     // Each slab recomputes the flux through its floor, so slabs are as deep as the threads allow.
-    let depth = flow.layout.size[Z].div_ceil(rayon::current_num_threads());
-    next.par_iter_mut().zip(tendencies).enumerate().for_each(|(field, (next, tendencies))| {
-        halo::slabs(&flow.layout, next, depth)
-            .zip(halo::slabs(&flow.layout, tendencies, depth))
-            .enumerate()
-            .for_each(|(slab, (next, tendencies))| {
-                advance_slab(flow, field, slab * depth, weights, next, tendencies);
-            });
+    let depth = nz.div_ceil(rayon::current_num_threads());
+    let mut slabs: Vec<Vec<_>> = (0..nz.div_ceil(depth)).map(|_| Vec::new()).collect();
+    for (next, tendencies) in next.iter_mut().zip(tendencies) {
+        let [next, tendencies] = [next, tendencies]
+            .map(|field| halo::levels(layout, field).chunks_mut(depth * layout.strides[Z]));
+        for (slab, (next, tendencies)) in slabs.iter_mut().zip(next.zip(tendencies)) {
+            slab.push(FieldSlab { next, tendencies });
+        }
+    }
+    slabs.into_par_iter().enumerate().for_each(|(slab, mut fields)| {
+        advance_slab(flow, stage, slab * depth, &mut fields);
     });
 }
 
 fn advance_slab<T: Real>(
     flow: &Flow<T>,
-    field: usize,
-    first_level: usize,
-    [gamma, zeta]: [T; 2],
-    next: &mut [T],
-    tendencies: &mut [T],
+    stage: Stage<T>,
+    bottom: usize,
+    fields: &mut [FieldSlab<T>],
 ) {
-    let (grid, layout) = (&flow.model.grid, &flow.layout);
-    let [nx, ny, nz] = grid.size;
-    let workspace = &mut Workspace::new(nx);
-    let row = |length| vec![T::zero(); length];
-    let (mut west_east, mut south, mut north) = (row(nx + 1), row(nx), row(nx));
-    let (mut floors, mut ceiling, mut tendency) = (row(nx * ny), row(nx), row(nx));
-    let [per_dx, per_dy] = [X, Y].map(|axis| T::of(1.0 / grid.spacing(axis)));
-    // w stays zero on the lids.
-    let lowest = first_level.max(usize::from(field == W));
+    let layout = &flow.layout;
+    let ([nx, ny, _], [_, row_stride, level_stride]) = (layout.size, layout.strides);
+    let top = bottom + fields[0].next.len() / level_stride;
+    let most_rows = (STRIP_POINTS / nx).max(LEAST_STRIP_ROWS).min(ny);
+    let workspace = &mut Workspace::new(flow, most_rows + 1);
+    let zeros = vec![T::zero(); (most_rows + 1) * row_stride];
+    let [mut west_east, mut south_north, mut ceiling, mut force] = [(); 4].map(|()| zeros.clone());
+    let mut floors = vec![zeros.clone(); fields.len()];
 
-    let levels = next.chunks_mut(layout.strides[Z]).zip(tendencies.chunks_mut(layout.strides[Z]));
-    for (k, (next, stored)) in (first_level..nz).zip(levels).skip(lowest - first_level) {
-        let per_dz = T::of(1.0 / grid.control_thickness(Location::of(field), k));
-        flow.flux(field, Y, (0, k), &mut south, workspace);
-        for (j, floor) in floors.chunks_mut(nx).enumerate() {
-            if k == lowest {
-                flow.flux(field, Z, (j, k), floor, workspace);
-            }
-            flow.flux(field, X, (j, k), &mut west_east, workspace);
-            flow.flux(field, Y, (j + 1, k), &mut north, workspace);
-            flow.flux(field, Z, (j, k + 1), &mut ceiling, workspace);
-            {
-                let (west, east) = (&west_east[..nx], &west_east[1..][..nx]);
-                let (south, north, tendency) = (&south[..nx], &north[..nx], &mut tendency[..nx]);
-                let (floor, ceiling) = (&mut floor[..nx], &ceiling[..nx]);
-                for i in 0..nx {
-                    tendency[i] = (west[i] - east[i]) * per_dx
-                        + (south[i] - north[i]) * per_dy
-                        + (floor[i] - ceiling[i]) * per_dz;
-                    floor[i] = ceiling[i];
+    for j in (0..ny).step_by(most_rows) {
+        let rows = most_rows.min(ny - j);
+        for k in bottom..top {
+            let strip = Strip { j, k, rows, length: nx };
+            for (field, (slab, floor)) in fields.iter_mut().zip(&mut floors).enumerate() {
+                // w stays zero on the lids.
+                let lowest = bottom.max(usize::from(field == W));
+                if k < lowest {
+                    continue;
                 }
-            }
-            std::mem::swap(&mut south, &mut north);
-            match field {
-                U | V => add_coriolis(flow, field, j, k, &mut tendency),
-                W => add_buoyancy(flow, j, k, &mut tendency),
-                _ => {}
-            }
-
-            let start = halo::row_start(layout, j);
-            let (next, stored) = (&mut next[start..][..nx], &mut stored[start..][..nx]);
-            let (now, tendency) = (flow.row(field, j, k, [0; 3], nx), &tendency[..nx]);
-            for i in 0..nx {
-                next[i] = now[i] + (gamma * tendency[i] + zeta * stored[i]);
-                stored[i] = tendency[i];
+                let mut flux = |axis, strip, fluxes: &mut [T]| {
+                    flux::compute(flow, Flux { field, axis, strip }, fluxes, workspace);
+                };
+                if k == lowest {
+                    flux(Z, strip, floor);
+                }
+                flux(X, Strip { length: nx + 1, ..strip }, &mut west_east);
+                flux(Y, Strip { rows: rows + 1, ..strip }, &mut south_north);
+                flux(Z, Strip { k: k + 1, ..strip }, &mut ceiling);
+                let terms = Terms {
+                    west_east: &west_east,
+                    south_north: &south_north,
+                    floor,
+                    ceiling: &ceiling,
+                    force: forces::compute(flow, field, strip, &mut force).unwrap_or(&zeros),
+                };
+                let level = (k - bottom) * level_stride;
+                let start = level + halo::row_start(layout, j);
+                let (next, stored) = (&mut slab.next[start..], &mut slab.tendencies[start..]);
+                update(flow, stage, field, strip, &terms, next, stored);
+                halo::fill_along_x(layout, &mut slab.next[level..], j..j + rows);
+                std::mem::swap(floor, &mut ceiling);
             }
         }
-        halo::fill_level(layout, next);
+    }
+    for level in fields.iter_mut().flat_map(|slab| slab.next.chunks_mut(level_stride)) {
+        halo::fill_along_y(layout, level);
     }
 }
 
-/// Adds f⟨v⟩ to the tendency of u, or −f⟨u⟩ to that of v.
-#[inline(always)]
-fn add_coriolis<T: Real>(flow: &Flow<T>, field: usize, j: usize, k: usize, tendency: &mut [T]) {
-    let (f, n) = (flow.model.coriolis, tendency.len());
-    if f == 0.0 {
-        return;
-    }
-    let (other, factor, di, dj) = if field == U { (V, f, -1, 1) } else { (U, -f, 1, -1) };
-    let corner = |di, dj| flow.row(other, j, k, [di, dj, 0], n);
-    let (a, b, c, d) = (corner(0, 0), corner(di, 0), corner(0, dj), corner(di, dj));
-    let factor = T::of(0.25 * factor);
-    for i in 0..n {
-        tendency[i] += factor * ((a[i] + b[i]) + (c[i] + d[i]));
-    }
-}
-
-/// Adds ⟨b⟩ to the tendency of w.
-///
-/// The projection cancels any force that is uniform across a level, but only to round-off. Taking
-/// out each level's first value beforehand leaves a stratified fluid exactly at rest.
-#[inline(always)]
-fn add_buoyancy<T: Real>(flow: &Flow<T>, j: usize, k: usize, tendency: &mut [T]) {
-    let n = tendency.len();
-    for (tracer, coefficient) in flow.model.buoyant_fields() {
-        let row = |j, k| flow.row(tracer, j, k, [0; 3], n);
-        let (below, above) = (row(j, k - 1), row(j, k));
-        let (datum_below, datum_above) = (row(0, k - 1)[0], row(0, k)[0]);
-        let factor = T::of(0.5 * coefficient);
-        for i in 0..n {
-            tendency[i] += factor * ((below[i] - datum_below) + (above[i] - datum_above));
+/// Sums the tendency of `field` on `strip`, and steps it. `next` and `stored` start at the strip.
+#[multiversion(targets("x86_64+avx2"))]
+fn update<T: Real>(
+    flow: &Flow<T>,
+    stage: Stage<T>,
+    field: usize,
+    strip: Strip,
+    terms: &Terms<T>,
+    next: &mut [T],
+    stored: &mut [T],
+) {
+    let (grid, stride, n) = (&flow.model.grid, flow.layout.strides[Y], strip.length);
+    let (per_dx, per_dy) = (T::of(1.0 / grid.spacing(X)), T::of(1.0 / grid.spacing(Y)));
+    let per_dz = T::of(1.0 / grid.control_thickness(Location::of(field), strip.k));
+    let view = |values| Rows::new(values, stride, strip);
+    let (west, east) = (view(terms.west_east), view(&terms.west_east[1..]));
+    let (south, north) = (view(terms.south_north), view(&terms.south_north[stride..]));
+    let (floor, ceiling, force) = (view(terms.floor), view(terms.ceiling), view(terms.force));
+    let now = flow.rows(field, strip, [0; 3]);
+    for row in 0..strip.rows {
+        let (west, east) = (west.row(row, n), east.row(row, n));
+        let (south, north) = (south.row(row, n), north.row(row, n));
+        let (floor, ceiling) = (floor.row(row, n), ceiling.row(row, n));
+        let (force, now) = (force.row(row, n), now.row(row, n));
+        let (next, stored) = (&mut next[row * stride..][..n], &mut stored[row * stride..][..n]);
+        let tendency = |i: usize| {
+            (west[i] - east[i]) * per_dx
+                + (south[i] - north[i]) * per_dy
+                + (floor[i] - ceiling[i]) * per_dz
+                + force[i]
+        };
+        match stage {
+            Stage::First { gamma } => {
+                for i in 0..n {
+                    stored[i] = tendency(i);
+                    next[i] = now[i] + gamma * stored[i];
+                }
+            }
+            Stage::Middle { gamma, zeta } => {
+                for i in 0..n {
+                    let tendency = tendency(i);
+                    next[i] = now[i] + (gamma * tendency + zeta * stored[i]);
+                    stored[i] = tendency;
+                }
+            }
+            Stage::Last { gamma, zeta } => {
+                for i in 0..n {
+                    next[i] = now[i] + (gamma * tendency(i) + zeta * stored[i]);
+                }
+            }
         }
     }
 }

@@ -1,0 +1,64 @@
+//! The Coriolis force and buoyancy. `kernels/forces.cuh` is the CUDA twin.
+
+use multiversion::multiversion;
+
+use super::flow::{Flow, Strip};
+use crate::model::{U, V, W, Y};
+use crate::real::Real;
+
+/// The force on `field`, if any. It is put in `spare`, with rows as far apart as a field's.
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn compute<'a, T: Real>(
+    flow: &Flow<T>,
+    field: usize,
+    strip: Strip,
+    spare: &'a mut [T],
+) -> Option<&'a [T]> {
+    match field {
+        U | V if flow.model.coriolis != 0.0 => coriolis(flow, field, strip, spare),
+        W => buoyancy(flow, strip, spare),
+        _ => return None,
+    }
+    Some(spare)
+}
+
+/// f⟨v⟩ for u, or −f⟨u⟩ for v.
+#[inline(always)]
+fn coriolis<T: Real>(flow: &Flow<T>, field: usize, strip: Strip, force: &mut [T]) {
+    let (f, n) = (flow.model.coriolis, strip.length);
+    let (other, factor, di, dj) = if field == U { (V, f, -1, 1) } else { (U, -f, 1, -1) };
+    let (a, b) = (flow.rows(other, strip, [0, 0, 0]), flow.rows(other, strip, [di, 0, 0]));
+    let (c, d) = (flow.rows(other, strip, [0, dj, 0]), flow.rows(other, strip, [di, dj, 0]));
+    let factor = T::of(0.25 * factor);
+    for row in 0..strip.rows {
+        let force = &mut force[row * flow.layout.strides[Y]..][..n];
+        let (a, b, c, d) = (a.row(row, n), b.row(row, n), c.row(row, n), d.row(row, n));
+        for i in 0..n {
+            force[i] = factor * ((a[i] + b[i]) + (c[i] + d[i]));
+        }
+    }
+}
+
+/// ⟨b⟩ for w.
+///
+/// The projection cancels any force that is uniform across a level, but only to round-off. Taking
+/// out each level's first value beforehand leaves a stratified fluid exactly at rest.
+#[inline(always)]
+fn buoyancy<T: Real>(flow: &Flow<T>, strip: Strip, force: &mut [T]) {
+    let (k, n) = (strip.k, strip.length);
+    force.fill(T::zero());
+    for (tracer, coefficient) in flow.model.buoyant_fields() {
+        let (below, above) =
+            (flow.rows(tracer, strip, [0, 0, -1]), flow.rows(tracer, strip, [0; 3]));
+        let datum = |k| flow.state[tracer][flow.layout.row(0, k)];
+        let (datum_below, datum_above) = (datum(k - 1), datum(k));
+        let factor = T::of(0.5 * coefficient);
+        for row in 0..strip.rows {
+            let force = &mut force[row * flow.layout.strides[Y]..][..n];
+            let (below, above) = (below.row(row, n), above.row(row, n));
+            for i in 0..n {
+                force[i] += factor * ((below[i] - datum_below) + (above[i] - datum_above));
+            }
+        }
+    }
+}

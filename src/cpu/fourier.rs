@@ -1,0 +1,163 @@
+//! The Fourier transform of one level, along x and y.
+//!
+//! Two real rows go through each transform along x, as the real and imaginary parts of one complex
+//! row. They are told apart by symmetry while they are transposed for the transform along y.
+
+use std::sync::Arc;
+
+use multiversion::multiversion;
+use rustfft::num_complex::Complex;
+use rustfft::{Fft, FftPlanner};
+
+use crate::model::{Grid, X, Y};
+use crate::real::Real;
+
+/// How many rows are transposed together: enough to use whole cache lines of the spectrum.
+const BATCH_ROWS: usize = 16;
+
+/// The modes of a level lie in [x mode][y mode] order. Negative x modes are left out.
+pub(super) fn modes(grid: &Grid) -> usize {
+    (grid.size[X] / 2 + 1) * grid.size[Y]
+}
+
+/// The factor by which a transform and its inverse multiply a level.
+pub(super) fn gain(grid: &Grid) -> f64 {
+    (2 * grid.size[X] * grid.size[Y]) as f64
+}
+
+pub(super) struct Fourier<T> {
+    forward: [Arc<dyn Fft<T>>; 2],
+    inverse: [Arc<dyn Fft<T>>; 2],
+}
+
+pub(super) struct Workspace<T> {
+    pairs: Vec<Complex<T>>,
+    scratch: Vec<Complex<T>>,
+}
+
+pub(super) fn zeros<T: Real>(length: usize) -> Vec<Complex<T>> {
+    vec![Complex::new(T::zero(), T::zero()); length]
+}
+
+impl<T: Real> Fourier<T> {
+    pub fn new(grid: &Grid) -> Self {
+        let mut planner = FftPlanner::new();
+        Self {
+            forward: [X, Y].map(|axis| planner.plan_fft_forward(grid.size[axis])),
+            inverse: [X, Y].map(|axis| planner.plan_fft_inverse(grid.size[axis])),
+        }
+    }
+
+    pub fn workspace(&self) -> Workspace<T> {
+        let plans = self.forward.iter().chain(&self.inverse);
+        let scratch = plans.map(|plan| plan.get_inplace_scratch_len()).fold(0, usize::max);
+        let [nx, ny] = self.size();
+        Workspace { pairs: zeros(nx * ny.min(BATCH_ROWS).div_ceil(2)), scratch: zeros(scratch) }
+    }
+
+    fn size(&self) -> [usize; 2] {
+        [self.forward[X].len(), self.forward[Y].len()]
+    }
+
+    /// `fill(j, pairs)` must put rows `j` and `j + 1` in the first row of `pairs`, and so on. If
+    /// the level ends with an odd row, its partner may be any values of a like size.
+    pub fn forward(
+        &self,
+        fill: impl Fn(usize, &mut [Complex<T>]),
+        spectrum: &mut [Complex<T>],
+        Workspace { pairs, scratch }: &mut Workspace<T>,
+    ) {
+        let [nx, ny] = self.size();
+        for j in (0..ny).step_by(BATCH_ROWS) {
+            let pairs = &mut pairs[..nx * (ny - j).min(BATCH_ROWS).div_ceil(2)];
+            fill(j, pairs);
+            self.forward[X].process_with_scratch(pairs, scratch);
+            separate(pairs, [nx, ny], j, spectrum);
+        }
+        self.forward[Y].process_with_scratch(spectrum, scratch);
+    }
+
+    /// Fills `level`, in [y][x] order, and spoils `spectrum`.
+    pub fn inverse(
+        &self,
+        spectrum: &mut [Complex<T>],
+        level: &mut [T],
+        Workspace { pairs, scratch }: &mut Workspace<T>,
+    ) {
+        let [nx, ny] = self.size();
+        self.inverse[Y].process_with_scratch(spectrum, scratch);
+        for (batch, rows) in level.chunks_mut(nx * BATCH_ROWS).enumerate() {
+            let pairs = &mut pairs[..nx * (rows.len() / nx).div_ceil(2)];
+            combine(spectrum, [nx, ny], batch * BATCH_ROWS, pairs);
+            self.inverse[X].process_with_scratch(pairs, scratch);
+            unpair(pairs, nx, rows);
+        }
+    }
+}
+
+/// The mode with the opposite wavenumber.
+#[inline(always)]
+fn mirror(mode: usize, nx: usize) -> usize {
+    if mode == 0 { 0 } else { nx - mode }
+}
+
+/// If Z transforms a + ib, then 2A(m) = Z(m) + Z*(−m) and 2iB(m) = Z(m) − Z*(−m).
+#[multiversion(targets("x86_64+avx2"))]
+fn separate<T: Real>(
+    pairs: &[Complex<T>],
+    [nx, ny]: [usize; 2],
+    first_row: usize,
+    spectrum: &mut [Complex<T>],
+) {
+    let rows = first_row..ny.min(first_row + BATCH_ROWS);
+    for (mode, column) in spectrum.chunks_exact_mut(ny).enumerate() {
+        let both = |pair: usize| {
+            let (z, mirrored) = (pairs[pair * nx + mode], pairs[pair * nx + mirror(mode, nx)]);
+            [z + mirrored.conj(), Complex::new(z.im + mirrored.im, mirrored.re - z.re)]
+        };
+        let (even, odd) = column[rows.clone()].as_chunks_mut::<2>();
+        for (pair, values) in even.iter_mut().enumerate() {
+            *values = both(pair);
+        }
+        if let [last] = odd {
+            *last = both(even.len())[0];
+        }
+    }
+}
+
+/// Z(m) = A(m) + iB(m), and Z(−m) = A*(m) + iB*(m).
+#[multiversion(targets("x86_64+avx2"))]
+fn combine<T: Real>(
+    spectrum: &[Complex<T>],
+    [nx, ny]: [usize; 2],
+    first_row: usize,
+    pairs: &mut [Complex<T>],
+) {
+    let rows = first_row..ny.min(first_row + BATCH_ROWS);
+    for (mode, column) in spectrum.chunks_exact(ny).enumerate() {
+        let mut put = |pair: usize, [a, b]: [Complex<T>; 2]| {
+            pairs[pair * nx + mirror(mode, nx)] = Complex::new(a.re + b.im, b.re - a.im);
+            pairs[pair * nx + mode] = Complex::new(a.re - b.im, a.im + b.re);
+        };
+        let (even, odd) = column[rows.clone()].as_chunks::<2>();
+        for (pair, values) in even.iter().enumerate() {
+            put(pair, *values);
+        }
+        if let [last] = odd {
+            put(even.len(), [*last; 2]);
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn unpair<T: Real>(pairs: &[Complex<T>], nx: usize, rows: &mut [T]) {
+    for (pair, rows) in pairs.chunks_exact(nx).zip(rows.chunks_mut(2 * nx)) {
+        let (first, second) = rows.split_at_mut(nx);
+        if second.is_empty() {
+            first.iter_mut().zip(pair).for_each(|(first, both)| *first = both.re);
+        }
+        for ((first, second), both) in first.iter_mut().zip(second).zip(pair) {
+            (*first, *second) = (both.re, both.im);
+        }
+    }
+}
