@@ -27,7 +27,9 @@ struct Array {
 template <typename T>
 struct In {
   Array<T> array;
-  T at(Index origin, Index shift, bool allowed) const { return __ldg(array.address(origin, shift, allowed)); }
+  T at(Index origin, Index shift, bool allowed) const {
+    return __ldg(array.address(origin, shift, allowed));
+  }
   T operator[](Index index) const { return at(0, index, true); }
 };
 
@@ -35,7 +37,9 @@ struct In {
 template <typename T>
 struct Out {
   Array<T> array;
-  T& at(Index origin, Index shift, bool allowed) const { return *array.address(origin, shift, allowed); }
+  T& at(Index origin, Index shift, bool allowed) const {
+    return *array.address(origin, shift, allowed);
+  }
   T& operator[](Index index) const { return at(0, index, true); }
 };
 
@@ -49,7 +53,8 @@ struct Part {
   decltype(auto) operator[](Index shift) const { return buffer.at(origin, shift, holds(shift)); }
   // Starts a value on its way to the L2 cache.
   void prefetch(Index shift) const {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(buffer.array.address(origin, shift, holds(shift))));
+    asm volatile(
+        "prefetch.global.L2 [%0];" ::"l"(buffer.array.address(origin, shift, holds(shift))));
   }
 };
 

@@ -1,4 +1,4 @@
-// Rotation and buoyancy. src/cpu/tendency.rs holds the Rust twins.
+// Rotation and buoyancy. src/cpu/forces.rs is the Rust twin.
 
 template <int FIELD>
 __forceinline__ real coriolis_force(In<real> state, Cell cell) {

@@ -1,7 +1,9 @@
 // Cells, fields and spacings. src/model/layout.rs explains the layout.
 
 template <int AXIS>
-constexpr Index STRIDE = AXIS == X ? 1 : AXIS == Y ? ROW_STRIDE : LEVEL_STRIDE;
+constexpr Index STRIDE = AXIS == X   ? 1
+                         : AXIS == Y ? ROW_STRIDE
+                                     : LEVEL_STRIDE;
 
 constexpr int pieces(int length, int piece) { return (length + piece - 1) / piece; }
 

@@ -31,7 +31,8 @@ extern "C" __global__ void divergence(In<real> state, In<real> level_table, Out<
   }
 }
 
-extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_table, Out<real> state) {
+extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_table,
+                                             Out<real> state) {
   const Levels levels{level_table};
   const Cell base = column_base(PROJECTION_TILE);
   if (base.i >= NX || base.j >= NY) return;
@@ -53,6 +54,7 @@ extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_ta
 #pragma unroll
   for (int n = 0; n < PROJECTION_TILE.z; ++n) {
     if (!is_level(base.k, n)) break;
-    for (int axis = X; axis <= Z; ++axis) around(base, state, axis)[n * STRIDE<Z>] = velocity[n][axis];
+    for (int axis = X; axis <= Z; ++axis)
+      around(base, state, axis)[n * STRIDE<Z>] = velocity[n][axis];
   }
 }

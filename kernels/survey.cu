@@ -47,7 +47,8 @@ real fastest_face(In<real> state, In<real> backgrounds, Cell cell) {
     const Cell face = side == 0 ? cell : next_along<AXIS>(cell);
     constexpr Table BACKGROUND = CARRIERS[W + 1][AXIS];
     const real departure = around(cell, state, AXIS)[side * STRIDE<AXIS>];
-    if constexpr (BACKGROUND.exists()) return fabs(departure + look_up(backgrounds, BACKGROUND, face));
+    if constexpr (BACKGROUND.exists())
+      return fabs(departure + look_up(backgrounds, BACKGROUND, face));
     return fabs(departure);
   };
   return fmax(speed(0), speed(1));
@@ -62,7 +63,8 @@ inline real buoyancy_difference(In<real> state, In<real> backgrounds, Cell low, 
       const auto q = around(low, state, tracer.value);
       real difference = q[high.offset() - low.offset()] - q[0];
       if constexpr (BACKGROUND.exists()) {
-        difference += look_up(backgrounds, BACKGROUND, high) - look_up(backgrounds, BACKGROUND, low);
+        difference +=
+            look_up(backgrounds, BACKGROUND, high) - look_up(backgrounds, BACKGROUND, low);
       }
       sum += COEFFICIENT * difference;
     }
@@ -70,41 +72,58 @@ inline real buoyancy_difference(In<real> state, In<real> backgrounds, Cell low, 
   return sum;
 }
 
-inline Summary survey_cell(In<real> state, Levels levels, In<real> backgrounds, Cell cell) {
-  real rate = 0, gradient = 0;
-  double energy = 0, non_finite = 0;
-  for_each<X, 3>([&](auto axis) {
-    constexpr int AXIS = axis.value;
-    const real per_width = AXIS == X ? PER_DX : AXIS == Y ? PER_DY : levels.per_thickness(cell.k);
-    if constexpr ((AXIS == X ? NX : AXIS == Y ? NY : NZ) > 1) {
-      rate += fastest_face<AXIS>(state, backgrounds, cell) * per_width;
-    }
-    Cell high = next_along<AXIS>(cell);
-    high.k = min(high.k, NZ - 1);
-    const real per_distance = AXIS == Z ? levels.per_face_thickness(cell.k + 1) : per_width;
-    gradient += fabs(buoyancy_difference(state, backgrounds, cell, high)) * per_distance;
-    const double speed = around(cell, state, AXIS)[0];
-    const double below = levels.thickness(max(cell.k - (AXIS == Z), 0));
-    energy += 0.25 * (below + levels.thickness(cell.k)) * speed * speed;
-  });
-#pragma unroll 4
-  for (int n = FIELDS - 1; n >= 0; --n) {
-    if (!isfinite(around(cell, state, n)[0])) non_finite = (FIELDS - n) * POINTS - cell.dense();
+// Sums over a short column, for which the working precision is enough.
+struct ColumnSurvey {
+  real advection_rate = 0, buoyancy_gradient = 0, kinetic_energy = 0;
+  // Zero times every value, and so NaN if any is not finite.
+  real poison = 0;
+
+  void add(In<real> state, Levels levels, In<real> backgrounds, Cell cell) {
+    real rate = 0, gradient = 0;
+    for_each<X, 3>([&](auto axis) {
+      constexpr int AXIS = axis.value;
+      const real per_width = AXIS == X ? PER_DX : AXIS == Y ? PER_DY : levels.per_thickness(cell.k);
+      if constexpr ((AXIS == X ? NX : AXIS == Y ? NY : NZ) > 1) {
+        rate += fastest_face<AXIS>(state, backgrounds, cell) * per_width;
+      }
+      Cell high = next_along<AXIS>(cell);
+      high.k = min(high.k, NZ - 1);
+      const real per_distance = AXIS == Z ? levels.per_face_thickness(cell.k + 1) : per_width;
+      gradient += fabs(buoyancy_difference(state, backgrounds, cell, high)) * per_distance;
+      const real speed = around(cell, state, AXIS)[0];
+      const real below = levels.thickness(max(cell.k - (AXIS == Z), 0));
+      kinetic_energy += (below + levels.thickness(cell.k)) / 4 * speed * speed;
+    });
+    advection_rate = fmax(advection_rate, rate);
+    buoyancy_gradient = fmax(buoyancy_gradient, gradient);
+    for_each<0, FIELDS>([&](auto field) { poison += 0 * around(cell, state, field.value)[0]; });
   }
-  return {rate, gradient, energy, non_finite};
+};
+
+inline double first_non_finite(In<real> state, Cell base, int end) {
+#pragma unroll 1
+  for (int field = 0; field < FIELDS; ++field) {
+#pragma unroll 1
+    for (Cell cell = base; cell.k < end; ++cell.k) {
+      if (!isfinite(around(cell, state, field)[0])) return (FIELDS - field) * POINTS - cell.dense();
+    }
+  }
+  return 0;
 }
 
-extern "C" __global__ void survey_tiles(In<real> state, In<real> levels, In<real> backgrounds,
-                                        Out<double> summaries) {
-  Summary own{};
-  Cell cell = column_base(SURVEY_TILE);
-  if (cell.i < NX && cell.j < NY) {
+extern "C" __global__ void __launch_bounds__(SURVEY_THREADS, 2)
+    survey_tiles(In<real> state, In<real> levels, In<real> backgrounds, Out<double> summaries) {
+  ColumnSurvey column;
+  const Cell base = column_base(SURVEY_TILE);
+  const int end = min(base.k + SURVEY_TILE.z, NZ);
+  if (base.i < NX && base.j < NY) {
 #pragma unroll 4
-    for (const int end = min(cell.k + SURVEY_TILE.z, NZ); cell.k < end; ++cell.k) {
-      own.merge(survey_cell(state, {levels}, backgrounds, cell));
-    }
+    for (Cell cell = base; cell.k < end; ++cell.k) column.add(state, {levels}, backgrounds, cell);
   }
-  write_block_summary(own, summaries);
+  const double non_finite = isnan(column.poison) ? first_non_finite(state, base, end) : 0;
+  write_block_summary(
+      {column.advection_rate, column.buoyancy_gradient, column.kinetic_energy, non_finite},
+      summaries);
 }
 
 extern "C" __global__ void merge_surveys(In<double> summaries, Out<double> whole) {

@@ -33,12 +33,14 @@ __forceinline__ void prefetch_above(Cell cell, In<real> state, Out<real> tendenc
 
 // Sets each tendency from the vertical fluxes. The one through the top becomes the next `bottom`.
 template <int FIRST, int COUNT, typename Flow>
-__forceinline__ void vertical_fluxes(Flow flow, Cell cell, real (&bottom)[COUNT], real (&tendency)[COUNT]) {
+__forceinline__ void vertical_fluxes(Flow flow, Cell cell, real (&bottom)[COUNT],
+                                     real (&tendency)[COUNT]) {
   const int k = max(cell.k, 0);
   for_each<0, COUNT>([&](auto n) {
     constexpr int FIELD = FIRST + n.value;
     const real top = flow.template flux<FIELD, Z>({cell.i, cell.j, cell.k + 1});
-    const real per_dz = FIELD == W ? flow.levels.per_face_thickness(k) : flow.levels.per_thickness(k);
+    const real per_dz =
+        FIELD == W ? flow.levels.per_face_thickness(k) : flow.levels.per_thickness(k);
     tendency[n.value] = (bottom[n.value] - top) * per_dz;
     bottom[n.value] = top;
   });
@@ -47,8 +49,8 @@ __forceinline__ void vertical_fluxes(Flow flow, Cell cell, real (&bottom)[COUNT]
 // Steps the fields FIRST to FIRST + COUNT - 1. What is touched only once is marked as streaming,
 // which leaves the caches to the stencils.
 template <int FIRST, int COUNT>
-__forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds, double dt, int stage,
-                             Out<real> next, Out<real> tendencies) {
+__forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds, double dt,
+                             int stage, Out<real> next, Out<real> tendencies) {
   // Two copies, so that one barrier a level is enough.
   __shared__ Exchange<COUNT> exchanges[2];
   const real gamma = dt * (stage == 0 ? GAMMA_0 : stage == 1 ? GAMMA_1 : GAMMA_2);
@@ -88,7 +90,8 @@ __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds
     // The value, plus the last stage's share of the update.
     real base[COUNT];
     for_each<0, COUNT>([&](auto n) {
-      base[n.value] = inside && stage > 0 ? __ldcs(&around(cell, tendencies, FIRST + n.value)[0]) : real(0);
+      base[n.value] =
+          inside && stage > 0 ? __ldcs(&around(cell, tendencies, FIRST + n.value)[0]) : real(0);
     });
     if (inside) {
       for_each<0, COUNT>([&](auto n) {
@@ -106,9 +109,11 @@ __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds
       const real south = exchange.south[n.value][row][column];
       const real north = exchange.south[n.value][row + 1][column];
       if (!inside) return;
-      const real whole = tendency[n.value] + (west[n.value] - east) * PER_DX + (south - north) * PER_DY;
+      const real whole =
+          tendency[n.value] + (west[n.value] - east) * PER_DX + (south - north) * PER_DY;
       // w stays zero on the lids.
-      __stcs(&around(cell, next, FIELD)[0], FIELD == W && k == 0 ? real(0) : base[n.value] + gamma * whole);
+      __stcs(&around(cell, next, FIELD)[0],
+             FIELD == W && k == 0 ? real(0) : base[n.value] + gamma * whole);
       if (FIELD == W && k == NZ - 1) around(cell, next, W)[STRIDE<Z>] = 0;
       if (stage < 2) __stcs(&around(cell, tendencies, FIELD)[0], whole);
     });
@@ -116,10 +121,9 @@ __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds
 }
 
 // Many fields would not fit one kernel's registers, so each group of them has its own.
-#define TENDENCY_KERNEL(NAME, FIRST, COUNT)                                                        \
-  extern "C" __global__ void __launch_bounds__(COLUMNS*(ROWS + 1), TENDENCY_BLOCKS)                \
-      NAME(In<real> state, In<real> levels, In<real> backgrounds, In<double> clock, int stage,     \
-           Out<real> next, Out<real> tendencies) {                                                 \
-    advance<FIRST, COUNT>(state, {levels}, backgrounds, clock[0], stage, next, tendencies);        \
+#define TENDENCY_KERNEL(NAME, FIRST, COUNT)                                                    \
+  extern "C" __global__ void __launch_bounds__(COLUMNS*(ROWS + 1), TENDENCY_BLOCKS)            \
+      NAME(In<real> state, In<real> levels, In<real> backgrounds, In<double> clock, int stage, \
+           Out<real> next, Out<real> tendencies) {                                             \
+    advance<FIRST, COUNT>(state, {levels}, backgrounds, clock[0], stage, next, tendencies);    \
   }
-

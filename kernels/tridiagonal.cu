@@ -1,5 +1,5 @@
-// The batched tridiagonal solve in z, one system for each horizontal mode. src/cpu/pressure.rs is
-// the Rust twin.
+// The batched tridiagonal solve in z, one system for each horizontal mode. src/cpu/tridiagonal.rs
+// is the Rust twin.
 //
 // Each sweep of the Thomas algorithm is a recurrence x[k] = value[k] + factor[k] x[k - 1]. A thread
 // holds a segment of one column in registers and reduces it to a single such step. The steps are
@@ -25,7 +25,8 @@ extern "C" __global__ void factorise(In<real> level_table, Out<real> reciprocal_
                             eigenvalue(mode / FAST_MODES, SLOW_POINTS, PER_DY);
   double inherited = 0;
   for (int k = 0; k < NZ; ++k) {
-    const double upper = levels.coupling(k + 1), excess = horizontal * levels.thickness(k) + inherited;
+    const double upper = levels.coupling(k + 1),
+                 excess = horizontal * levels.thickness(k) + inherited;
     // The mean mode's last pivot is 0: its potential is free, and is pinned to 0 there.
     const double reciprocal = upper + excess > 0 ? 1 / (upper + excess) : 0;
     inherited = upper * excess * reciprocal;
@@ -72,7 +73,10 @@ __forceinline__ void sweep(complex (&values)[SEGMENT_LEVELS], Factors factor, co
   }
 }
 
-extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS)
+// Two blocks fit a multiprocessor only if a segment takes few registers.
+constexpr int SOLVE_BLOCKS = SEGMENT_LEVELS * sizeof(real) <= 32 ? 2 : 1;
+
+extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCKS)
     solve_columns(In<real> level_table, In<real> reciprocal_pivots, Out<real> scratch) {
   const Levels levels{level_table};
   const Index mode = Index(blockIdx.x) * SOLVE_TILE.x + threadIdx.x;
@@ -105,7 +109,8 @@ extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS)
   for (int span = 0; span < SPANS; ++span) {
     load(span);
 #pragma unroll
-    for (int n = 0; n < SEGMENT_LEVELS; ++n) values[n] = {values[n].x * pivots[n], values[n].y * pivots[n]};
+    for (int n = 0; n < SEGMENT_LEVELS; ++n)
+      values[n] = {values[n].x * pivots[n], values[n].y * pivots[n]};
     sweep<true>(values, [&](int n) { return levels.coupling(first + n) * pivots[n]; }, carry);
     if (span < SPANS - 1) store();
   }
