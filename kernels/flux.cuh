@@ -37,7 +37,8 @@ struct Flow {
         const real value = velocity[m * STRIDE<FIELD>];
         return WEIGHTED ? value * levels.thickness(cell.k + m) : value;
       };
-      const real mean = midpoint<VELOCITY_STENCILS>(wall_distance<AXIS, FIELD>(cell.k), tap, true);
+      const real mean =
+          centered_midpoint<VELOCITY_STENCILS>(wall_distance<AXIS, FIELD>(cell.k), tap);
       return WEIGHTED ? mean * levels.per_face_thickness(cell.k) : mean;
     }
   }

@@ -99,3 +99,13 @@ __forceinline__ real midpoint(int wall_distance, Values q, bool from_low_side) {
   if (NEAR != FAR && wall_distance == 2) return midpoint<NEAR>(q, from_low_side);
   return midpoint<FAR>(q, from_low_side);
 }
+
+// The same for centred stencils, without a branch that would hold up the loads after it. With its
+// outer points moved inward, the fourth-order stencil is the second-order one.
+template <Stencil NEAREST, Stencil NEAR, Stencil FAR, typename Values>
+__forceinline__ real centered_midpoint(int wall_distance, Values q) {
+  static_assert(NEAREST == Stencil::Centered2, "only two points fit next to a wall");
+  const bool wide = wall_distance >= (NEAR == FAR ? 2 : 3);
+  const auto narrowed = [&](int m) { return q(wide ? m : m < 0 ? -1 : 0); };
+  return midpoint<FAR>(narrowed, true);
+}

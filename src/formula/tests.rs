@@ -108,3 +108,12 @@ fn random_numbers_have_the_right_moments_and_are_independent() {
     assert_ne!(first(key), first(RandomKey::new(4, "u")));
     assert_ne!(first(key), first(RandomKey::new(3, "v")));
 }
+
+/// A seed must give the same run in every version, whatever becomes of the generator's crate.
+#[test]
+fn the_noise_of_a_seed_never_changes() {
+    assert_eq!(
+        along("rand()", &[0.0; 2], RandomKey::new(3, "c")),
+        [0.7515042335307548, 0.12167233527812649]
+    );
+}

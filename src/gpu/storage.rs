@@ -5,7 +5,7 @@ use crate::model::{Backgrounds, Layout, Model, X, Y, Z};
 use crate::real::Precision;
 
 /// What the CUDA context and cuFFT take for themselves, as measured on an H100 with CUDA 13.
-pub(crate) const CONTEXT_BYTES: u64 = 530 << 20;
+pub(crate) const CONTEXT_BYTES: u64 = 545 << 20;
 
 /// The bytes of the arrays that a solver for `model` holds, without the context.
 pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {

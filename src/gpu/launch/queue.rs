@@ -236,7 +236,7 @@ impl Queue {
         accesses: impl IntoIterator<Item = (usize, Access)> + Clone,
     ) -> Result<()> {
         self.check_healthy()?;
-        let label = if let [only] = names { only } else { "sequence" };
+        let label = if let [only] = names { only } else { "graph" };
         if let Some(sequence) = &mut self.capturing {
             if stream != sequence.stream {
                 return Err(misuse(label, "another stream than its sequence"));
