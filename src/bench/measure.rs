@@ -14,7 +14,7 @@ const PROFILED_STEPS: usize = 3;
 pub(crate) struct Measurement {
     pub configuration: Configuration,
     pub seconds_a_step: f64,
-    /// On a GPU all that is in use, with the context; on the CPU the process's resident memory.
+    /// On a GPU all that is in use, with the context; on the CPU the predicted bytes.
     pub bytes: u64,
     pub predicted_bytes: u64,
     /// The seconds a step of each kernel, launched one by one. Empty on the CPU.
@@ -54,7 +54,7 @@ pub(crate) fn measure(
     Ok(Measurement {
         configuration: Configuration { tracers, ..configuration },
         seconds_a_step,
-        bytes: on_device.or_else(resident_bytes).unwrap_or(0),
+        bytes: on_device.unwrap_or(needed.host_alone),
         predicted_bytes: if on_device.is_some() { needed.gpu_total() } else { needed.host_alone },
         kernels: if on_device.is_some() { kernel_times(&mut simulation)? } else { Vec::new() },
     })
@@ -86,10 +86,4 @@ fn kernel_times(simulation: &mut Simulation) -> Result<Vec<(String, f64)>> {
         }
     }
     Ok(totals)
-}
-
-fn resident_bytes() -> Option<u64> {
-    let (mut system, own) = (sysinfo::System::new().ok()?, sysinfo::get_current_pid().ok()?);
-    system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[own]), false);
-    system.process(own).map(sysinfo::Process::memory)
 }

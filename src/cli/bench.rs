@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::model::Scheme;
 use crate::output::Destination;
 use crate::real::Precision;
-use crate::simulation::{MemoryNeeded, Settings};
+use crate::simulation::{Hardware, MemoryNeeded, Settings};
 
 /// Unless a size was asked for, one whose step would take longer than this is left out.
 const SLOWEST_STEP: f64 = 1.0;
@@ -95,6 +95,9 @@ pub(super) fn bench(arguments: &Arguments) -> Result<()> {
         Destination { folder: arguments.output.clone(), overwrite: arguments.overwrite };
     destination.check_free([RESULTS, FIGURE].map(String::from))?;
 
+    if let Hardware::Cpu { instead_of_gpu: Some(reason), .. } = &hardware {
+        report::warn(format_args!("timing the CPU, because {}", reason.summary()));
+    }
     let machine = Machine::measure(hardware)?;
     if !arguments.json {
         machine.print_heading();

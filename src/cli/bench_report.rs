@@ -54,7 +54,7 @@ impl Machine {
                 heading += "  of copy";
                 KERNEL_COLUMNS.iter().for_each(|(title, _)| heading += &format!("{title:>10}"));
             }
-            None => report::say(format_args!("{} ({})", self.name, self.hardware.describe())),
+            None => report::say(&self.name),
         }
         report::say(heading);
     }

@@ -37,8 +37,8 @@ pub(crate) struct GpuSolver<T> {
     /// What `clock` holds.
     dt: f64,
     tile_summaries: Buffer,
-    summary: Buffer,
-    host_summary: HostBuffer,
+    /// The kernel writes it straight to the host, which an adaptive step is waiting on.
+    summary: HostBuffer,
     copies: Vec<Option<HostBuffer>>,
     /// `launch_rest_of_step` as a graph, for each value of `is_swapped`. None when debugging.
     captured_steps: Vec<Sequence>,
@@ -91,8 +91,7 @@ impl<T: Real> GpuSolver<T> {
             clock: queue.allocate("clock", Element::F64, 1)?,
             dt: f64::NAN,
             tile_summaries: queue.allocate("tile summaries", Element::F64, summaries_length)?,
-            summary: queue.allocate("summary", Element::F64, SUMMARY_LENGTH)?,
-            host_summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,
+            summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,
             copies: model.fields.iter().map(|_| None).collect(),
             captured_steps: Vec::new(),
             is_swapped: false,
@@ -215,12 +214,11 @@ impl<T: Real> Solver for GpuSolver<T> {
         let stream = Stream::Reduce;
         let arguments = [Read(state), Read(levels), Read(backgrounds), Write(tile_summaries)];
         queue.launch(stream, &kernels.survey_tiles, &arguments)?;
-        queue.launch(stream, &kernels.merge_surveys, &[Read(tile_summaries), Write(summary)])?;
-        queue.download(stream, summary, Region::flat(SUMMARY_LENGTH), &mut self.host_summary)
+        queue.launch(stream, &kernels.merge_surveys, &[Read(tile_summaries), Write(&mut summary.0)])
     }
 
     fn finish_survey(&mut self) -> Result<Survey> {
-        let summary = self.queue.read::<f64>(&self.host_summary)?;
+        let summary = self.queue.read::<f64>(&self.summary)?;
         let (grid, fields) = (&self.model.grid, self.model.fields.len());
         let non_finite = (summary[3] > 0.0).then(|| {
             let position = fields * grid.cells() - summary[3] as usize;

@@ -82,7 +82,7 @@ pub(super) trait Device: Send {
 
     fn host_wait(&mut self, on: Stream) -> Result<()>;
 
-    /// The contents of pinned memory, which no download may be filling.
+    /// The contents of pinned memory, which the device may not be filling.
     fn host_bytes(&mut self, buffer: usize) -> &[u8];
 
     /// Asked when no kernel is running.

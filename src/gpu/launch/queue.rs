@@ -96,7 +96,7 @@ impl Queue {
 
     pub fn allocate_host(&mut self, element: Element, length: usize) -> Result<HostBuffer> {
         let allocation = Allocation { name: "pinned", element, length };
-        self.reserve(Memory::PinnedHost, allocation).map(|id| HostBuffer { id })
+        self.reserve(Memory::PinnedHost, allocation).map(|id| HostBuffer(Buffer { id }))
     }
 
     /// Compiles `program`, and does `meanwhile` while it waits.
@@ -172,7 +172,7 @@ impl Queue {
         stream: Stream,
         from: &Buffer,
         region: Region,
-        to: &mut HostBuffer,
+        HostBuffer(to): &mut HostBuffer,
     ) -> Result<()> {
         let (name, element) = (self.names.download.clone(), self.allocations[to.id].element);
         self.check_fits(&name, from.id, element, region.end())?;
@@ -188,8 +188,8 @@ impl Queue {
         self.submit(stream, &[name], &operation, [(from.id, Access::Read), (to.id, Access::Write)])
     }
 
-    /// Waits for the download into `buffer`, on that stream alone.
-    pub fn read<T: Real>(&mut self, buffer: &HostBuffer) -> Result<&[T]> {
+    /// Waits for the last write to `buffer`, on that stream alone.
+    pub fn read<T: Real>(&mut self, HostBuffer(buffer): &HostBuffer) -> Result<&[T]> {
         self.check_healthy()?;
         self.check_fits("read", buffer.id, T::PRECISION, 0)?;
         self.clear_the_way(None, buffer.id, Access::Read)?;

@@ -28,11 +28,9 @@ pub(in crate::gpu) struct Buffer {
     pub(super) id: usize,
 }
 
-/// Pinned host memory, which a download fills.
+/// Pinned host memory, which a download or a kernel fills.
 #[derive(Debug)]
-pub(in crate::gpu) struct HostBuffer {
-    pub(super) id: usize,
-}
+pub(in crate::gpu) struct HostBuffer(pub Buffer);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::gpu) enum Parameter {
