@@ -24,9 +24,9 @@ pub(super) fn warnings(root: &Node, parameters: &[Entry], fields: &[Entry]) -> V
             }
         }
     }
-    for Entry { key, node, .. } in parameters {
+    for Entry { key, .. } in parameters.iter().filter(|entry| overrides::was_set(&entry.node)) {
         let is_used = formulas.iter().any(|(_, syntax)| syntax.names().contains(&key.as_str()));
-        if overrides::was_set(node) && !is_used {
+        if !is_used {
             warnings.push(format!("the parameter `{key}` was set, but no formula uses it"));
         }
     }

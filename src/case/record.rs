@@ -23,9 +23,7 @@ pub(super) fn resolved_text(
         default(&["time", "cfl"], cfl.into());
     }
     for output in outputs {
-        let names: Vec<&str> =
-            output.fields.iter().map(|field| &*model.fields[*field].name).collect();
-        default(&["output", &output.name, "fields"], names.into());
+        default(&["output", &output.name, "fields"], output.field_names(model).into());
         default(&["output", &output.name, "precision"], output.precision.to_string().into());
     }
     toml::to_string(&case).map_err(|error| Error::input(format!("cannot record the case: {error}")))

@@ -113,8 +113,7 @@ impl Findings {
             },
         );
         for (output, records) in plan.outputs.iter().zip(&preview.records) {
-            let names: Vec<&str> =
-                output.fields.iter().map(|field| &*model.fields[*field].name).collect();
+            let names = output.field_names(model);
             let interval = match output.interval {
                 Interval::Time(every) => human::duration(every),
                 Interval::Steps(1) => "step".to_owned(),

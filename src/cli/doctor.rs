@@ -50,7 +50,7 @@ pub(super) fn doctor(arguments: &Arguments) -> Result<()> {
 
     let hardware = settings.hardware(&threads);
     let mut tests = vec![("CPU self-test".to_owned(), test_cpu(&settings))];
-    if hardware.as_ref().is_ok_and(|hardware| hardware.backend_name() == "gpu") {
+    if hardware.as_ref().is_ok_and(|hardware| hardware.is_gpu()) {
         tests.push(("GPU self-test".into(), test_gpu(&settings)));
     }
     tests.push(("Runs will use".into(), hardware.map(|hardware| hardware.describe())));

@@ -79,23 +79,20 @@ impl Scope {
     }
 
     fn resolve_counting(&self, syntax: &Syntax, random_calls: &mut u32) -> Result<Expression> {
-        if let Node::Call(name) = &syntax.node
-            && !function_names().any(|function| function == name)
-        {
-            return Err(self.unknown_function(name).at(&syntax.span));
-        }
-        let mut arguments = Vec::new();
-        for child in &syntax.children {
-            arguments.push(self.resolve_counting(child, random_calls)?);
-        }
         match &syntax.node {
             Node::Number(value) => Ok(Expression::Constant(*value)),
             Node::Quantity(value, _, size) => Ok(Expression::Constant(value * size)),
-            Node::Operator(operator) => Ok(Expression::apply(*operator, arguments)),
+            Node::Operator(operator) => self
+                .resolve_all(&syntax.children, random_calls)
+                .map(|arguments| Expression::apply(*operator, arguments)),
             Node::Name(name) => self.name(name),
-            Node::Call(name) => self.call(name, arguments, random_calls),
+            Node::Call(name) => self.call(name, &syntax.children, random_calls),
         }
         .map_err(|error| error.at(&syntax.span))
+    }
+
+    fn resolve_all(&self, list: &[Syntax], random_calls: &mut u32) -> Result<Vec<Expression>> {
+        list.iter().map(|syntax| self.resolve_counting(syntax, random_calls)).collect()
     }
 
     fn refuse(&self, name: &str) -> Error {
@@ -125,12 +122,7 @@ impl Scope {
         error.suggest(name, function_names())
     }
 
-    fn call(
-        &self,
-        name: &str,
-        arguments: Vec<Expression>,
-        random_calls: &mut u32,
-    ) -> Result<Expression> {
+    fn call(&self, name: &str, arguments: &[Syntax], random_calls: &mut u32) -> Result<Expression> {
         let miscounted = |expected: usize| {
             let plural = if expected == 1 { "" } else { "s" };
             let given = arguments.len();
@@ -149,6 +141,7 @@ impl Scope {
         let Some(&(_, operator, expected)) = FUNCTIONS.iter().find(|entry| entry.0 == name) else {
             return Err(self.unknown_function(name));
         };
+        let arguments = self.resolve_all(arguments, random_calls)?;
         if arguments.len() == expected {
             return Ok(Expression::apply(operator, arguments));
         }

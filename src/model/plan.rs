@@ -50,6 +50,10 @@ pub(crate) enum Interval {
 }
 
 impl Output {
+    pub fn field_names<'m>(&self, model: &'m Model) -> Vec<&'m str> {
+        self.fields.iter().map(|field| &*model.fields[*field].name).collect()
+    }
+
     pub fn file_name(&self) -> String {
         format!("{}.nc", self.name)
     }
@@ -73,6 +77,7 @@ impl Plan {
         Err(Error::input("nothing in this case limits the time step")
             .help("set time.dt, time.max_dt or time.stop"))
     }
+
     /// The fields that some output writes.
     pub fn copied_fields(&self) -> Vec<usize> {
         let is_written =

@@ -45,8 +45,12 @@ impl Hardware {
         }
     }
 
+    pub fn is_gpu(&self) -> bool {
+        matches!(self, Self::Gpu { .. })
+    }
+
     pub fn backend_name(&self) -> &'static str {
-        if matches!(self, Self::Gpu { .. }) { "gpu" } else { "cpu" }
+        if self.is_gpu() { "gpu" } else { "cpu" }
     }
 
     pub fn name(&self) -> String {

@@ -119,7 +119,7 @@ impl Simulation {
 
     /// Where it runs: never [`Backend::Auto`].
     pub fn backend(&self) -> Backend {
-        if matches!(self.hardware, Hardware::Gpu { .. }) { Backend::Gpu } else { Backend::Cpu }
+        if self.hardware.is_gpu() { Backend::Gpu } else { Backend::Cpu }
     }
 
     /// A copy of `u`, `v`, `w` or a tracer, without its background.
