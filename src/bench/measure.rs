@@ -46,13 +46,12 @@ pub(crate) fn measure(
     plan: Plan,
     settings: &Settings,
 ) -> Result<Measurement> {
-    let tracers = plan.model.fields.len() - VELOCITY_NAMES.len();
     let needed = MemoryNeeded::new(&plan, settings.precision);
     let mut simulation = settings.build(plan)?;
     let seconds_a_step = seconds_a_step(&mut simulation)?;
     let on_device = simulation.solver().device_bytes_in_use()?;
     Ok(Measurement {
-        configuration: Configuration { tracers, ..configuration },
+        configuration,
         seconds_a_step,
         bytes: on_device.unwrap_or(needed.host_alone),
         predicted_bytes: if on_device.is_some() { needed.gpu_total() } else { needed.host_alone },

@@ -78,14 +78,33 @@ impl Configuration {
         self.size.iter().product()
     }
 
-    /// `case` in this configuration, with no end and no output.
-    pub fn plan(&self, case: &Case) -> Result<Plan> {
+    /// `case` in this configuration, with no end and no output. The configuration comes back with
+    /// the case's own number of tracers, if that is more.
+    pub fn plan(self, case: &Case) -> Result<(Self, Plan)> {
         let mut case = (case.clone())
             .set("grid.size", format!("{:?}", self.size))?
             .set("physics.advection", self.scheme.name())?;
-        for tracer in case.plan()?.model.fields.len() - VELOCITY_NAMES.len()..self.tracers {
+        let own_tracers = case.plan()?.model.fields.len() - VELOCITY_NAMES.len();
+        for tracer in own_tracers..self.tracers {
             case = case.set(&format!("fields.passive_{tracer}.initial"), "rand()")?;
         }
-        Ok(case.plan()?.for_steps(u64::MAX))
+        let tracers = self.tracers.max(own_tracers);
+        Ok((Self { tracers, ..self }, case.plan()?.for_steps(u64::MAX)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_planned_configuration_counts_the_tracers_that_will_run() {
+        let case = Case::example("benchmark").unwrap().set("fields.c.initial", 1).unwrap();
+        for (asked, expected) in [(1, 2), (5, 5)] {
+            let (precision, scheme) = (Precision::F64, Scheme::Weno5);
+            let wanted = Configuration { size: [4; 3], precision, scheme, tracers: asked };
+            let (planned, plan) = wanted.plan(&case).unwrap();
+            assert_eq!((planned.tracers, plan.model.fields.len()), (expected, 3 + expected));
+        }
     }
 }

@@ -82,8 +82,8 @@ pub(super) fn bench(arguments: &Arguments) -> Result<()> {
         tracers: arguments.tracers.iter().map(|count| usize::from(*count)).collect(),
     };
     let mut runs = Vec::new();
-    for configuration in sweep.configurations(hardware.backend_name() == "gpu") {
-        let plan = configuration.plan(&case)?;
+    for configuration in sweep.configurations(hardware.is_gpu()) {
+        let (configuration, plan) = configuration.plan(&case)?;
         let memory = MemoryNeeded::new(&plan, configuration.precision);
         match memory.check(&plan, configuration.precision, hardware.room_on_gpu()) {
             Ok(()) => runs.push((configuration, plan)),
