@@ -83,3 +83,15 @@ impl Real for f32 {
         Self::from_bits(0x7f00_0000_u32.wrapping_sub(self.to_bits() & 0x7f80_0000))
     }
 }
+
+/// Whether the processor has a fused multiply-add. Without one, `mul_add` is a slow library call.
+#[derive(Clone, Copy)]
+pub(crate) struct Fma(pub bool);
+
+impl Fma {
+    /// a·b + c
+    #[inline(always)]
+    pub fn of<T: Real>(self, a: T, b: T, c: T) -> T {
+        if self.0 { a.mul_add(b, c) } else { a * b + c }
+    }
+}

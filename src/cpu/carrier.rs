@@ -4,17 +4,17 @@ use multiversion::multiversion;
 
 use super::flow::{Flow, Rows, Strip, along};
 use crate::model::{Location, Stencil, Y, Z};
-use crate::real::Real;
+use crate::real::{Fma, Real};
 
 /// A velocity on a strip.
 pub(super) trait Carrier<T>: Copy {
     /// The velocity at each of the first `n` points of a row.
-    fn speeds(self, row: usize, n: usize) -> impl Fn(usize) -> T;
+    fn speeds(self, row: usize, n: usize, fma: Fma) -> impl Fn(usize) -> T;
 }
 
 impl<T: Real> Carrier<T> for Rows<'_, T> {
     #[inline(always)]
-    fn speeds(self, row: usize, n: usize) -> impl Fn(usize) -> T {
+    fn speeds(self, row: usize, n: usize, _: Fma) -> impl Fn(usize) -> T {
         let speeds = self.row(row, n);
         move |i| speeds[i]
     }
@@ -29,9 +29,9 @@ pub(super) struct Pair<'a, T> {
 
 impl<T: Real> Carrier<T> for Pair<'_, T> {
     #[inline(always)]
-    fn speeds(self, row: usize, n: usize) -> impl Fn(usize) -> T {
+    fn speeds(self, row: usize, n: usize, fma: Fma) -> impl Fn(usize) -> T {
         let (low, high) = (self.sides[0].row(row, n), self.sides[1].row(row, n));
-        move |i| self.weights[0] * low[i] + self.weights[1] * high[i]
+        move |i| fma.of(self.weights[0], low[i], self.weights[1] * high[i])
     }
 }
 
@@ -79,18 +79,18 @@ impl Interpolation {
 }
 
 /// Fills `speeds`, whose rows are as far apart as a field's, with the interpolated velocity.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 pub(super) fn interpolate<T: Real>(
     flow: &Flow<T>,
     interpolation: Interpolation,
     strip: Strip,
     speeds: &mut [T],
 ) {
-    let (stride, n) = (flow.layout.strides[Y], strip.length);
+    let (stride, n, fma) = (flow.layout.strides[Y], strip.length, target_fma!());
     if interpolation.stencil(flow, strip.k) == Stencil::Centered2 {
         let mean = interpolation.mean(flow, strip);
         for row in 0..strip.rows {
-            let (speeds, mean) = (&mut speeds[row * stride..][..n], mean.speeds(row, n));
+            let (speeds, mean) = (&mut speeds[row * stride..][..n], mean.speeds(row, n, fma));
             for i in 0..n {
                 speeds[i] = mean(i);
             }
@@ -101,7 +101,7 @@ pub(super) fn interpolate<T: Real>(
     let outer = interpolation.pair(flow, strip, 2, -1.0 / 12.0);
     for row in 0..strip.rows {
         let speeds = &mut speeds[row * stride..][..n];
-        let (inner, outer) = (inner.speeds(row, n), outer.speeds(row, n));
+        let (inner, outer) = (inner.speeds(row, n, fma), outer.speeds(row, n, fma));
         for i in 0..n {
             speeds[i] = inner(i) + outer(i);
         }

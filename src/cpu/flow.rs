@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::array::Array;
 use crate::error::Result;
 use crate::model::{Backgrounds, Layout, Location, Model, Table, WenoEpsilon, X, Y, Z};
 use crate::real::Real;
@@ -9,7 +10,7 @@ use crate::real::Real;
 pub(super) struct Flow<T> {
     pub model: Arc<Model>,
     pub layout: Layout,
-    pub state: Vec<Vec<T>>,
+    pub state: Vec<Array<T>>,
     pub backgrounds: Backgrounds,
     /// For each field and axis.
     pub flux_tables: Vec<[FluxTables; 3]>,
@@ -25,9 +26,10 @@ pub(super) struct FluxTables {
     pub carried: Option<[Table; 2]>,
 }
 
-/// The first `length` points of `rows` rows of level `k`, from row `j` on.
+/// `rows` rows of `length` points, from point (`i`, `j`, `k`) on.
 #[derive(Clone, Copy)]
 pub(super) struct Strip {
+    pub i: usize,
     pub j: usize,
     pub k: usize,
     pub rows: usize,
@@ -71,7 +73,7 @@ pub(super) fn is_uniform_along_x(table: Option<Table>) -> bool {
 }
 
 impl<T: Real> Flow<T> {
-    pub fn new(model: Arc<Model>, layout: Layout, state: Vec<Vec<T>>) -> Result<Self> {
+    pub fn new(model: Arc<Model>, layout: Layout, state: Vec<Array<T>>) -> Result<Self> {
         let backgrounds = Backgrounds::plan(&model);
         let tabulated = backgrounds.tabulate(&model)?.into_iter().map(T::of).collect();
         let tables = |field, axis| FluxTables {
@@ -87,7 +89,7 @@ impl<T: Real> Flow<T> {
     /// Every cell of level `k`.
     #[inline(always)]
     pub fn level(&self, k: usize) -> Strip {
-        Strip { j: 0, k, rows: self.layout.size[Y], length: self.layout.size[X] }
+        Strip { i: 0, j: 0, k, rows: self.layout.size[Y], length: self.layout.size[X] }
     }
 
     /// A field at the points of `strip`, each moved by `shift`.
@@ -95,7 +97,7 @@ impl<T: Real> Flow<T> {
     pub fn rows(&self, field: usize, strip: Strip, shift: [isize; 3]) -> Rows<'_, T> {
         let [_, row, level] = self.layout.strides;
         let offset = shift[X] + shift[Y] * row as isize + shift[Z] * level as isize;
-        let start = self.layout.row(strip.j, strip.k).wrapping_add_signed(offset);
+        let start = (self.layout.row(strip.j, strip.k) + strip.i).wrapping_add_signed(offset);
         Rows::new(&self.state[field][start..], row, strip)
     }
 
@@ -111,18 +113,17 @@ impl<T: Real> Flow<T> {
         table.map_or(T::zero(), |table| self.tabulated[row_offset(table, j, k)])
     }
 
-    /// Row (`j`, `k`) of a background table, as long as `spare`, which holds it if it is uniform.
+    /// A background table from a point on, as long as `spare`, which holds it if it is uniform.
     #[inline(always)]
     pub fn table_row<'a>(
         &'a self,
         table: Option<Table>,
-        j: usize,
-        k: usize,
+        [i, j, k]: [usize; 3],
         spare: &'a mut [T],
     ) -> &'a [T] {
         match table {
             Some(table) if table.strides[X] != 0 => {
-                &self.tabulated[row_offset(table, j, k)..][..spare.len()]
+                &self.tabulated[row_offset(table, j, k) + i..][..spare.len()]
             }
             _ => {
                 spare.fill(self.table_value(table, j, k));

@@ -7,12 +7,25 @@ use multiversion::multiversion;
 
 use super::carrier::{self, Carrier, Interpolation};
 use super::flow::{Flow, FluxTables, Rows, Strip, along, is_uniform_along_x};
-use crate::model::{Location, Stencil, WenoEpsilon, X, Y};
-use crate::real::Real;
+use crate::model::{
+    Location, Stencil, TAPS, WENO5_PARTS, Weno5Candidates, WenoEpsilon, Y, along_flow, each_tap,
+    from_upstream,
+};
+use crate::real::{Fma, Real};
+
+/// A strip is cut into pieces no longer than this, so that what a row needs stays in the cache.
+const PIECE_LENGTH: usize = 192;
+
+/// What the passes of fifth-order WENO hand on along one row.
+struct WenoRows<T> {
+    candidates: [[T; PIECE_LENGTH]; WENO5_PARTS],
+    rises: [T; PIECE_LENGTH],
+}
 
 pub(super) struct Workspace<T> {
     speeds: Vec<T>,
     table_rows: [Vec<T>; 3],
+    weno: WenoRows<T>,
 }
 
 impl<T: Real> Workspace<T> {
@@ -20,7 +33,11 @@ impl<T: Real> Workspace<T> {
     pub fn new(flow: &Flow<T>, rows: usize) -> Self {
         Self {
             speeds: vec![T::zero(); rows * flow.layout.strides[Y]],
-            table_rows: [(); 3].map(|()| vec![T::zero(); flow.layout.size[X] + 1]),
+            table_rows: [(); 3].map(|()| vec![T::zero(); PIECE_LENGTH]),
+            weno: WenoRows {
+                candidates: [[T::zero(); PIECE_LENGTH]; WENO5_PARTS],
+                rises: [T::zero(); PIECE_LENGTH],
+            },
         }
     }
 }
@@ -34,41 +51,63 @@ pub(super) struct Flux {
 }
 
 /// Fills `fluxes`, whose rows are as far apart as a field's.
-#[multiversion(targets("x86_64+avx2"))]
 pub(super) fn compute<T: Real>(
     flow: &Flow<T>,
     flux: Flux,
     fluxes: &mut [T],
-    workspace: &mut Workspace<T>,
+    Workspace { speeds, table_rows, weno }: &mut Workspace<T>,
 ) {
-    let (Flux { field, axis, strip }, Workspace { speeds, table_rows }) = (flux, workspace);
+    let whole = flux.strip;
+    for i in (0..whole.length).step_by(PIECE_LENGTH) {
+        let strip = Strip { i, length: PIECE_LENGTH.min(whole.length - i), ..whole };
+        compute_piece(flow, Flux { strip, ..flux }, &mut fluxes[i..], speeds, table_rows, weno);
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn compute_piece<T: Real>(
+    flow: &Flow<T>,
+    flux: Flux,
+    fluxes: &mut [T],
+    speeds: &mut [T],
+    table_rows: &mut [Vec<T>; 3],
+    weno: &mut WenoRows<T>,
+) {
+    let (Flux { field, axis, strip }, stride) = (flux, flow.layout.strides[Y]);
     let location = Location::of(field);
     let wall_distance = flow.model.grid.wall_distance(location, axis, strip.k);
     if wall_distance == 0 {
-        return fluxes.fill(T::zero());
+        let rows = fluxes.chunks_mut(stride).take(strip.rows);
+        return rows.for_each(|row| row[..strip.length].fill(T::zero()));
     }
     let stencil = flow.model.scheme.value_stencil(wall_distance);
+    // With the stencil a constant, each one gets its own vectorised loops.
+    macro_rules! fill_for {
+        ($name:ident, $carrier:expr) => {{
+            let transport = Transport::new(flow, flux, Stencil::$name, target_fma!());
+            fill(flow, flux, transport, $carrier, fluxes, table_rows, weno)
+        }};
+    }
     let carrier = if let Location::Face(across) = location {
         let interpolation = Interpolation { axis, across };
         // This flux is so cheap that storing its carrier would take as long again.
         if [stencil, interpolation.stencil(flow, strip.k)] == [Stencil::Centered2; 2] {
-            let mean = interpolation.mean(flow, strip);
-            return fill(flow, flux, Stencil::Centered2, mean, fluxes, table_rows);
+            return fill_for!(Centered2, interpolation.mean(flow, strip));
         }
         carrier::interpolate(flow, interpolation, strip, speeds);
-        Rows::new(speeds, flow.layout.strides[Y], strip)
+        Rows::new(speeds, stride, strip)
     } else {
         flow.rows(axis, strip, [0; 3])
     };
-    // With the stencil a constant, each one gets its own vectorised loops.
-    macro_rules! fill_for {
-        ($($name:ident),*) => {
-            match stencil {
-                $(Stencil::$name => fill(flow, flux, Stencil::$name, carrier, fluxes, table_rows),)*
-            }
-        };
+    match stencil {
+        Stencil::Centered2 => fill_for!(Centered2, carrier),
+        Stencil::Centered4 => fill_for!(Centered4, carrier),
+        Stencil::Upwind1 => fill_for!(Upwind1, carrier),
+        Stencil::Upwind3 => fill_for!(Upwind3, carrier),
+        Stencil::Upwind5 => fill_for!(Upwind5, carrier),
+        Stencil::Weno3 => fill_for!(Weno3, carrier),
+        Stencil::Weno5 => fill_for!(Weno5, carrier),
     }
-    fill_for!(Centered2, Centered4, Upwind1, Upwind3, Upwind5, Weno3, Weno5)
 }
 
 /// With departures u and q from the backgrounds U and Q, the flux is (u + U) q − κ ∂q + u Q.
@@ -76,96 +115,132 @@ pub(super) fn compute<T: Real>(
 fn fill<T: Real>(
     flow: &Flow<T>,
     Flux { field, axis, strip }: Flux,
-    stencil: Stencil,
+    transport: Transport<T, Rows<T>>,
     carrier: impl Carrier<T>,
     fluxes: &mut [T],
     [carrier_spare, low_spare, high_spare]: &mut [Vec<T>; 3],
+    weno: &mut WenoRows<T>,
 ) {
     let (k, n, stride) = (strip.k, strip.length, flow.layout.strides[Y]);
-    let transport = Transport::new(flow, field, axis, strip, stencil);
+    let Transport { stencil, fma, .. } = transport;
     let FluxTables { carrier: drift, carried } = flow.flux_tables[field][axis];
     let (low, high) = carried.map(|[low, high]| (low, high)).unzip();
     let uniform = is_uniform_along_x(drift) && is_uniform_along_x(low) && is_uniform_along_x(high);
+    assert!(n <= PIECE_LENGTH);
     for row in 0..strip.rows {
         let (j, fluxes) = (strip.j + row, &mut fluxes[row * stride..][..n]);
-        let (speed, departure) = (carrier.speeds(row, n), transport.row(row, n));
-        if uniform && carried.is_none() {
+        let (speed, departure) = (carrier.speeds(row, n, fma), transport.row(row, n));
+        if uniform {
             let drift = flow.table_value(drift, j, k);
-            for i in 0..n {
-                fluxes[i] = departure.flux(i, speed(i) + drift);
+            departure.prepare(n, |i| speed(i) + drift, weno);
+            if carried.is_none() {
+                for i in 0..n {
+                    fluxes[i] = departure.flux(i, speed(i) + drift, weno);
+                }
+                continue;
             }
-        } else if uniform {
-            let drift = flow.table_value(drift, j, k);
             let (low, high) = (flow.table_value(low, j, k), flow.table_value(high, j, k));
             for i in 0..n {
-                fluxes[i] = departure.flux(i, speed(i) + drift)
-                    + background_flux(stencil, speed(i), low, high);
+                let flux = departure.flux(i, speed(i) + drift, weno);
+                fluxes[i] = fma.of(speed(i), upwind(stencil, speed(i), low, high), flux);
             }
         } else {
-            let drift = flow.table_row(drift, j, k, &mut carrier_spare[..n]);
-            let low = flow.table_row(low, j, k, &mut low_spare[..n]);
-            let high = flow.table_row(high, j, k, &mut high_spare[..n]);
+            let drift = flow.table_row(drift, [strip.i, j, k], &mut carrier_spare[..n]);
+            let low = flow.table_row(low, [strip.i, j, k], &mut low_spare[..n]);
+            let high = flow.table_row(high, [strip.i, j, k], &mut high_spare[..n]);
+            departure.prepare(n, |i| speed(i) + drift[i], weno);
             for i in 0..n {
-                fluxes[i] = departure.flux(i, speed(i) + drift[i])
-                    + background_flux(stencil, speed(i), low[i], high[i]);
+                let flux = departure.flux(i, speed(i) + drift[i], weno);
+                fluxes[i] = fma.of(speed(i), upwind(stencil, speed(i), low[i], high[i]), flux);
             }
         }
     }
 }
 
-/// u Q, given Q as reconstructed for a flow from the `low` side and from the `high` one.
+/// Picks Q as reconstructed for a flow from the `low` side, or from the `high` one.
 #[inline(always)]
-fn background_flux<T: Real>(stencil: Stencil, speed: T, low: T, high: T) -> T {
-    speed * if stencil.is_centered() || speed > T::zero() { low } else { high }
+fn upwind<T: Real>(stencil: Stencil, speed: T, low: T, high: T) -> T {
+    if stencil.is_centered() || speed > T::zero() { low } else { high }
 }
 
 /// What the flux of a departure needs besides the velocity. A tap is a strip, or one row of it.
 struct Transport<T, Tap> {
     stencil: Stencil,
-    taps: [Tap; 6],
+    taps: [Tap; TAPS],
     conductance: T,
     epsilon: WenoEpsilon<T>,
+    fma: Fma,
 }
 
 impl<'a, T: Real> Transport<T, Rows<'a, T>> {
     #[inline(always)]
-    fn new(flow: &'a Flow<T>, field: usize, axis: usize, strip: Strip, stencil: Stencil) -> Self {
+    fn new(
+        flow: &'a Flow<T>,
+        Flux { field, axis, strip }: Flux,
+        stencil: Stencil,
+        fma: Fma,
+    ) -> Self {
         let distance = flow.model.grid.distance_to_previous(Location::of(field), axis, strip.k);
         let conductance = T::of(flow.model.fields[field].diffusivity[axis] / distance);
-        let [a, b, c, d, e, f] = stencil.offsets();
-        let taps = [
-            flow.rows(field, strip, along(axis, a)),
-            flow.rows(field, strip, along(axis, b)),
-            flow.rows(field, strip, along(axis, c)),
-            flow.rows(field, strip, along(axis, d)),
-            flow.rows(field, strip, along(axis, e)),
-            flow.rows(field, strip, along(axis, f)),
-        ];
-        Self { stencil, taps, conductance, epsilon: flow.epsilon }
+        let taps = each_tap(
+            #[inline(always)]
+            |tap| flow.rows(field, strip, along(axis, stencil.offset(tap))),
+        );
+        Self { stencil, taps, conductance, epsilon: flow.epsilon, fma }
     }
 
     #[inline(always)]
     fn row(&self, row: usize, n: usize) -> Transport<T, &'a [T]> {
-        let Self { stencil, taps: [a, b, c, d, e, f], conductance, epsilon } = *self;
-        let taps = [
-            a.row(row, n),
-            b.row(row, n),
-            c.row(row, n),
-            d.row(row, n),
-            e.row(row, n),
-            f.row(row, n),
-        ];
-        Transport { stencil, taps, conductance, epsilon }
+        let Self { stencil, conductance, epsilon, fma, .. } = *self;
+        let taps = each_tap(
+            #[inline(always)]
+            |tap| self.taps[tap].row(row, n),
+        );
+        Transport { stencil, taps, conductance, epsilon, fma }
     }
 }
 
 impl<T: Real> Transport<T, &[T]> {
-    /// (u + U) q − κ ∂q at point `i`, where u + U is `speed`.
     #[inline(always)]
-    fn flux(&self, i: usize, speed: T) -> T {
-        let [a, b, c, d, e, f] = self.taps;
-        let q = [a[i], b[i], c[i], d[i], e[i], f[i]];
-        speed * self.stencil.apply(q, speed > T::zero(), self.epsilon)
-            - self.conductance * (d[i] - c[i])
+    fn values(&self, i: usize) -> [T; TAPS] {
+        each_tap(
+            #[inline(always)]
+            |tap| self.taps[tap][i],
+        )
+    }
+
+    /// Does fifth-order WENO for a row, in passes. In one loop, each point's chain of operations
+    /// would be too long for the processor to overlap with the next.
+    #[inline(always)]
+    fn prepare(&self, n: usize, speed: impl Fn(usize) -> T, weno: &mut WenoRows<T>) {
+        if self.stencil != Stencil::Weno5 {
+            return;
+        }
+        for i in 0..n {
+            let differences = along_flow(self.values(i), speed(i) > T::zero());
+            let Weno5Candidates(parts) = Weno5Candidates::new(differences, self.fma);
+            for part in 0..WENO5_PARTS {
+                weno.candidates[part][i] = parts[part];
+            }
+        }
+        for i in 0..n {
+            let mut parts = [T::zero(); WENO5_PARTS];
+            for part in 0..WENO5_PARTS {
+                parts[part] = weno.candidates[part][i];
+            }
+            weno.rises[i] = Weno5Candidates(parts).blend(self.epsilon, self.fma);
+        }
+    }
+
+    /// (u + U) q − κ ∂q at point `i` of a prepared row, where u + U is `speed`.
+    #[inline(always)]
+    fn flux(&self, i: usize, speed: T, weno: &WenoRows<T>) -> T {
+        let q = self.values(i);
+        let value = if self.stencil == Stencil::Weno5 {
+            from_upstream(q, speed > T::zero(), weno.rises[i])
+        } else {
+            self.stencil.apply(q, speed > T::zero(), self.epsilon, self.fma)
+        };
+        self.fma.of(speed, value, self.conductance * (q[TAPS / 2 - 1] - q[TAPS / 2]))
     }
 }

@@ -7,7 +7,7 @@ use crate::model::{U, V, W, Y};
 use crate::real::Real;
 
 /// The force on `field`, if any. It is put in `spare`, with rows as far apart as a field's.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 pub(super) fn compute<'a, T: Real>(
     flow: &Flow<T>,
     field: usize,
@@ -16,7 +16,7 @@ pub(super) fn compute<'a, T: Real>(
 ) -> Option<&'a [T]> {
     match field {
         U | V if flow.model.coriolis != 0.0 => coriolis(flow, field, strip, spare),
-        W => buoyancy(flow, strip, spare),
+        W if flow.model.buoyant_fields().next().is_some() => buoyancy(flow, strip, spare),
         _ => return None,
     }
     Some(spare)
@@ -46,8 +46,7 @@ fn coriolis<T: Real>(flow: &Flow<T>, field: usize, strip: Strip, force: &mut [T]
 #[inline(always)]
 fn buoyancy<T: Real>(flow: &Flow<T>, strip: Strip, force: &mut [T]) {
     let (k, n) = (strip.k, strip.length);
-    force.fill(T::zero());
-    for (tracer, coefficient) in flow.model.buoyant_fields() {
+    for (nth, (tracer, coefficient)) in flow.model.buoyant_fields().enumerate() {
         let (below, above) =
             (flow.rows(tracer, strip, [0, 0, -1]), flow.rows(tracer, strip, [0; 3]));
         let datum = |k| flow.state[tracer][flow.layout.row(0, k)];
@@ -56,8 +55,9 @@ fn buoyancy<T: Real>(flow: &Flow<T>, strip: Strip, force: &mut [T]) {
         for row in 0..strip.rows {
             let force = &mut force[row * flow.layout.strides[Y]..][..n];
             let (below, above) = (below.row(row, n), above.row(row, n));
+            let part = |i: usize| factor * ((below[i] - datum_below) + (above[i] - datum_above));
             for i in 0..n {
-                force[i] += factor * ((below[i] - datum_below) + (above[i] - datum_above));
+                force[i] = if nth == 0 { part(i) } else { force[i] + part(i) };
             }
         }
     }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use multiversion::multiversion;
-use rustfft::num_complex::Complex;
+use num_complex::Complex;
 use rustfft::{Fft, FftPlanner};
 
 use crate::model::{Grid, X, Y};
@@ -31,11 +31,12 @@ pub(super) struct Fourier<T> {
 }
 
 pub(super) struct Workspace<T> {
+    rows: [Vec<T>; 2],
     pairs: Vec<Complex<T>>,
     scratch: Vec<Complex<T>>,
 }
 
-pub(super) fn zeros<T: Real>(length: usize) -> Vec<Complex<T>> {
+fn zeros<T: Real>(length: usize) -> Vec<Complex<T>> {
     vec![Complex::new(T::zero(), T::zero()); length]
 }
 
@@ -52,25 +53,33 @@ impl<T: Real> Fourier<T> {
         let plans = self.forward.iter().chain(&self.inverse);
         let scratch = plans.map(|plan| plan.get_inplace_scratch_len()).fold(0, usize::max);
         let [nx, ny] = self.size();
-        Workspace { pairs: zeros(nx * ny.min(BATCH_ROWS).div_ceil(2)), scratch: zeros(scratch) }
+        Workspace {
+            rows: [(); 2].map(|()| vec![T::zero(); nx]),
+            pairs: zeros(nx * ny.min(BATCH_ROWS).div_ceil(2)),
+            scratch: zeros(scratch),
+        }
     }
 
     fn size(&self) -> [usize; 2] {
         [self.forward[X].len(), self.forward[Y].len()]
     }
 
-    /// `fill(j, pairs)` must put rows `j` and `j + 1` in the first row of `pairs`, and so on. If
-    /// the level ends with an odd row, its partner may be any values of a like size.
+    /// `fill(j, row)` must give row `j` of the level.
     pub fn forward(
         &self,
-        fill: impl Fn(usize, &mut [Complex<T>]),
+        fill: impl Fn(usize, &mut [T]),
         spectrum: &mut [Complex<T>],
-        Workspace { pairs, scratch }: &mut Workspace<T>,
+        Workspace { rows: [first, second], pairs, scratch }: &mut Workspace<T>,
     ) {
         let [nx, ny] = self.size();
         for j in (0..ny).step_by(BATCH_ROWS) {
             let pairs = &mut pairs[..nx * (ny - j).min(BATCH_ROWS).div_ceil(2)];
-            fill(j, pairs);
+            for (pair, j) in pairs.chunks_exact_mut(nx).zip((j..).step_by(2)) {
+                fill(j, first);
+                // A last odd row is paired with itself.
+                fill((j + 1).min(ny - 1), second);
+                pair_up(first, second, pair);
+            }
             self.forward[X].process_with_scratch(pairs, scratch);
             separate(pairs, [nx, ny], j, spectrum);
         }
@@ -82,7 +91,7 @@ impl<T: Real> Fourier<T> {
         &self,
         spectrum: &mut [Complex<T>],
         level: &mut [T],
-        Workspace { pairs, scratch }: &mut Workspace<T>,
+        Workspace { pairs, scratch, .. }: &mut Workspace<T>,
     ) {
         let [nx, ny] = self.size();
         self.inverse[Y].process_with_scratch(spectrum, scratch);
@@ -102,7 +111,7 @@ fn mirror(mode: usize, nx: usize) -> usize {
 }
 
 /// If Z transforms a + ib, then 2A(m) = Z(m) + Z*(−m) and 2iB(m) = Z(m) − Z*(−m).
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 fn separate<T: Real>(
     pairs: &[Complex<T>],
     [nx, ny]: [usize; 2],
@@ -126,7 +135,7 @@ fn separate<T: Real>(
 }
 
 /// Z(m) = A(m) + iB(m), and Z(−m) = A*(m) + iB*(m).
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 fn combine<T: Real>(
     spectrum: &[Complex<T>],
     [nx, ny]: [usize; 2],
@@ -149,7 +158,12 @@ fn combine<T: Real>(
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+fn pair_up<T: Real>(first: &[T], second: &[T], pair: &mut [Complex<T>]) {
+    for ((both, first), second) in pair.iter_mut().zip(first).zip(second) {
+        *both = Complex::new(*first, *second);
+    }
+}
+
 fn unpair<T: Real>(pairs: &[Complex<T>], nx: usize, rows: &mut [T]) {
     for (pair, rows) in pairs.chunks_exact(nx).zip(rows.chunks_mut(2 * nx)) {
         let (first, second) = rows.split_at_mut(nx);

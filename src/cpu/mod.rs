@@ -5,10 +5,21 @@
 //!
 //! Each hot loop runs along a row, over slices of one known length, in a function that takes its
 //! output as a `&mut` argument: that is what lets it vectorise. `multiversion` compiles the
-//! function a second time for AVX2 and picks one at run time, so what the loop calls must be
-//! inlined.
+//! function a second time for AVX2 with FMA and picks one at run time, so what the loop calls
+//! must be inlined.
 #![allow(clippy::needless_range_loop, reason = "the index is shared with the stencils")]
 
+/// The multiply-add of the target that the enclosing `multiversion` function is compiled for.
+macro_rules! target_fma {
+    () => {
+        crate::real::Fma(multiversion::target::target_cfg_f!(any(
+            target_feature = "fma",
+            target_arch = "aarch64"
+        )))
+    };
+}
+
+mod array;
 mod carrier;
 mod flow;
 mod flux;
@@ -22,13 +33,14 @@ mod tridiagonal;
 
 use std::sync::Arc;
 
+use array::Array;
 use flow::Flow;
 use pressure::Projection;
 use rayon::prelude::*;
 use tendency::Stage;
 
 use crate::error::{Error, Result};
-use crate::model::{Backgrounds, Layout, Model, X, Y};
+use crate::model::{Backgrounds, Layout, Model, U, X, Y};
 use crate::real::{Precision, Real};
 use crate::solver::{Solver, Survey};
 
@@ -44,8 +56,8 @@ pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
 pub(crate) struct CpuSolver<T: Real> {
     threads: Arc<rayon::ThreadPool>,
     flow: Flow<T>,
-    next: Vec<Vec<T>>,
-    tendencies: Vec<Vec<T>>,
+    next: Vec<Array<T>>,
+    tendencies: Vec<Array<T>>,
     projection: Projection<T>,
     survey: Option<Survey>,
     copies: Vec<Option<Vec<f64>>>,
@@ -54,12 +66,17 @@ pub(crate) struct CpuSolver<T: Real> {
 impl<T: Real> CpuSolver<T> {
     pub fn new(model: Arc<Model>, threads: Arc<rayon::ThreadPool>) -> Result<Self> {
         let layout = Layout::new(&model, ROW_ALIGNMENT);
-        let zeros = || model.fields.iter().map(|_| vec![T::zero(); layout.length]).collect();
+        let fields = model.fields.len();
+        let [state, next, tendencies] = [0, 1, 2].map(|set| {
+            (0..fields)
+                .map(|field| Array::new(layout.length, set * fields + field))
+                .collect::<Result<_>>()
+        });
         Ok(Self {
-            flow: threads.install(|| Flow::new(model.clone(), layout, zeros()))?,
-            next: zeros(),
-            tendencies: zeros(),
-            projection: Projection::new(&model.grid),
+            flow: threads.install(|| Flow::new(model.clone(), layout, state?))?,
+            next: next?,
+            tendencies: tendencies?,
+            projection: Projection::new(&model.grid)?,
             survey: None,
             copies: vec![None; model.fields.len()],
             threads,
@@ -80,7 +97,7 @@ impl<T: Real> Solver for CpuSolver<T> {
     }
 
     fn project(&mut self) -> Result<()> {
-        self.threads.install(|| self.projection.project(&mut self.flow));
+        self.threads.install(|| self.projection.project(&mut self.flow, &mut self.next[U]));
         Ok(())
     }
 
@@ -89,7 +106,7 @@ impl<T: Real> Solver for CpuSolver<T> {
             for stage in Stage::all(dt) {
                 tendency::advance(&self.flow, stage, &mut self.next, &mut self.tendencies);
                 std::mem::swap(&mut self.flow.state, &mut self.next);
-                self.projection.project(&mut self.flow);
+                self.projection.project(&mut self.flow, &mut self.next[U]);
             }
         });
         Ok(())

@@ -3,110 +3,138 @@
 //! `kernels/projection.cu` is the CUDA twin.
 
 use multiversion::multiversion;
+use num_complex::Complex;
 use rayon::prelude::*;
-use rustfft::num_complex::Complex;
 
-use super::flow::Flow;
+use super::array::Array;
+use super::flow::{Flow, Strip};
 use super::fourier::{self, Fourier, modes};
 use super::{halo, tridiagonal};
+use crate::error::Result;
 use crate::model::{Grid, Layout, X, Y, Z};
 use crate::real::Real;
 
 pub(super) fn values_needed(grid: &Grid) -> usize {
-    grid.cells() + 3 * modes(grid) * grid.size[Z]
+    4 * modes(grid) * grid.size[Z]
 }
 
 pub(super) struct Projection<T> {
     fourier: Fourier<T>,
     /// In [z][mode] order, as are the pivots.
-    spectrum: Vec<Complex<T>>,
-    reciprocal_pivots: Vec<T>,
-    /// φ in [z][y][x] order.
-    potential: Vec<T>,
+    spectrum: Array<Complex<T>>,
+    reciprocal_pivots: Array<T>,
 }
 
 impl<T: Real> Projection<T> {
-    pub fn new(grid: &Grid) -> Self {
-        Self {
+    pub fn new(grid: &Grid) -> Result<Self> {
+        let points = modes(grid) * grid.size[Z];
+        let mut reciprocal_pivots = Array::new(2 * points, 1)?;
+        tridiagonal::factorise(grid, &mut reciprocal_pivots);
+        Ok(Self {
             fourier: Fourier::new(grid),
-            spectrum: fourier::zeros(modes(grid) * grid.size[Z]),
-            reciprocal_pivots: tridiagonal::reciprocal_pivots(grid),
-            potential: vec![T::zero(); grid.cells()],
-        }
+            spectrum: Array::new(points, 0)?,
+            reciprocal_pivots,
+        })
     }
 
-    /// Needs the velocity's halos, and leaves them filled.
-    pub fn project(&mut self, flow: &mut Flow<T>) {
+    /// Needs the velocity's halos, and leaves them filled. Spoils `spare`, an array for a field.
+    pub fn project(&mut self, flow: &mut Flow<T>, spare: &mut [T]) {
         self.transform_divergence(flow);
-        tridiagonal::solve(&flow.model.grid, &self.reciprocal_pivots, &mut self.spectrum);
-        self.transform_back(&flow.model.grid);
-        self.subtract_gradient(flow);
+        tridiagonal::solve(
+            &flow.model.grid,
+            &self.reciprocal_pivots,
+            bytemuck::cast_slice_mut(&mut self.spectrum),
+        );
+        self.subtract_gradient(flow, spare);
     }
 
     fn transform_divergence(&mut self, flow: &Flow<T>) {
         self.spectrum.par_chunks_mut(modes(&flow.model.grid)).enumerate().for_each_init(
             || self.fourier.workspace(),
             |workspace, (k, spectrum)| {
-                let fill = |j, pairs: &mut [_]| right_hand_side(flow, j, k, pairs);
+                let weights = divergence_weights(&flow.model.grid, k);
+                let fill = |j, row: &mut [T]| right_hand_side(flow, j, k, weights, row);
                 self.fourier.forward(fill, spectrum, workspace);
             },
         );
     }
 
-    fn transform_back(&mut self, grid: &Grid) {
-        let potentials = self.potential.par_chunks_mut(grid.size[X] * grid.size[Y]);
-        self.spectrum.par_chunks_mut(modes(grid)).zip(potentials).for_each_init(
-            || self.fourier.workspace(),
-            |workspace, (spectrum, potential)| self.fourier.inverse(spectrum, potential, workspace),
-        );
-    }
+    /// Each thread climbs a slab of levels, and uses each level of φ while it is in the cache.
+    fn subtract_gradient(&mut self, flow: &mut Flow<T>, spare: &mut [T]) {
+        let (grid, layout, fourier) = (&flow.model.grid, &flow.layout, &self.fourier);
+        let (points, modes) = (grid.size[X] * grid.size[Y], modes(grid));
+        let depth = grid.size[Z].div_ceil(rayon::current_num_threads());
 
-    fn subtract_gradient(&self, flow: &mut Flow<T>) {
-        let (grid, layout) = (&flow.model.grid, &flow.layout);
+        // A slab needs φ at the top of the slab below, so the tops come first.
+        let spectra = self.spectrum.par_chunks_mut(depth * modes);
+        let (tops, rooms): (Vec<&[T]>, Vec<_>) =
+            (spectra, spare[..grid.cells()].par_chunks_mut(depth * points))
+                .into_par_iter()
+                .map(|(spectra, room)| {
+                    let (spectra, top_spectrum) = spectra.split_at_mut(spectra.len() - modes);
+                    let (top, room) = room.split_at_mut(points);
+                    fourier.inverse(top_spectrum, top, &mut fourier.workspace());
+                    (&*top, (spectra, room))
+                })
+                .unzip();
+
         let [u, v, w, ..] = &mut flow.state[..] else { return };
-        let [u, v, w] = [u, v, w]
-            .map(|velocity| halo::levels(layout, velocity).par_chunks_mut(layout.strides[Z]));
-        (u, v, w).into_par_iter().enumerate().for_each(|(k, (u, v, w))| {
-            correct_level(grid, layout, &self.potential, k, u, v, w);
-        });
+        let level = layout.strides[Z];
+        let [u, v, w] =
+            [u, v, w].map(|velocity| halo::levels(layout, velocity).par_chunks_mut(depth * level));
+        (rooms, u, v, w).into_par_iter().enumerate().for_each(
+            |(slab, ((spectra, room), u, v, w))| {
+                let workspace = &mut fourier.workspace();
+                let (mut newer, mut older) = room.split_at_mut(points.min(room.len()));
+                let mut spectra = spectra.chunks_mut(modes);
+                let levels = u.chunks_mut(level).zip(v.chunks_mut(level)).zip(w.chunks_mut(level));
+                for (height, ((u, v), w)) in levels.enumerate() {
+                    let here = spectra.next().map_or(tops[slab], |spectrum| {
+                        fourier.inverse(spectrum, &mut newer[..points], workspace);
+                        newer
+                    });
+                    let below = match (slab, height) {
+                        (0, 0) => here,
+                        (_, 0) => tops[slab - 1],
+                        _ => older,
+                    };
+                    correct_level(grid, layout, [here, below], slab * depth + height, u, v, w);
+                    std::mem::swap(&mut newer, &mut older);
+                }
+            },
+        );
     }
 }
 
-/// −Δz ∇·u over the transforms' gain, from row `j` of level `k` on, two rows to a complex one.
-#[multiversion(targets("x86_64+avx2"))]
-fn right_hand_side<T: Real>(flow: &Flow<T>, j: usize, k: usize, pairs: &mut [Complex<T>]) {
-    let (grid, level) = (&flow.model.grid, flow.level(k));
-    let (nx, last_row) = (level.length, level.rows - 1);
-    let per = |width: f64| T::of(grid.thickness(k) / width / fourier::gain(grid));
-    let (per_x, per_y, per_z) =
-        (per(grid.spacing(X)), per(grid.spacing(Y)), per(grid.thickness(k)));
-    let [west, east] = flow.sides(X, level, X);
-    let [south, north] = flow.sides(Y, level, Y);
-    let [below, above] = flow.sides(Z, level, Z);
-    let convergence = |j: usize| {
-        let (west, east, south, north) =
-            (west.row(j, nx), east.row(j, nx), south.row(j, nx), north.row(j, nx));
-        let (below, above) = (below.row(j, nx), above.row(j, nx));
-        move |i: usize| {
-            (west[i] - east[i]) * per_x
-                + (south[i] - north[i]) * per_y
-                + (below[i] - above[i]) * per_z
-        }
-    };
-    for (pair, j) in pairs.chunks_exact_mut(nx).zip((j..).step_by(2)) {
-        let (first, second) = (convergence(j), convergence(last_row.min(j + 1)));
-        for i in 0..nx {
-            pair[i] = Complex::new(first(i), second(i));
-        }
+/// For each axis, Δz over the cell's width and the transforms' gain.
+fn divergence_weights<T: Real>(grid: &Grid, k: usize) -> [T; 3] {
+    [grid.spacing(X), grid.spacing(Y), grid.thickness(k)]
+        .map(|width| T::of(grid.thickness(k) / width / fourier::gain(grid)))
+}
+
+/// −∇·u on row (`j`, `k`), with a weight for the difference along each axis.
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn right_hand_side<T: Real>(flow: &Flow<T>, j: usize, k: usize, weights: [T; 3], row: &mut [T]) {
+    let (n, fma) = (row.len(), target_fma!());
+    let strip = Strip { i: 0, j, k, rows: 1, length: n };
+    let [west, east] = flow.sides(X, strip, X);
+    let [south, north] = flow.sides(Y, strip, Y);
+    let [below, above] = flow.sides(Z, strip, Z);
+    let (west, east, south, north) =
+        (west.row(0, n), east.row(0, n), south.row(0, n), north.row(0, n));
+    let (below, above) = (below.row(0, n), above.row(0, n));
+    for i in 0..n {
+        let sum = fma.of(south[i] - north[i], weights[Y], (west[i] - east[i]) * weights[X]);
+        row[i] = fma.of(below[i] - above[i], weights[Z], sum);
     }
 }
 
 /// Subtracts ∇φ from level `k` of the velocity, and fills its halos.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 fn correct_level<T: Real>(
     grid: &Grid,
     layout: &Layout,
-    potential: &[T],
+    [potential, potential_below]: [&[T]; 2],
     k: usize,
     u: &mut [T],
     v: &mut [T],
@@ -115,19 +143,20 @@ fn correct_level<T: Real>(
     let [nx, ny, _] = grid.size;
     let (per_dx, per_dy) = (T::of(1.0 / grid.spacing(X)), T::of(1.0 / grid.spacing(Y)));
     let per_dz = T::of(tridiagonal::coupling(grid, k));
-    let row = |j: usize, k: usize| &potential[(k * ny + j) * nx..][..nx];
+    let fma = target_fma!();
     for j in 0..ny {
-        let (here, south) = (row(j, k), row(j.checked_sub(1).unwrap_or(ny - 1), k));
-        let below = row(j, k.saturating_sub(1));
+        let (here, below) = (&potential[j * nx..][..nx], &potential_below[j * nx..][..nx]);
+        let south = &potential[j.checked_sub(1).unwrap_or(ny - 1) * nx..][..nx];
         let start = halo::row_start(layout, j);
         let (u, v, w) = (&mut u[start..][..nx], &mut v[start..][..nx], &mut w[start..][..nx]);
-        u[0] -= (here[0] - here[nx - 1]) * per_dx;
-        for i in 1..nx {
-            u[i] -= (here[i] - here[i - 1]) * per_dx;
+        let (west, east) = (&here[..nx - 1], &here[1..]);
+        u[0] = fma.of(here[nx - 1] - here[0], per_dx, u[0]);
+        for ((u, west), east) in u[1..].iter_mut().zip(west).zip(east) {
+            *u = fma.of(*west - *east, per_dx, *u);
         }
         for i in 0..nx {
-            v[i] -= (here[i] - south[i]) * per_dy;
-            w[i] -= (here[i] - below[i]) * per_dz;
+            v[i] = fma.of(south[i] - here[i], per_dy, v[i]);
+            w[i] = fma.of(below[i] - here[i], per_dz, w[i]);
         }
     }
     for level in [u, v, w] {

@@ -22,7 +22,7 @@ pub(super) fn survey<T: Real>(flow: &Flow<T>) -> Survey {
     let levels = (0..nz).into_par_iter().map_init(workspace, |workspace, k| {
         (0..ny)
             .step_by(most_rows)
-            .map(|j| Strip { j, k, rows: most_rows.min(ny - j), length: nx })
+            .map(|j| Strip { i: 0, j, k, rows: most_rows.min(ny - j), length: nx })
             .map(|strip| survey_strip(flow, strip, workspace))
             .fold(Survey::default(), Survey::merge)
     });
@@ -47,7 +47,7 @@ fn survey_strip<T: Real>(flow: &Flow<T>, strip: Strip, workspace: &mut Workspace
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 fn advection_rate<T: Real>(
     flow: &Flow<T>,
     strip: Strip,
@@ -68,7 +68,7 @@ fn advection_rate<T: Real>(
     largest(rates)
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 fn buoyancy_gradient<T: Real>(
     flow: &Flow<T>,
     strip: Strip,
@@ -101,7 +101,7 @@ fn buoyancy_gradient<T: Real>(
 }
 
 /// The strip's share of the volume mean.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 fn kinetic_energy<T: Real>(flow: &Flow<T>, strip: Strip) -> f64 {
     let grid = &flow.model.grid;
     let mut energy = 0.0;
@@ -118,7 +118,7 @@ fn kinetic_energy<T: Real>(flow: &Flow<T>, strip: Strip) -> f64 {
     energy / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z))
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 fn first_non_finite<T: Real>(flow: &Flow<T>, strip: Strip) -> Option<(usize, usize)> {
     let [nx, ny, _] = flow.layout.size;
     for field in 0..flow.state.len() {
@@ -200,8 +200,9 @@ impl Sides {
                     sums[i] += term([low[i], high[i]], backgrounds);
                 }
             } else {
-                let low_background = &flow.table_row(table, j, k, low_spare)[..n];
-                let high_background = &flow.table_row(table, j + dj, k + dk, high_spare)[di..][..n];
+                let low_background = &flow.table_row(table, [0, j, k], low_spare)[..n];
+                let high_background =
+                    &flow.table_row(table, [0, j + dj, k + dk], high_spare)[di..][..n];
                 for i in 0..n {
                     sums[i] += term([low[i], high[i]], [low_background[i], high_background[i]]);
                 }

@@ -6,6 +6,7 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
+use super::array::Array;
 use super::flow::{Flow, Rows, Strip};
 use super::flux::{self, Flux, Workspace};
 use super::{forces, halo};
@@ -13,7 +14,7 @@ use crate::model::{Location, RK3_STAGES, W, X, Y, Z};
 use crate::real::Real;
 
 /// About how many points of a level are stepped together.
-const STRIP_POINTS: usize = 2048;
+const STRIP_POINTS: usize = 4096;
 /// Two strips both compute the flux between them, so none is narrower than this.
 const LEAST_STRIP_ROWS: usize = 8;
 
@@ -56,8 +57,8 @@ struct Terms<'a, T> {
 pub(super) fn advance<T: Real>(
     flow: &Flow<T>,
     stage: Stage<T>,
-    next: &mut [Vec<T>],
-    tendencies: &mut [Vec<T>],
+    next: &mut [Array<T>],
+    tendencies: &mut [Array<T>],
 ) {
     let (layout, nz) = (&flow.layout, flow.layout.size[Z]);
     // Each slab recomputes the flux through its floor, so slabs are as deep as the threads allow.
@@ -93,7 +94,7 @@ fn advance_slab<T: Real>(
     for j in (0..ny).step_by(most_rows) {
         let rows = most_rows.min(ny - j);
         for k in bottom..top {
-            let strip = Strip { j, k, rows, length: nx };
+            let strip = Strip { i: 0, j, k, rows, length: nx };
             for (field, (slab, floor)) in fields.iter_mut().zip(&mut floors).enumerate() {
                 // w stays zero on the lids.
                 let lowest = bottom.max(usize::from(field == W));
@@ -131,7 +132,7 @@ fn advance_slab<T: Real>(
 }
 
 /// Sums the tendency of `field` on `strip`, and steps it. `next` and `stored` start at the strip.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 fn update<T: Real>(
     flow: &Flow<T>,
     stage: Stage<T>,
@@ -144,6 +145,7 @@ fn update<T: Real>(
     let (grid, stride, n) = (&flow.model.grid, flow.layout.strides[Y], strip.length);
     let (per_dx, per_dy) = (T::of(1.0 / grid.spacing(X)), T::of(1.0 / grid.spacing(Y)));
     let per_dz = T::of(1.0 / grid.control_thickness(Location::of(field), strip.k));
+    let fma = target_fma!();
     let view = |values| Rows::new(values, stride, strip);
     let (west, east) = (view(terms.west_east), view(&terms.west_east[1..]));
     let (south, north) = (view(terms.south_north), view(&terms.south_north[stride..]));
@@ -156,28 +158,27 @@ fn update<T: Real>(
         let (force, now) = (force.row(row, n), now.row(row, n));
         let (next, stored) = (&mut next[row * stride..][..n], &mut stored[row * stride..][..n]);
         let tendency = |i: usize| {
-            (west[i] - east[i]) * per_dx
-                + (south[i] - north[i]) * per_dy
-                + (floor[i] - ceiling[i]) * per_dz
-                + force[i]
+            let sum = fma.of(west[i] - east[i], per_dx, force[i]);
+            let sum = fma.of(south[i] - north[i], per_dy, sum);
+            fma.of(floor[i] - ceiling[i], per_dz, sum)
         };
         match stage {
             Stage::First { gamma } => {
                 for i in 0..n {
                     stored[i] = tendency(i);
-                    next[i] = now[i] + gamma * stored[i];
+                    next[i] = fma.of(gamma, stored[i], now[i]);
                 }
             }
             Stage::Middle { gamma, zeta } => {
                 for i in 0..n {
                     let tendency = tendency(i);
-                    next[i] = now[i] + (gamma * tendency + zeta * stored[i]);
+                    next[i] = now[i] + fma.of(gamma, tendency, zeta * stored[i]);
                     stored[i] = tendency;
                 }
             }
             Stage::Last { gamma, zeta } => {
                 for i in 0..n {
-                    next[i] = now[i] + (gamma * tendency(i) + zeta * stored[i]);
+                    next[i] = now[i] + fma.of(gamma, tendency(i), zeta * stored[i]);
                 }
             }
         }

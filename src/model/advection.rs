@@ -2,7 +2,8 @@
 //!
 //! `kernels/reconstruction.cuh` is the CUDA twin of this file.
 
-use crate::real::{Precision, Real};
+use super::weno::{self, Weno5Candidates, WenoEpsilon};
+use crate::real::{Fma, Real};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scheme {
@@ -64,54 +65,33 @@ impl Scheme {
     }
 }
 
-/// WENO's ε is `absolute + relative · Σβ`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct WenoEpsilon<T> {
-    pub absolute: T,
-    pub relative: T,
-}
+/// How many points a stencil is given: half of them on each side.
+pub(crate) const TAPS: usize = 6;
 
-impl<T: Real> WenoEpsilon<T> {
-    /// Without a `chosen` absolute ε it is relative, so the weights do not depend on units. The
-    /// floors keep the products of indicators from underflowing.
-    pub fn new(chosen: Option<f64>) -> Self {
-        let (least_absolute, least_relative) = match T::PRECISION {
-            Precision::F64 => (1e-45, 0.0),
-            Precision::F32 => (1e-36, 1e-9),
-        };
-        Self {
-            absolute: T::of(chosen.unwrap_or(0.0).max(least_absolute)),
-            relative: T::of(if chosen.is_some() { least_relative } else { 1e-6 }),
-        }
-    }
-
-    /// The WENO-Z factors 1 + (τ / (βᵣ + ε))², multiplied through so that nothing is divided. The
-    /// indicators are given in multiples of `unit`.
-    #[inline(always)]
-    fn factors<const N: usize>(self, beta: [T; N], unit: f64) -> [T; N] {
-        let sum = beta[1..].iter().fold(beta[0], |sum, next| sum + *next);
-        let epsilon = self.absolute * T::of(1.0 / unit) + self.relative * sum;
-        let scale = (sum + epsilon).normaliser();
-        let tau_squared = square((beta[0] - beta[N - 1]) * scale);
-        let mut squares = beta;
-        for value in &mut squares {
-            *value = square((*value + epsilon) * scale);
-        }
-        let mut factors = squares;
-        for (r, factor) in factors.iter_mut().enumerate() {
-            let mut others = T::one();
-            for other in 1..N {
-                others = others * squares[(r + other) % N];
-            }
-            *factor = (squares[r] + tau_squared) * others;
-        }
-        factors
-    }
-}
-
+/// Like `array::from_fn`, but sure to be unrolled.
 #[inline(always)]
-fn square<T: Real>(value: T) -> T {
-    value * value
+pub(crate) fn each_tap<T>(tap: impl Fn(usize) -> T) -> [T; TAPS] {
+    [tap(0), tap(1), tap(2), tap(3), tap(4), tap(5)]
+}
+
+/// The `N` differences around the upstream value, in the order that the flow passes them. Each is
+/// taken from low to high. Differences keep their digits when the field has a large offset.
+#[inline(always)]
+pub(crate) fn along_flow<T: Real, const N: usize>(q: [T; TAPS], from_low_side: bool) -> [T; N] {
+    let mut differences = [T::zero(); N];
+    for (m, difference) in differences.iter_mut().enumerate() {
+        let tap = (TAPS - N) / 2 + m;
+        let (forward, backward) = (q[tap] - q[tap - 1], q[TAPS - tap] - q[TAPS - tap - 1]);
+        *difference = if from_low_side { forward } else { backward };
+    }
+    differences
+}
+
+/// The value in the middle of `q`, given its `rise` from low to high over the upstream half cell.
+#[inline(always)]
+pub(crate) fn from_upstream<T: Real>(q: [T; TAPS], from_low_side: bool, rise: T) -> T {
+    let (from_low, from_high) = (q[TAPS / 2 - 1] + rise, q[TAPS / 2] - rise);
+    if from_low_side { from_low } else { from_high }
 }
 
 impl Stencil {
@@ -130,52 +110,41 @@ impl Stencil {
         }
     }
 
-    /// The offsets of the six points around the midpoint between points −1 and 0. Those that this
-    /// stencil does not use repeat its outermost ones, so that all six can be read.
+    /// The offset of a tap around the midpoint between points −1 and 0. The taps that this stencil
+    /// does not use repeat its outermost ones, so that all can be read.
     #[inline(always)]
-    pub fn offsets(self) -> [isize; 6] {
+    pub fn offset(self, tap: usize) -> isize {
         let reach = self.reach() as isize;
-        let middle = reach.min(2);
-        [-reach, -middle, -1, 0, middle - 1, reach - 1]
+        (tap as isize - TAPS as isize / 2).max(-reach).min(reach - 1)
     }
 
-    /// The value midway between `q[2]` and `q[3]`, for a flow that comes from the low side or not.
+    /// The value in the middle of `q`, for a flow that comes from the low side or not.
     #[inline(always)]
-    pub fn apply<T: Real>(self, q: [T; 6], from_low_side: bool, epsilon: WenoEpsilon<T>) -> T {
+    pub fn apply<T: Real>(
+        self,
+        q: [T; TAPS],
+        from_low_side: bool,
+        epsilon: WenoEpsilon<T>,
+        fma: Fma,
+    ) -> T {
         let n = T::of;
-        let along_flow = |m: usize| if from_low_side { q[m] } else { q[5 - m] };
-        let upstream = along_flow(2);
-        // Differences keep their digits when the field has a large offset.
-        let (d1, d2) = (along_flow(1) - along_flow(0), upstream - along_flow(1));
-        let (d3, d4) = (along_flow(3) - upstream, along_flow(4) - along_flow(3));
-        match self {
-            Self::Centered2 => n(0.5) * (q[2] + q[3]),
-            Self::Centered4 => {
-                let inner = q[2] + q[3];
-                n(0.5) * inner + n(1.0 / 12.0) * (inner - (q[1] + q[4]))
-            }
-            Self::Upwind1 => upstream,
-            Self::Upwind3 => upstream + n(1.0 / 6.0) * (d2 + n(2.0) * d3),
+        let inner = q[TAPS / 2 - 1] + q[TAPS / 2];
+        let outer = q[TAPS / 2 - 2] + q[TAPS / 2 + 1];
+        let [behind, ahead] = along_flow(q, from_low_side);
+        let rise = match self {
+            Self::Centered2 => return n(0.5) * inner,
+            Self::Centered4 => return fma.of(n(1.0 / 12.0), inner - outer, n(0.5) * inner),
+            Self::Upwind1 => T::zero(),
+            Self::Upwind3 => n(1.0 / 6.0) * fma.of(n(2.0), ahead, behind),
             Self::Upwind5 => {
-                upstream + n(1.0 / 60.0) * (n(11.0) * d2 - n(2.0) * d1 + n(24.0) * d3 - n(3.0) * d4)
+                let [d1, d2, d3, d4] = along_flow(q, from_low_side);
+                n(1.0 / 60.0) * (n(11.0) * d2 - n(2.0) * d1 + n(24.0) * d3 - n(3.0) * d4)
             }
-            Self::Weno3 => {
-                let [z0, z1] = epsilon.factors([square(d3), square(d2)], 1.0);
-                let (a0, a1) = (n(2.0) * z0, z1);
-                upstream + (a0 * d3 + a1 * d2) / (n(2.0) * (a0 + a1))
-            }
+            Self::Weno3 => weno::third_order(behind, ahead, epsilon, fma),
             Self::Weno5 => {
-                let (c0, c1, c2) = (d4 - d3, d3 - d2, d2 - d1);
-                let beta = |curve, slope| n(13.0 / 3.0) * square(curve) + square(slope);
-                let betas =
-                    [beta(c0, c0 - n(2.0) * d3), beta(c1, d2 + d3), beta(c2, c2 + n(2.0) * d2)];
-                let [z0, z1, z2] = epsilon.factors(betas, 0.75);
-                // The middle candidate, plus the other two's departures from it: (c₁ − c₀)/6 with
-                // weight 3z₀, and (c₂ − c₁)/3 with weight z₂. Its own weight is 6z₁.
-                let middle = n(1.0 / 6.0) * (d2 + n(2.0) * d3);
-                let departures = z0 * (n(0.5) * (c1 - c0)) + z2 * (n(1.0 / 3.0) * (c2 - c1));
-                upstream + (middle + departures / (n(3.0) * z0 + z2 + n(6.0) * z1))
+                Weno5Candidates::new(along_flow(q, from_low_side), fma).blend(epsilon, fma)
             }
-        }
+        };
+        from_upstream(q, from_low_side, rise)
     }
 }

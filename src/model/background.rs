@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Grid, Location, Model, Stencil, W, WenoEpsilon, X, Y, Z};
+use super::{Grid, Location, Model, Stencil, W, WenoEpsilon, X, Y, Z, each_tap};
 use crate::error::{Error, Result};
 use crate::formula::RandomKey;
+use crate::real::Fma;
 
 /// The value for point (i, j, k) is at `offset + strides · (i, j, k)`. Each index may run from 0 to
 /// the grid's size, inclusive.
@@ -212,12 +213,12 @@ impl<'a> Samples<'a> {
         };
         let epsilon = WenoEpsilon::new(*weno_epsilon);
         for (i, value) in values.iter_mut().enumerate() {
-            let taps = stencil.offsets().map(|offset| {
+            let taps = each_tap(|tap| {
                 let mut point = [i, j, k].map(|index| index as isize);
-                point[axis] += offset;
+                point[axis] += stencil.offset(tap);
                 self.at(point) * weight(point[Z])
             });
-            *value = stencil.apply(taps, from_low_side, epsilon);
+            *value = stencil.apply(taps, from_low_side, epsilon, Fma(false));
         }
     }
 }

@@ -5,14 +5,16 @@ mod background;
 mod grid;
 mod layout;
 mod plan;
+mod weno;
 
 use std::path::PathBuf;
 
-pub(crate) use advection::{Scheme, Stencil, WenoEpsilon};
+pub(crate) use advection::{Scheme, Stencil, TAPS, along_flow, each_tap, from_upstream};
 pub(crate) use background::{Backgrounds, Table};
 pub(crate) use grid::{AXIS_NAMES, Grid, Location, Vertical, X, Y, Z};
 pub(crate) use layout::Layout;
 pub(crate) use plan::{DEFAULT_CFL, Interval, Output, Plan, Stepping, Timing};
+pub(crate) use weno::{WENO5_PARTS, Weno5Candidates, WenoEpsilon};
 
 use crate::error::Span;
 use crate::formula::Expression;
