@@ -4,7 +4,7 @@ use super::document::Node;
 use super::names::Names;
 use crate::error::Result;
 use crate::formula::{RandomKey, Row};
-use crate::model::{AXIS_NAMES, Grid, Vertical, X, Y, Z};
+use crate::model::{Grid, Vertical, X, Y, Z};
 
 const MOST_ALONG_AN_AXIS: u64 = 1 << 24;
 /// Far past any memory, and small enough that no count of bytes overflows.
@@ -13,7 +13,7 @@ const MOST_CELLS: u128 = 1 << 46;
 pub(super) fn read(node: &Node, names: &Names) -> Result<Grid> {
     let grid = node.section("[grid]", &["size", "x", "y", "z", "z_faces", "topology"])?;
     let size = size(grid.require("size")?, names)?;
-    grid.optional("topology", check_topology)?;
+    let bounded = grid.optional("topology", bounded)?.unwrap_or([false, false, true]);
     grid.at_most_one_of("z", "z_faces")?;
     let x = interval(grid.require("x")?, names, size[X])?;
     let y = interval(grid.require("y")?, names, size[Y])?;
@@ -22,7 +22,7 @@ pub(super) fn read(node: &Node, names: &Names) -> Result<Grid> {
         (_, Some(faces)) => Vertical::Faces(z_faces(faces, names, size[Z])?),
         _ => return Err(grid.lacks("`z` or `z_faces`")),
     };
-    Ok(Grid::new(size, x, y, vertical))
+    Ok(Grid::new(size, bounded, x, y, vertical))
 }
 
 fn size(node: &Node, names: &Names) -> Result<[usize; 3]> {
@@ -37,16 +37,17 @@ fn size(node: &Node, names: &Names) -> Result<[usize; 3]> {
     Ok(size)
 }
 
-fn check_topology(node: &Node) -> Result<()> {
+fn bounded(node: &Node) -> Result<[bool; 3]> {
+    let mut bounded = [false; 3];
     for (axis, item) in node.array::<3>("a topology for each of x, y and z")?.iter().enumerate() {
-        let bounded = item.choice("topology", &[("periodic", false), ("bounded", true)])?;
-        if bounded != (axis == Z) {
+        bounded[axis] = item.choice("topology", &[("periodic", false), ("bounded", true)])?;
+        if axis == Z && !bounded[axis] {
             return Err(item
-                .error(format!("a {} {} axis is not supported", item.text()?, AXIS_NAMES[axis]))
-                .help("x and y are periodic, and z is bounded"));
+                .error("a periodic z axis is not supported")
+                .help("x and y may be periodic or bounded, but z is bounded"));
         }
     }
-    Ok(())
+    Ok(bounded)
 }
 
 /// Narrower or wider cells would overflow the squares of their widths in f32.

@@ -43,9 +43,11 @@ pub(super) struct Interpolation {
 }
 
 impl Interpolation {
+    /// At the first point of `strip`.
     #[inline(always)]
-    pub fn stencil<T>(self, flow: &Flow<T>, k: usize) -> Stencil {
-        let distance = flow.model.grid.wall_distance(Location::Face(self.axis), self.across, k);
+    pub fn stencil<T>(self, flow: &Flow<T>, strip: Strip) -> Stencil {
+        let index = strip.first(self.across);
+        let distance = flow.model.grid.wall_distance(Location::Face(self.axis), self.across, index);
         flow.model.scheme.velocity_stencil(distance)
     }
 
@@ -87,7 +89,7 @@ pub(super) fn interpolate<T: Real>(
     speeds: &mut [T],
 ) {
     let (stride, n, fma) = (flow.layout.strides[Y], strip.length, target_fma!());
-    if interpolation.stencil(flow, strip.k) == Stencil::Centered2 {
+    if interpolation.stencil(flow, strip) == Stencil::Centered2 {
         let mean = interpolation.mean(flow, strip);
         for row in 0..strip.rows {
             let (speeds, mean) = (&mut speeds[row * stride..][..n], mean.speeds(row, n, fma));

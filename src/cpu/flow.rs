@@ -36,6 +36,13 @@ pub(super) struct Strip {
     pub length: usize,
 }
 
+impl Strip {
+    #[inline(always)]
+    pub fn first(self, axis: usize) -> usize {
+        [self.i, self.j, self.k][axis]
+    }
+}
+
 /// The values on a strip.
 #[derive(Clone, Copy)]
 pub(super) struct Rows<'a, T> {
@@ -84,12 +91,6 @@ impl<T: Real> Flow<T> {
             (0..state.len()).map(|field| [X, Y, Z].map(|axis| tables(field, axis))).collect();
         let epsilon = WenoEpsilon::new(model.weno_epsilon);
         Ok(Self { model, layout, state, backgrounds, flux_tables, epsilon, tabulated })
-    }
-
-    /// Every cell of level `k`.
-    #[inline(always)]
-    pub fn level(&self, k: usize) -> Strip {
-        Strip { i: 0, j: 0, k, rows: self.layout.size[Y], length: self.layout.size[X] }
     }
 
     /// A field at the points of `strip`, each moved by `shift`.

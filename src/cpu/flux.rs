@@ -3,12 +3,14 @@
 //! The flux of a field at a point, along an axis, is the one through the low side of that point's
 //! control volume, midway to its lower neighbour.
 
+use std::ops::Range;
+
 use multiversion::multiversion;
 
 use super::carrier::{self, Carrier, Interpolation};
 use super::flow::{Flow, FluxTables, Rows, Strip, along, is_uniform_along_x};
 use crate::model::{
-    Location, Stencil, TAPS, WENO5_PARTS, Weno5Candidates, WenoEpsilon, Y, along_flow, each_tap,
+    Location, Stencil, TAPS, WENO5_PARTS, Weno5Candidates, WenoEpsilon, X, Y, along_flow, each_tap,
     from_upstream,
 };
 use crate::real::{Fma, Real};
@@ -19,7 +21,18 @@ const PIECE_LENGTH: usize = 192;
 /// What the passes of fifth-order WENO hand on along one row.
 struct WenoRows<T> {
     candidates: [[T; PIECE_LENGTH]; WENO5_PARTS],
-    rises: [T; PIECE_LENGTH],
+    corrections: [T; PIECE_LENGTH],
+}
+
+impl<T: Real> WenoRows<T> {
+    #[inline(always)]
+    fn candidates_at(&self, i: usize) -> Weno5Candidates<T> {
+        let mut parts = [T::zero(); WENO5_PARTS];
+        for part in 0..WENO5_PARTS {
+            parts[part] = self.candidates[part][i];
+        }
+        Weno5Candidates(parts)
+    }
 }
 
 pub(super) struct Workspace<T> {
@@ -36,7 +49,7 @@ impl<T: Real> Workspace<T> {
             table_rows: [(); 3].map(|()| vec![T::zero(); PIECE_LENGTH]),
             weno: WenoRows {
                 candidates: [[T::zero(); PIECE_LENGTH]; WENO5_PARTS],
-                rises: [T::zero(); PIECE_LENGTH],
+                corrections: [T::zero(); PIECE_LENGTH],
             },
         }
     }
@@ -58,12 +71,42 @@ pub(super) fn compute<T: Real>(
     Workspace { speeds, table_rows, weno }: &mut Workspace<T>,
 ) {
     let whole = flux.strip;
-    for i in (0..whole.length).step_by(PIECE_LENGTH) {
-        let strip = Strip { i, length: PIECE_LENGTH.min(whole.length - i), ..whole };
-        compute_piece(flow, Flux { strip, ..flux }, &mut fluxes[i..], speeds, table_rows, weno);
+    for rows in runs(flow, flux, Y, whole.j..whole.j + whole.rows, whole.rows) {
+        for columns in runs(flow, flux, X, whole.i..whole.i + whole.length, PIECE_LENGTH) {
+            let (i, j) = (columns.start, rows.start);
+            let strip = Strip { i, j, k: whole.k, rows: rows.len(), length: columns.len() };
+            let fluxes = &mut fluxes[(j - whole.j) * flow.layout.strides[Y] + (i - whole.i)..];
+            compute_piece(flow, Flux { strip, ..flux }, fluxes, speeds, table_rows, weno);
+        }
     }
 }
 
+/// Cuts `indices` along `axis` into runs of up to `most` points that share their stencils. Near a
+/// wall that matters to `flux`, each index is a run of its own.
+fn runs<T>(
+    flow: &Flow<T>,
+    flux: Flux,
+    axis: usize,
+    mut indices: Range<usize>,
+    most: usize,
+) -> impl Iterator<Item = Range<usize>> {
+    let (grid, reach) = (&flow.model.grid, flow.model.scheme.reach());
+    let interpolates = axis == flux.axis || Location::of(flux.field).is_face(axis);
+    let interior = if grid.bounded[axis] && interpolates {
+        reach..(grid.size[axis] + 1).saturating_sub(reach)
+    } else {
+        indices.clone()
+    };
+    std::iter::from_fn(move || {
+        let start = indices.next()?;
+        if interior.contains(&start) {
+            indices.start = (start + most).min(interior.end).min(indices.end);
+        }
+        Some(start..indices.start)
+    })
+}
+
+/// Every point of the strip must have the same stencils.
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn compute_piece<T: Real>(
     flow: &Flow<T>,
@@ -75,7 +118,7 @@ fn compute_piece<T: Real>(
 ) {
     let (Flux { field, axis, strip }, stride) = (flux, flow.layout.strides[Y]);
     let location = Location::of(field);
-    let wall_distance = flow.model.grid.wall_distance(location, axis, strip.k);
+    let wall_distance = flow.model.grid.wall_distance(location, axis, strip.first(axis));
     if wall_distance == 0 {
         let rows = fluxes.chunks_mut(stride).take(strip.rows);
         return rows.for_each(|row| row[..strip.length].fill(T::zero()));
@@ -91,7 +134,7 @@ fn compute_piece<T: Real>(
     let carrier = if let Location::Face(across) = location {
         let interpolation = Interpolation { axis, across };
         // This flux is so cheap that storing its carrier would take as long again.
-        if [stencil, interpolation.stencil(flow, strip.k)] == [Stencil::Centered2; 2] {
+        if [stencil, interpolation.stencil(flow, strip)] == [Stencil::Centered2; 2] {
             return fill_for!(Centered2, interpolation.mean(flow, strip));
         }
         carrier::interpolate(flow, interpolation, strip, speeds);
@@ -107,6 +150,8 @@ fn compute_piece<T: Real>(
         Stencil::Upwind5 => fill_for!(Upwind5, carrier),
         Stencil::Weno3 => fill_for!(Weno3, carrier),
         Stencil::Weno5 => fill_for!(Weno5, carrier),
+        Stencil::Weno7 => fill_for!(Weno7, carrier),
+        Stencil::Weno9 => fill_for!(Weno9, carrier),
     }
 }
 
@@ -224,11 +269,7 @@ impl<T: Real> Transport<T, &[T]> {
             }
         }
         for i in 0..n {
-            let mut parts = [T::zero(); WENO5_PARTS];
-            for part in 0..WENO5_PARTS {
-                parts[part] = weno.candidates[part][i];
-            }
-            weno.rises[i] = Weno5Candidates(parts).blend(self.epsilon, self.fma);
+            weno.corrections[i] = weno.candidates_at(i).correction(self.epsilon, self.fma);
         }
     }
 
@@ -237,7 +278,7 @@ impl<T: Real> Transport<T, &[T]> {
     fn flux(&self, i: usize, speed: T, weno: &WenoRows<T>) -> T {
         let q = self.values(i);
         let value = if self.stencil == Stencil::Weno5 {
-            from_upstream(q, speed > T::zero(), weno.rises[i])
+            from_upstream(q, speed > T::zero(), weno.candidates_at(i).rise(weno.corrections[i]))
         } else {
             self.stencil.apply(q, speed > T::zero(), self.epsilon, self.fma)
         };

@@ -1,4 +1,4 @@
-//! The Fourier transform of one level, along x and y.
+//! The Fourier transform of one level, along x and y, or its cosine transform between walls.
 //!
 //! Two real rows go through each transform along x, as the real and imaginary parts of one complex
 //! row. They are told apart by symmetry while they are transposed for the transform along y.
@@ -9,6 +9,7 @@ use multiversion::multiversion;
 use num_complex::Complex;
 use rustfft::{Fft, FftPlanner};
 
+use super::cosine::{self, Cosine, reordered};
 use crate::model::{Grid, X, Y};
 use crate::real::Real;
 
@@ -28,6 +29,8 @@ pub(super) fn gain(grid: &Grid) -> f64 {
 pub(super) struct Fourier<T> {
     forward: [Arc<dyn Fft<T>>; 2],
     inverse: [Arc<dyn Fft<T>>; 2],
+    bounded: [bool; 3],
+    cosine: Option<Cosine<T>>,
 }
 
 pub(super) struct Workspace<T> {
@@ -46,6 +49,8 @@ impl<T: Real> Fourier<T> {
         Self {
             forward: [X, Y].map(|axis| planner.plan_fft_forward(grid.size[axis])),
             inverse: [X, Y].map(|axis| planner.plan_fft_inverse(grid.size[axis])),
+            bounded: grid.bounded,
+            cosine: Cosine::new(grid),
         }
     }
 
@@ -64,6 +69,11 @@ impl<T: Real> Fourier<T> {
         [self.forward[X].len(), self.forward[Y].len()]
     }
 
+    /// The row of the level that the transform along y takes at `position`.
+    fn row_at(&self, position: usize) -> usize {
+        if self.bounded[Y] { reordered(position, self.size()[Y]) } else { position }
+    }
+
     /// `fill(j, row)` must give row `j` of the level.
     pub fn forward(
         &self,
@@ -75,15 +85,18 @@ impl<T: Real> Fourier<T> {
         for j in (0..ny).step_by(BATCH_ROWS) {
             let pairs = &mut pairs[..nx * (ny - j).min(BATCH_ROWS).div_ceil(2)];
             for (pair, j) in pairs.chunks_exact_mut(nx).zip((j..).step_by(2)) {
-                fill(j, first);
+                fill(self.row_at(j), first);
                 // A last odd row is paired with itself.
-                fill((j + 1).min(ny - 1), second);
-                pair_up(first, second, pair);
+                fill(self.row_at((j + 1).min(ny - 1)), second);
+                pair_up(first, second, self.bounded[X], pair);
             }
             self.forward[X].process_with_scratch(pairs, scratch);
             separate(pairs, [nx, ny], j, spectrum);
         }
         self.forward[Y].process_with_scratch(spectrum, scratch);
+        if let Some(cosine) = &self.cosine {
+            cosine::from_fourier(cosine, spectrum);
+        }
     }
 
     /// Fills `level`, in [y][x] order, and spoils `spectrum`.
@@ -91,15 +104,26 @@ impl<T: Real> Fourier<T> {
         &self,
         spectrum: &mut [Complex<T>],
         level: &mut [T],
-        Workspace { pairs, scratch, .. }: &mut Workspace<T>,
+        Workspace { rows: [unused, _], pairs, scratch }: &mut Workspace<T>,
     ) {
         let [nx, ny] = self.size();
+        if let Some(cosine) = &self.cosine {
+            cosine::to_fourier(cosine, spectrum);
+        }
         self.inverse[Y].process_with_scratch(spectrum, scratch);
-        for (batch, rows) in level.chunks_mut(nx * BATCH_ROWS).enumerate() {
-            let pairs = &mut pairs[..nx * (rows.len() / nx).div_ceil(2)];
-            combine(spectrum, [nx, ny], batch * BATCH_ROWS, pairs);
+        let row = |position| self.row_at(position) * nx..(self.row_at(position) + 1) * nx;
+        for j in (0..ny).step_by(BATCH_ROWS) {
+            let pairs = &mut pairs[..nx * (ny - j).min(BATCH_ROWS).div_ceil(2)];
+            combine(spectrum, [nx, ny], j, pairs);
             self.inverse[X].process_with_scratch(pairs, scratch);
-            unpair(pairs, nx, rows);
+            for (pair, j) in pairs.chunks_exact(nx).zip((j..).step_by(2)) {
+                let [first, second] = if j + 1 < ny {
+                    level.get_disjoint_mut([row(j), row(j + 1)]).expect("the rows differ")
+                } else {
+                    [&mut level[row(j)], &mut unused[..]]
+                };
+                unpair(pair, self.bounded[X], first, second);
+            }
         }
     }
 }
@@ -158,20 +182,20 @@ fn combine<T: Real>(
     }
 }
 
-fn pair_up<T: Real>(first: &[T], second: &[T], pair: &mut [Complex<T>]) {
-    for ((both, first), second) in pair.iter_mut().zip(first).zip(second) {
-        *both = Complex::new(*first, *second);
+fn pair_up<T: Real>(first: &[T], second: &[T], reorder: bool, pair: &mut [Complex<T>]) {
+    let n = pair.len();
+    let (first, second) = (&first[..n], &second[..n]);
+    for position in 0..n {
+        let i = if reorder { reordered(position, n) } else { position };
+        pair[position] = Complex::new(first[i], second[i]);
     }
 }
 
-fn unpair<T: Real>(pairs: &[Complex<T>], nx: usize, rows: &mut [T]) {
-    for (pair, rows) in pairs.chunks_exact(nx).zip(rows.chunks_mut(2 * nx)) {
-        let (first, second) = rows.split_at_mut(nx);
-        if second.is_empty() {
-            first.iter_mut().zip(pair).for_each(|(first, both)| *first = both.re);
-        }
-        for ((first, second), both) in first.iter_mut().zip(second).zip(pair) {
-            (*first, *second) = (both.re, both.im);
-        }
+fn unpair<T: Real>(pair: &[Complex<T>], reorder: bool, first: &mut [T], second: &mut [T]) {
+    let n = pair.len();
+    let (first, second) = (&mut first[..n], &mut second[..n]);
+    for position in 0..n {
+        let i = if reorder { reordered(position, n) } else { position };
+        (first[i], second[i]) = (pair[position].re, pair[position].im);
     }
 }

@@ -21,6 +21,7 @@ macro_rules! target_fma {
 
 mod array;
 mod carrier;
+mod cosine;
 mod flow;
 mod flux;
 mod forces;
@@ -35,12 +36,13 @@ use std::sync::Arc;
 
 use array::Array;
 use flow::Flow;
+use halo::Halo;
 use pressure::Projection;
 use rayon::prelude::*;
 use tendency::Stage;
 
 use crate::error::{Error, Result};
-use crate::model::{Backgrounds, Layout, Model, U, X, Y};
+use crate::model::{Backgrounds, Layout, Location, Model, U};
 use crate::real::{Precision, Real};
 use crate::solver::{Solver, Survey};
 
@@ -86,13 +88,14 @@ impl<T: Real> CpuSolver<T> {
 
 impl<T: Real> Solver for CpuSolver<T> {
     fn load(&mut self, field: usize, values: &[f64]) -> Result<()> {
-        let layout = self.flow.layout;
+        let (layout, model) = (&self.flow.layout, &self.flow.model);
+        let [length, rows, _] = model.shape(field);
         let stored = &mut self.flow.state[field];
-        for (row, values) in values.chunks(layout.size[X]).enumerate() {
-            let start = layout.row(row % layout.size[Y], row / layout.size[Y]);
+        for (row, values) in values.chunks(length).enumerate() {
+            let start = layout.row(row % rows, row / rows);
             stored[start..].iter_mut().zip(values).for_each(|(to, from)| *to = T::of(*from));
         }
-        self.threads.install(|| halo::fill(&layout, stored));
+        self.threads.install(|| Halo::new(&model.grid, layout, Location::of(field)).fill(stored));
         Ok(())
     }
 
@@ -123,11 +126,11 @@ impl<T: Real> Solver for CpuSolver<T> {
 
     fn start_copy(&mut self, field: usize) -> Result<()> {
         let flow = &self.flow;
-        let [nx, ny, _] = flow.layout.size;
+        let [length, rows, _] = flow.model.shape(field);
         let mut values = vec![0.0; flow.model.points(field)];
         self.threads.install(|| {
-            values.par_chunks_mut(nx).enumerate().for_each(|(row, values)| {
-                let stored = flow.rows(field, flow.level(row / ny), [0; 3]).row(row % ny, nx);
+            values.par_chunks_mut(length).enumerate().for_each(|(row, values)| {
+                let stored = &flow.state[field][flow.layout.row(row % rows, row / rows)..];
                 values.iter_mut().zip(stored).for_each(|(to, from)| *to = (*from).into());
             });
         });

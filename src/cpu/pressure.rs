@@ -1,4 +1,4 @@
-//! The projection: Fourier transforms in x and y, and a tridiagonal solve in z for each mode.
+//! The projection: Fourier or cosine transforms in x and y, and a tridiagonal solve in z.
 //!
 //! `kernels/projection.cu` is the CUDA twin.
 
@@ -9,9 +9,10 @@ use rayon::prelude::*;
 use super::array::Array;
 use super::flow::{Flow, Strip};
 use super::fourier::{self, Fourier, modes};
-use super::{halo, tridiagonal};
+use super::halo::{self, Halo};
+use super::tridiagonal;
 use crate::error::Result;
-use crate::model::{Grid, Layout, X, Y, Z};
+use crate::model::{Grid, Layout, Location, X, Y, Z};
 use crate::real::Real;
 
 pub(super) fn values_needed(grid: &Grid) -> usize {
@@ -159,8 +160,8 @@ fn correct_level<T: Real>(
             w[i] = fma.of(below[i] - here[i], per_dz, w[i]);
         }
     }
-    for level in [u, v, w] {
-        halo::fill_along_x(layout, level, 0..ny);
-        halo::fill_along_y(layout, level);
+    // This also undoes the correction on side walls, where the differences above wrap around.
+    for (axis, level) in [u, v, w].into_iter().enumerate() {
+        Halo::new(grid, layout, Location::Face(axis)).fill_level(level);
     }
 }

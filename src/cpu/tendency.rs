@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use super::array::Array;
 use super::flow::{Flow, Rows, Strip};
 use super::flux::{self, Flux, Workspace};
-use super::{forces, halo};
+use super::forces;
+use super::halo::{self, Halo};
 use crate::model::{Location, RK3_STAGES, W, X, Y, Z};
 use crate::real::Real;
 
@@ -85,6 +86,7 @@ fn advance_slab<T: Real>(
     let layout = &flow.layout;
     let ([nx, ny, _], [_, row_stride, level_stride]) = (layout.size, layout.strides);
     let top = bottom + fields[0].next.len() / level_stride;
+    let halo_of = |field| Halo::new(&flow.model.grid, layout, Location::of(field));
     let most_rows = (STRIP_POINTS / nx).max(LEAST_STRIP_ROWS).min(ny);
     let workspace = &mut Workspace::new(flow, most_rows + 1);
     let zeros = vec![T::zero(); (most_rows + 1) * row_stride];
@@ -96,7 +98,7 @@ fn advance_slab<T: Real>(
         for k in bottom..top {
             let strip = Strip { i: 0, j, k, rows, length: nx };
             for (field, (slab, floor)) in fields.iter_mut().zip(&mut floors).enumerate() {
-                // w stays zero on the lids.
+                // w stays zero on the lids. The halos put u and v back to zero on side walls.
                 let lowest = bottom.max(usize::from(field == W));
                 if k < lowest {
                     continue;
@@ -121,13 +123,13 @@ fn advance_slab<T: Real>(
                 let start = level + halo::row_start(layout, j);
                 let (next, stored) = (&mut slab.next[start..], &mut slab.tendencies[start..]);
                 update(flow, stage, field, strip, &terms, next, stored);
-                halo::fill_along_x(layout, &mut slab.next[level..], j..j + rows);
+                halo_of(field).fill_along_x(&mut slab.next[level..], j..j + rows);
                 std::mem::swap(floor, &mut ceiling);
             }
         }
     }
-    for level in fields.iter_mut().flat_map(|slab| slab.next.chunks_mut(level_stride)) {
-        halo::fill_along_y(layout, level);
+    for (field, slab) in fields.iter_mut().enumerate() {
+        slab.next.chunks_mut(level_stride).for_each(|level| halo_of(field).fill_along_y(level));
     }
 }
 

@@ -22,14 +22,18 @@ pub(super) fn coupling(grid: &Grid, k: usize) -> f64 {
 /// Fills `reciprocal_pivots`, in [z][column] order.
 pub(super) fn factorise<T: Real>(grid: &Grid, reciprocal_pivots: &mut [T]) {
     let eigenvalue = |axis: usize, mode: usize| {
-        let cells = grid.size[axis];
-        let angle = PI * mode.min(cells - mode) as f64 / cells as f64;
+        // Between walls, the longest wave is twice as long as the box.
+        let period = grid.size[axis] * if grid.bounded[axis] { 2 } else { 1 };
+        let angle = PI * mode.min(period - mode) as f64 / period as f64;
         (2.0 * angle.sin() / grid.spacing(axis)).powi(2)
     };
-    let ny = grid.size[Y];
-    let eigenvalues: Vec<f64> = (0..modes(grid))
-        .flat_map(|mode| [eigenvalue(X, mode / ny) + eigenvalue(Y, mode % ny); 2])
-        .collect();
+    let [nx, ny, _] = grid.size;
+    let of_parts = |mode: usize| {
+        let (real, along_y) = (mode / ny, eigenvalue(Y, mode % ny));
+        let imaginary = if grid.bounded[X] { nx - real } else { real };
+        [real, imaginary].map(|along_x| eigenvalue(X, along_x) + along_y)
+    };
+    let eigenvalues: Vec<f64> = (0..modes(grid)).flat_map(of_parts).collect();
     // A pivot is its upper coupling plus an excess, whose recurrence never subtracts.
     let mut inherited = vec![0.0; eigenvalues.len()];
     for (k, pivots) in reciprocal_pivots.chunks_mut(eigenvalues.len()).enumerate() {

@@ -2,6 +2,8 @@
 //!
 //! `kernels/reconstruction.cuh` is the CUDA twin of this file.
 
+use std::hint::select_unpredictable;
+
 use super::weno::{self, Weno5Candidates, WenoEpsilon};
 use crate::real::{Fma, Real};
 
@@ -12,6 +14,7 @@ pub(crate) enum Scheme {
     Upwind3,
     Upwind5,
     Weno5,
+    Weno9,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,15 +26,18 @@ pub(crate) enum Stencil {
     Upwind5,
     Weno3,
     Weno5,
+    Weno7,
+    Weno9,
 }
 
 impl Scheme {
-    pub const NAMES: [(&str, Self); 5] = [
+    pub const NAMES: [(&str, Self); 6] = [
         ("centered2", Self::Centered2),
         ("centered4", Self::Centered4),
         ("upwind3", Self::Upwind3),
         ("upwind5", Self::Upwind5),
         ("weno5", Self::Weno5),
+        ("weno9", Self::Weno9),
     ];
 
     pub fn name(self) -> &'static str {
@@ -46,32 +52,38 @@ impl Scheme {
     /// For the advected value, with `wall_distance` points on its shorter side.
     pub fn value_stencil(self, wall_distance: usize) -> Stencil {
         match (self, wall_distance) {
-            (Self::Centered2, _) | (Self::Centered4 | Self::Weno5, ..=1) => Stencil::Centered2,
+            (Self::Centered2, _) | (Self::Centered4 | Self::Weno5 | Self::Weno9, ..=1) => {
+                Stencil::Centered2
+            }
             (Self::Centered4, _) => Stencil::Centered4,
             (Self::Upwind3 | Self::Upwind5, ..=1) => Stencil::Upwind1,
             (Self::Upwind3, _) | (Self::Upwind5, 2) => Stencil::Upwind3,
             (Self::Upwind5, _) => Stencil::Upwind5,
-            (Self::Weno5, 2) => Stencil::Weno3,
-            (Self::Weno5, _) => Stencil::Weno5,
+            (Self::Weno5 | Self::Weno9, 2) => Stencil::Weno3,
+            (Self::Weno5, _) | (Self::Weno9, 3) => Stencil::Weno5,
+            (Self::Weno9, 4) => Stencil::Weno7,
+            (Self::Weno9, _) => Stencil::Weno9,
         }
     }
 
     /// For the velocity that carries momentum.
     pub fn velocity_stencil(self, wall_distance: usize) -> Stencil {
         match (self, wall_distance) {
-            (Self::Centered4, 2..) | (Self::Upwind5 | Self::Weno5, 3..) => Stencil::Centered4,
+            (Self::Centered4, 2..) | (Self::Upwind5 | Self::Weno5 | Self::Weno9, 3..) => {
+                Stencil::Centered4
+            }
             _ => Stencil::Centered2,
         }
     }
 }
 
 /// How many points a stencil is given: half of them on each side.
-pub(crate) const TAPS: usize = 6;
+pub(crate) const TAPS: usize = 10;
 
 /// Like `array::from_fn`, but sure to be unrolled.
 #[inline(always)]
 pub(crate) fn each_tap<T>(tap: impl Fn(usize) -> T) -> [T; TAPS] {
-    [tap(0), tap(1), tap(2), tap(3), tap(4), tap(5)]
+    [tap(0), tap(1), tap(2), tap(3), tap(4), tap(5), tap(6), tap(7), tap(8), tap(9)]
 }
 
 /// The `N` differences around the upstream value, in the order that the flow passes them. Each is
@@ -82,7 +94,8 @@ pub(crate) fn along_flow<T: Real, const N: usize>(q: [T; TAPS], from_low_side: b
     for (m, difference) in differences.iter_mut().enumerate() {
         let tap = (TAPS - N) / 2 + m;
         let (forward, backward) = (q[tap] - q[tap - 1], q[TAPS - tap] - q[TAPS - tap - 1]);
-        *difference = if from_low_side { forward } else { backward };
+        // An `if` here would compile to masked loads, which are slow.
+        *difference = select_unpredictable(from_low_side, forward, backward);
     }
     differences
 }
@@ -107,6 +120,8 @@ impl Stencil {
             Self::Centered2 | Self::Upwind1 => 1,
             Self::Centered4 | Self::Upwind3 | Self::Weno3 => 2,
             Self::Upwind5 | Self::Weno5 => 3,
+            Self::Weno7 => 4,
+            Self::Weno9 => 5,
         }
     }
 
@@ -142,9 +157,49 @@ impl Stencil {
             }
             Self::Weno3 => weno::third_order(behind, ahead, epsilon, fma),
             Self::Weno5 => {
-                Weno5Candidates::new(along_flow(q, from_low_side), fma).blend(epsilon, fma)
+                let candidates = Weno5Candidates::new(along_flow(q, from_low_side), fma);
+                candidates.rise(candidates.correction(epsilon, fma))
             }
+            Self::Weno7 => weno::seventh_order(along_flow(q, from_low_side), epsilon, fma),
+            Self::Weno9 => weno::ninth_order(along_flow(q, from_low_side), epsilon, fma),
         };
         from_upstream(q, from_low_side, rise)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The error at x = 0 of the value rebuilt from the cell means of exp(x).
+    fn error(stencil: Stencil, width: f64, from_low_side: bool) -> f64 {
+        let mean = |tap| (stencil.offset(tap) as f64 * width).exp() * width.exp_m1() / width;
+        stencil.apply(each_tap(mean), from_low_side, WenoEpsilon::new(None), Fma(false)) - 1.0
+    }
+
+    #[test]
+    fn weno_stencils_converge_at_their_order() {
+        for (stencil, order) in
+            [(Stencil::Weno5, 5.0), (Stencil::Weno7, 7.0), (Stencil::Weno9, 9.0)]
+        {
+            for from_low_side in [true, false] {
+                let [coarse, fine] = [0.2, 0.1].map(|width| error(stencil, width, from_low_side));
+                let found = (coarse / fine).log2();
+                assert!((found - order).abs() < 0.2, "{stencil:?} has order {found}");
+            }
+        }
+    }
+
+    #[test]
+    fn weno_stencils_do_not_reach_across_a_jump() {
+        for stencil in [Stencil::Weno5, Stencil::Weno7, Stencil::Weno9] {
+            for jump in 1..TAPS {
+                let q = each_tap(|tap| f64::from(tap >= jump));
+                for (from_low_side, upstream) in [(true, q[TAPS / 2 - 1]), (false, q[TAPS / 2])] {
+                    let value = stencil.apply(q, from_low_side, WenoEpsilon::new(None), Fma(false));
+                    assert!((value - upstream).abs() < 1e-6, "{stencil:?} gives {value} for {q:?}");
+                }
+            }
+        }
     }
 }

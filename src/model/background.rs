@@ -123,6 +123,12 @@ impl Content {
 }
 
 impl Model {
+    /// The indices along `axis` at which stencils read a field's background.
+    pub fn background_range(&self, field: usize, axis: usize) -> Range<isize> {
+        let beyond = if self.grid.bounded[axis] { 0 } else { self.scheme.reach() as isize };
+        -beyond..self.shape(field)[axis] as isize + beyond
+    }
+
     /// A field's background at some points of row (j, k), which may lie past the periodic edges.
     pub fn background_row(
         &self,
@@ -141,7 +147,9 @@ impl Model {
         let (name, value) = (&self.fields[field].name, values[bad]);
         Err(Error::input(format!("the background of `{name}` is {value} at {position}"))
             .at(&formula.span)
-            .help("a background must be finite in the box, and for three cells past its sides"))
+            .help(
+                "a background must be finite in the box, and a few cells past its periodic sides",
+            ))
     }
 }
 
@@ -156,13 +164,10 @@ struct Samples<'a> {
 
 impl<'a> Samples<'a> {
     fn new(model: &'a Model, field: usize) -> Result<Self> {
-        let (shape, reach) = (model.shape(field), model.scheme.reach() as isize);
         let formula = model.fields[field].background.as_ref();
-        let ranges = [X, Y, Z].map(|axis| match axis {
-            _ if !formula.is_some_and(|formula| formula.expression.varies_along(axis)) => 0..1,
-            Z => 0..shape[Z] as isize,
-            _ => -reach..shape[axis] as isize + reach,
-        });
+        let varies = |axis| formula.is_some_and(|formula| formula.expression.varies_along(axis));
+        let ranges = [X, Y, Z]
+            .map(|axis| if varies(axis) { model.background_range(field, axis) } else { 0..1 });
         let [along_x, rows, levels] = &ranges;
         let rows = (0..rows.len() * levels.len()).into_par_iter().map(|row| {
             let j = rows.start + (row % rows.len()) as isize;
@@ -178,7 +183,7 @@ impl<'a> Samples<'a> {
         Ok(Self { model, location: Location::of(field), ranges, values })
     }
 
-    /// The nearest sample. Points past the lids are asked for only where the result goes unused.
+    /// The nearest sample. Points past a wall are asked for only where the result goes unused.
     fn at(&self, point: [isize; 3]) -> f64 {
         let index = [Z, Y, X].into_iter().fold(0, |index, axis| {
             let range = &self.ranges[axis];
@@ -188,11 +193,11 @@ impl<'a> Samples<'a> {
         self.values[index]
     }
 
-    /// Fills row (`j`, `k`) of a table.
-    fn fill(&self, content: Content, j: usize, k: usize, values: &mut [f64]) {
-        let Model { grid, scheme, weno_epsilon, .. } = self.model;
-        let distance = |axis| grid.wall_distance(self.location, axis, k);
-        let (stencil, axis, from_low_side) = match content {
+    /// What gives a table's value at `point`: a stencil, its axis, and whether the low side is upwind.
+    fn stencil(&self, content: Content, point: [usize; 3]) -> (Stencil, usize, bool) {
+        let Model { grid, scheme, .. } = self.model;
+        let distance = |axis| grid.wall_distance(self.location, axis, point[axis]);
+        match content {
             Content::Carried { axis, from_low_side, .. } => {
                 (scheme.value_stencil(distance(axis)), axis, from_low_side)
             }
@@ -201,7 +206,12 @@ impl<'a> Samples<'a> {
             }
             // Seen from the high side, first-order upwind is the point's own value.
             Content::Carrier { .. } | Content::Value { .. } => (Stencil::Upwind1, Z, false),
-        };
+        }
+    }
+
+    /// Fills row (`j`, `k`) of a table.
+    fn fill(&self, content: Content, j: usize, k: usize, values: &mut [f64]) {
+        let Model { grid, weno_epsilon, .. } = self.model;
         let weighted =
             matches!(content, Content::Carrier { location: Location::Face(Z), axis: X | Y });
         let weight = |level: isize| {
@@ -213,6 +223,7 @@ impl<'a> Samples<'a> {
         };
         let epsilon = WenoEpsilon::new(*weno_epsilon);
         for (i, value) in values.iter_mut().enumerate() {
+            let (stencil, axis, from_low_side) = self.stencil(content, [i, j, k]);
             let taps = each_tap(|tap| {
                 let mut point = [i, j, k].map(|index| index as isize);
                 point[axis] += stencil.offset(tap);

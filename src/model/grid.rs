@@ -1,4 +1,4 @@
-//! The Arakawa C-grid: periodic in x and y, with a lid at each end of z.
+//! The Arakawa C-grid: periodic or walled in x and y, with a lid at each end of z.
 
 use std::ops::Range;
 
@@ -44,18 +44,26 @@ pub(crate) enum Vertical {
 #[derive(Debug)]
 pub(crate) struct Grid {
     pub size: [usize; 3],
+    /// Whether each axis ends in walls. z always does.
+    pub bounded: [bool; 3],
     /// The low and high edge of the box along each axis.
     pub bounds: [[f64; 2]; 3],
     stretched_faces: Option<Vec<f64>>,
 }
 
 impl Grid {
-    pub fn new(size: [usize; 3], x: [f64; 2], y: [f64; 2], vertical: Vertical) -> Self {
+    pub fn new(
+        size: [usize; 3],
+        bounded: [bool; 3],
+        x: [f64; 2],
+        y: [f64; 2],
+        vertical: Vertical,
+    ) -> Self {
         let (z, stretched_faces) = match vertical {
             Vertical::Uniform(z) => (z, None),
             Vertical::Faces(faces) => ([faces[0], faces[size[Z]]], Some(faces)),
         };
-        Self { size, bounds: [x, y, z], stretched_faces }
+        Self { size, bounded, bounds: [x, y, z], stretched_faces }
     }
 
     pub fn cells(&self) -> usize {
@@ -71,9 +79,13 @@ impl Grid {
         self.size[axis] == 1
     }
 
+    /// A velocity normal to walls has a point on both.
     pub fn shape(&self, location: Location) -> [usize; 3] {
-        let [nx, ny, nz] = self.size;
-        [nx, ny, nz + usize::from(location.is_face(Z))]
+        [X, Y, Z].map(|axis| self.points_along(location, axis))
+    }
+
+    fn points_along(&self, location: Location, axis: usize) -> usize {
+        self.size[axis] + usize::from(self.bounded[axis] && location.is_face(axis))
     }
 
     pub fn length(&self, axis: usize) -> f64 {
@@ -118,9 +130,13 @@ impl Grid {
     }
 
     /// How many values of `location` lie on the shorter side of the point that is midway between
-    /// level `k` and its lower neighbour along `axis`.
-    pub fn wall_distance(&self, location: Location, axis: usize, k: usize) -> usize {
-        if axis == Z { k.min(self.shape(location)[Z] - k) } else { usize::MAX }
+    /// point `index` along `axis` and its lower neighbour.
+    pub fn wall_distance(&self, location: Location, axis: usize, index: usize) -> usize {
+        if self.bounded[axis] {
+            index.min(self.points_along(location, axis) - index)
+        } else {
+            usize::MAX
+        }
     }
 
     /// In x and y, `index` may lie past the periodic edges.
@@ -169,7 +185,7 @@ impl Grid {
         })
     }
 
-    /// The indices (i, j, k) of the value at `index` of an array in [z][y][x] order.
+    /// The indices (i, j, k) of the cell at `index`, counting cells in [z][y][x] order.
     pub fn point(&self, index: usize) -> [isize; 3] {
         let [nx, ny, _] = self.size;
         [index % nx, index / nx % ny, index / (nx * ny)].map(|along| along as isize)

@@ -2,9 +2,9 @@
 
 use super::{Model, X, Y, Z};
 
-/// Levels of padded rows. Each level has a periodic halo in x and y, so a stencil is a set of
-/// constant offsets. Stencils shrink toward the lids, so z needs no halo. Every field has room for
-/// the extra level of w.
+/// Levels of padded rows. Each level has a periodic or mirrored halo in x and y, so a stencil is a
+/// set of constant offsets. The velocity on a far side wall lies in that halo. Stencils shrink
+/// toward the lids, so z needs no halo. Every field has room for the extra level of w.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
     pub size: [usize; 3],

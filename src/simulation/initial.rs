@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::error::{Error, Result, Span};
 use crate::formula::RandomKey;
 use crate::input::FieldFile;
-use crate::model::{Formula, Initial, Location, Model, W, X, Y, Z};
+use crate::model::{Formula, Initial, Location, Model, X, Y, Z};
 use crate::real::Precision;
 
 enum Source<'a> {
@@ -50,7 +50,7 @@ impl<'a> InitialState<'a> {
     pub fn part(&self, field: usize, levels: Range<usize>, rows: Range<usize>) -> Result<Vec<f64>> {
         let (grid, location, name) =
             (&self.model.grid, Location::of(field), &self.model.fields[field].name);
-        let nx = grid.size[X];
+        let nx = grid.shape(location)[X];
         let place = |row: usize| (rows.start + row % rows.len(), levels.start + row / rows.len());
         let zeros = || vec![0.0; nx * rows.len() * levels.len()];
         let (mut values, span) = match &self.sources[field] {
@@ -66,9 +66,15 @@ impl<'a> InitialState<'a> {
                 (values, span)
             }
         };
-        for (level, k) in values.chunks_mut(nx * rows.len()).zip(levels.clone()) {
-            if field == W && (k == 0 || k == grid.size[Z]) {
-                level.fill(0.0);
+        let on_wall = |axis, index| {
+            location.is_face(axis) && grid.bounded[axis] && (index == 0 || index == grid.size[axis])
+        };
+        for (row, values) in values.chunks_mut(nx).enumerate() {
+            let (j, k) = place(row);
+            if on_wall(Y, j) || on_wall(Z, k) {
+                values.fill(0.0);
+            } else if on_wall(X, 0) {
+                (values[0], values[nx - 1]) = (0.0, 0.0);
             }
         }
         let largest = self.precision.largest();

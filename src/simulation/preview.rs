@@ -65,13 +65,13 @@ fn sample(model: &Model, initial: &InitialState) -> Result<Survey> {
     let most_rows = SAMPLED_CELLS / nx;
     let levels = spread(nz, (most_rows / ny).max(most_rows.isqrt()));
     let rows = spread(ny, most_rows / levels.len());
-    // Stencils read the backgrounds past the sides too.
-    let reach = model.scheme.reach() as isize;
+    // Stencils read the backgrounds past the periodic sides too.
     for (field, k) in
         (0..model.fields.len()).flat_map(|field| levels.iter().map(move |k| (field, *k)))
     {
-        for j in [-reach, ny as isize + reach - 1] {
-            model.background_row(field, (-reach..nx as isize + reach, j, k))?;
+        let along_y = model.background_range(field, Y);
+        for j in [along_y.start, along_y.end - 1] {
+            model.background_row(field, (model.background_range(field, X), j, k))?;
         }
     }
     let places: Vec<_> = levels.iter().flat_map(|k| rows.iter().map(|j| (*j, *k))).collect();
@@ -82,17 +82,19 @@ fn sample(model: &Model, initial: &InitialState) -> Result<Survey> {
 
 fn survey_row(model: &Model, initial: &InitialState, j: usize, k: usize) -> Result<Survey> {
     let grid = &model.grid;
-    let [nx, ny, nz] = grid.size;
-    // A field plus its background, one point further along x than the grid is wide.
+    let [nx, _, nz] = grid.size;
+    // A field plus its background, one point further along x than the grid is wide. Past a wall,
+    // the last point is repeated.
     let total = |field: usize, j: usize, k: usize| -> Result<Vec<f64>> {
-        let mut row = initial.part(field, k..k + 1, j % ny..j % ny + 1)?;
-        row.push(row[0]);
-        let background = model.background_row(field, (0..nx as isize + 1, j as isize, k))?;
-        Ok(row
-            .iter()
-            .zip(background)
-            .map(|(departure, background)| departure + background)
-            .collect())
+        let [length, rows, _] = model.shape(field);
+        let (length, j) = (
+            if grid.bounded[X] { length } else { nx + 1 },
+            if grid.bounded[Y] { j.min(rows - 1) } else { j },
+        );
+        let row = initial.part(field, k..k + 1, j % rows..j % rows + 1)?;
+        let background = model.background_row(field, (0..length as isize, j as isize, k))?;
+        let points = (0..=nx).map(|i| i.min(length - 1));
+        Ok(points.map(|i| row[i % row.len()] + background[i]).collect())
     };
     // A row, beside the next one along an axis.
     let sides = |field, axis| -> Result<Vec<(f64, f64)>> {

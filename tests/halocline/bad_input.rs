@@ -11,7 +11,7 @@ fn each_mistake_is_explained() {
     for (setting, expected) in [
         ("physics.advektion=weno5", "did you mean `advection`"),
         ("phsyics.advection=weno5", "did you mean `physics`"),
-        ("physics.advection=weno7", "centered2, centered4, upwind3, upwind5, weno5"),
+        ("physics.advection=weno7", "centered2, centered4, upwind3, upwind5, weno5, weno9"),
         ("physics.coriolis=f + 1e-11 * y", "f-plane"),
         ("physics.buoyancy=b^2", "linear in the tracers"),
         ("physics.buoyancy=u", "`u` cannot be used here"),
@@ -38,7 +38,7 @@ fn each_mistake_is_explained() {
         ("grid.x=[1, 0]", "not below"),
         ("grid.z_faces=[-1, 0]", "4 levels need 5 z_faces"),
         ("grid.z_faces=-H * s", "must rise"),
-        ("grid.topology=['periodic', 'bounded', 'bounded']", "a bounded y axis is not supported"),
+        ("grid.topology=['periodic', 'bounded', 'periodic']", "a periodic z axis is not supported"),
         ("closure.0.viscosity=-1", "cannot be negative"),
         ("closure.0.diffusivity={ B = 1 }", "did you mean `b`"),
         ("closure.0.kind=smagorinsky", "expected one of: laplacian"),

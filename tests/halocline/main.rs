@@ -11,3 +11,4 @@ mod input_files;
 mod oceananigans;
 mod physics;
 mod stepping;
+mod walls;

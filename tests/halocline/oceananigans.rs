@@ -13,7 +13,7 @@ fn compare_all(backend: Backend, precision: Precision, tolerance: f64) {
         .collect();
     folders.retain(|path| path.is_dir());
     folders.sort();
-    assert_eq!(folders.len(), 10);
+    assert_eq!(folders.len(), 12);
     for folder in folders {
         let mut simulation =
             build(&Case::from_file(folder.join("case.toml")).unwrap(), backend, precision);

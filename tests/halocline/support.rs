@@ -21,7 +21,7 @@ macro_rules! on_both_backends {
     )*};
 }
 
-pub const SCHEMES: [&str; 5] = ["centered2", "centered4", "upwind3", "upwind5", "weno5"];
+pub const SCHEMES: [&str; 6] = ["centered2", "centered4", "upwind3", "upwind5", "weno5", "weno9"];
 
 /// Each precision, with its machine epsilon.
 pub const PRECISIONS: [(Precision, f64); 2] =
