@@ -112,12 +112,13 @@ fn advance_slab<T: Real>(
                 flux(X, Strip { length: nx + 1, ..strip }, &mut west_east);
                 flux(Y, Strip { rows: rows + 1, ..strip }, &mut south_north);
                 flux(Z, Strip { k: k + 1, ..strip }, &mut ceiling);
+                let force = forces::compute(flow, field, strip, &mut force).unwrap_or(&zeros);
                 let terms = Terms {
                     west_east: &west_east,
                     south_north: &south_north,
                     floor,
                     ceiling: &ceiling,
-                    force: forces::compute(flow, field, strip, &mut force).unwrap_or(&zeros),
+                    force,
                 };
                 let level = (k - bottom) * level_stride;
                 let start = level + halo::row_start(layout, j);

@@ -90,21 +90,24 @@ pub(crate) fn each_tap<T>(tap: impl Fn(usize) -> T) -> [T; TAPS] {
 /// taken from low to high. Differences keep their digits when the field has a large offset.
 #[inline(always)]
 pub(crate) fn along_flow<T: Real, const N: usize>(q: [T; TAPS], from_low_side: bool) -> [T; N] {
+    // A loop or an `if` here would compile to branches, and those to slow masked loads.
+    let all = each_tap(
+        #[inline(always)]
+        |tap| {
+            let tap = tap.max(1);
+            let (forward, backward) = (q[tap] - q[tap - 1], q[TAPS - tap] - q[TAPS - tap - 1]);
+            select_unpredictable(from_low_side, forward, backward)
+        },
+    );
     let mut differences = [T::zero(); N];
-    for (m, difference) in differences.iter_mut().enumerate() {
-        let tap = (TAPS - N) / 2 + m;
-        let (forward, backward) = (q[tap] - q[tap - 1], q[TAPS - tap] - q[TAPS - tap - 1]);
-        // An `if` here would compile to masked loads, which are slow.
-        *difference = select_unpredictable(from_low_side, forward, backward);
-    }
+    differences.copy_from_slice(&all[(TAPS - N) / 2..][..N]);
     differences
 }
 
 /// The value in the middle of `q`, given its `rise` from low to high over the upstream half cell.
 #[inline(always)]
 pub(crate) fn from_upstream<T: Real>(q: [T; TAPS], from_low_side: bool, rise: T) -> T {
-    let (from_low, from_high) = (q[TAPS / 2 - 1] + rise, q[TAPS / 2] - rise);
-    if from_low_side { from_low } else { from_high }
+    select_unpredictable(from_low_side, q[TAPS / 2 - 1] + rise, q[TAPS / 2] - rise)
 }
 
 impl Stencil {
