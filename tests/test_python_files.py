@@ -109,6 +109,16 @@ def test_a_record_is_chosen_in_the_units_of_its_axis(tmp_path, file_format):
     assert_refused(path, "run from 0 to 7200 s", more=", time = 2")
 
 
+def test_a_field_is_reordered(tmp_path):
+    path = tmp_path / "ocean.nc"
+    records = (("time", *SPACE), [VALUES + 1, VALUES])
+    field = xr.Dataset({"c": records}, {"time": [0.0, 60.0], **COORDINATES})
+    field = field.assign_coords(z=-field.z).rename(z="depth").sortby("depth")
+    field.sortby("y", ascending=False).transpose("x", "time", "depth", "y").to_netcdf(path)
+    assert_loads(path, VALUES)
+    assert_loads(path, VALUES + 1, more=", time = 0")
+
+
 def test_axes_are_checked_in_groups_too(tmp_path):
     path = tmp_path / "groups.nc"
     field = xr.Dataset({"c": (SPACE, VALUES)}, COORDINATES)
@@ -117,8 +127,8 @@ def test_axes_are_checked_in_groups_too(tmp_path):
     field.rename(z="time").to_netcdf(path, group="series", mode="a")
     field.assign_coords(x=field.x * 2).to_netcdf(path, group="wider", mode="a")
     assert_loads(path, VALUES, variable="up/c")
-    assert_refused(path, "runs backward along `z`", variable="down/c")
-    assert_refused(path, "`time` where z belongs", variable="series/c")
+    assert_loads(path, VALUES, variable="down/c")
+    assert_refused(path, "has no dimension for z", variable="series/c")
     assert "warning: `wider/c` in groups.nc has another `x`" in load(path, variable="wider/c")[1]
     report = json.loads(halocline(tmp_path, "check", "case.toml", "--json").stdout)
     assert "has another `x`" in report["warnings"][0]

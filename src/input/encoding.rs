@@ -1,7 +1,6 @@
 //! Packed and missing values, as the CF conventions mark them.
 
-use crate::error::Result;
-use crate::model::FileVariable;
+use crate::error::{Error, Result};
 
 pub(super) struct Encoding {
     missing: Vec<f64>,
@@ -13,17 +12,17 @@ impl Encoding {
     /// `attribute` gives the numbers in an attribute that exists, which are none if it is text.
     /// `default_fill` is what the format leaves where nothing was written.
     pub fn new(
-        origin: &FileVariable,
+        complain: impl Fn(&str) -> Error,
         attribute: impl Fn(&str) -> Option<Vec<f64>>,
         default_fill: Option<f64>,
     ) -> Result<Self> {
         if attribute("_Unsigned").is_some() {
-            return Err(origin.error("is packed with `_Unsigned`").help("save it as floats"));
+            return Err(complain("is packed with `_Unsigned`").help("save it as floats"));
         }
         let single = |name, default| match attribute(name).as_deref() {
             None => Ok(default),
             Some([value]) => Ok(*value),
-            Some(_) => Err(origin.error(format!("has a `{name}` that is not one number"))),
+            Some(_) => Err(complain(&format!("has a `{name}` that is not one number"))),
         };
         let fill = attribute("_FillValue").unwrap_or(default_fill.into_iter().collect());
         Ok(Self {

@@ -1,6 +1,8 @@
 //! A dataset of a plain HDF5 file.
 
-use super::{Encoding, Extents};
+use std::ops::Range;
+
+use super::Encoding;
 use crate::error::Result;
 use crate::model::FileVariable;
 
@@ -28,14 +30,15 @@ impl Hdf5Source {
 
     pub fn encoding(&self, origin: &FileVariable) -> Result<Encoding> {
         Encoding::new(
-            origin,
+            |complaint| origin.error(complaint),
             |name| Some(self.0.attr(name).ok()?.read_raw().unwrap_or_default()),
             None,
         )
     }
 
-    pub fn read(&self, origin: &FileVariable, [z, y, x]: Extents) -> Result<Vec<f64>> {
-        let array = self.0.read_slice::<f64, _, ndarray::Ix3>((z, y, x));
+    pub fn read(&self, origin: &FileVariable, extents: Vec<Range<usize>>) -> Result<Vec<f64>> {
+        let slices: Vec<hdf5::SliceOrIndex> = extents.into_iter().map(Into::into).collect();
+        let array = self.0.read_slice::<f64, _, ndarray::IxDyn>(hdf5::Hyperslab::from(slices));
         Ok(array.map_err(|error| origin.unreadable(error))?.into_raw_vec_and_offset().0)
     }
 }

@@ -1,28 +1,30 @@
 //! Reads an initial field from an HDF5 or NetCDF file.
 
+mod arrangement;
 mod encoding;
 mod hdf5_source;
+mod netcdf_file;
 mod netcdf_source;
 
 use std::fmt::Display;
+use std::fs::File;
+use std::io;
 use std::ops::Range;
+use std::path::Path;
 
+use arrangement::{Arrangement, Dimension};
 use encoding::Encoding;
 use hdf5_source::Hdf5Source;
 use netcdf_source::NetCdfSource;
 
 use crate::error::{Error, Result};
-use crate::human;
-use crate::model::{FileVariable, Grid, Location, X, Y, Z};
-
-/// Ranges along z, y and x.
-type Extents = [Range<usize>; 3];
+use crate::model::{FileVariable, Grid, Location};
 
 /// An open variable whose shape is known to be right.
 pub(crate) struct FieldFile<'a> {
     origin: &'a FileVariable,
-    nx: usize,
     source: Source,
+    arrangement: Arrangement,
     encoding: Encoding,
     /// Set if the file's coordinates are not the grid's.
     pub warning: Option<String>,
@@ -37,43 +39,41 @@ impl<'a> FieldFile<'a> {
     pub fn open(origin: &'a FileVariable, grid: &Grid, location: Location) -> Result<Self> {
         // HDF5 prints its own trace of every failure, until each thread says not to.
         hdf5::silence_errors(true);
-        std::fs::File::open(&origin.path).map_err(|error| origin.unreadable(error))?;
+        open_regular_file(&origin.path).map_err(|error| origin.unreadable(error))?;
         let shape = grid.shape(location);
-        let check_shape = |found: &[usize]| {
-            let expected = [shape[Z], shape[Y], shape[X]];
-            if found == expected {
-                return Ok(());
-            }
-            let (found, expected) = (human::shape(found), human::shape(&expected));
-            Err(origin
-                .error(format!("has the shape [{found}], but the grid needs [{expected}]"))
-                .help("the order is z, y, x, with no halos; w has one more level than the grid"))
-        };
-        let (encoding, warning, source) = match Hdf5Source::open(origin)? {
-            Some(source) => {
-                check_shape(&source.shape())?;
-                (source.encoding(origin)?, None, Source::Hdf5(source))
-            }
-            None => {
-                let source = NetCdfSource::open(origin)?;
-                check_shape(&source.shape(origin)?)?;
-                let warning = source.check_axes(origin, grid, location)?;
-                (source.encoding(origin)?, warning, Source::NetCdf(source))
-            }
-        };
-        Ok(Self { origin, nx: shape[X], source, encoding, warning })
+        if let Some(source) = Hdf5Source::open(origin)? {
+            let dimensions: Vec<_> = source.shape().into_iter().map(Dimension::unnamed).collect();
+            let arrangement = Arrangement::new(origin, &dimensions, shape)?;
+            let encoding = source.encoding(origin)?;
+            let source = Source::Hdf5(source);
+            return Ok(Self { origin, source, arrangement, encoding, warning: None });
+        }
+        let source = NetCdfSource::open(origin)?;
+        let mut arrangement = Arrangement::new(origin, &source.dimensions(origin)?, shape)?;
+        arrangement.record = source.choose_record(origin, &arrangement)?;
+        let warning = source.orient(origin, &mut arrangement, grid, location)?;
+        let encoding = source.encoding(origin)?;
+        Ok(Self { origin, source: Source::NetCdf(source), arrangement, encoding, warning })
     }
 
     /// Whole rows, in [z][y][x] order. A missing value is NaN.
     pub fn read(&self, levels: Range<usize>, rows: Range<usize>) -> Result<Vec<f64>> {
         hdf5::silence_errors(true);
-        let extents = [levels, rows, 0..self.nx];
-        let mut values = match &self.source {
-            Source::Hdf5(source) => source.read(self.origin, extents)?,
-            Source::NetCdf(source) => source.read(self.origin, extents)?,
-        };
+        let mut values = self.arrangement.read(levels, rows, |extents| match &self.source {
+            Source::Hdf5(source) => source.read(self.origin, extents),
+            Source::NetCdf(source) => source.read(self.origin, extents),
+        })?;
         self.encoding.decode(&mut values);
         Ok(values)
+    }
+}
+
+/// Opening a pipe would wait for a writer, and a device may never end.
+fn open_regular_file(path: &Path) -> io::Result<File> {
+    match path.metadata()? {
+        metadata if metadata.is_file() => File::open(path),
+        metadata if metadata.is_dir() => Err(io::Error::other("it is a folder")),
+        _ => Err(io::Error::other("it is not a regular file")),
     }
 }
 

@@ -1,59 +1,71 @@
-//! One record of a NetCDF variable, with the checks that its dimensions allow.
+//! A NetCDF variable as a field: what its dimensions are, and which way they run.
 
-use netcdf::types::{FloatType, IntType, NcVariableType};
-use netcdf::{AttributeValue, Dimension, Variable};
+use std::ops::Range;
 
-use super::{Encoding, Extents};
+use netcdf::Variable;
+use netcdf::types::{FloatType, NcVariableType};
+
+use super::Encoding;
+use super::arrangement::{Arrangement, Dimension, TIME, axis_name};
+use super::netcdf_file::{self, text_attribute};
 use crate::error::Result;
 use crate::formula::seconds_in;
-use crate::model::{AXIS_NAMES, FileVariable, Grid, Location, X, Y, Z};
+use crate::model::{FileVariable, Grid, Location, X, Y, Z};
 
-/// How a dimension's name may start, and the axis that it then is.
-const AXIS_PREFIXES: [(&str, Option<usize>); 7] = [
-    ("x", Some(X)),
-    ("lon", Some(X)),
-    ("y", Some(Y)),
-    ("lat", Some(Y)),
-    ("z", Some(Z)),
-    ("depth", Some(Z)),
-    ("time", None),
+/// How a dimension's name may start, and the axis that it then is. The first that fits counts.
+const NAME_PREFIXES: [(&[&str], usize); 4] = [
+    (&["time", "ocean_time", "year"], TIME),
+    (&["x", "nx", "lon", "zonal"], X),
+    (&["y", "ny", "lat", "meridional", "eta_"], Y),
+    (&["z", "nz", "depth", "height", "lev"], Z),
+];
+
+const STANDARD_NAMES: [(&[&str], usize); 4] = [
+    (&["time"], TIME),
+    (&["longitude", "grid_longitude", "projection_x_coordinate"], X),
+    (&["latitude", "grid_latitude", "projection_y_coordinate"], Y),
+    (&["depth", "height", "altitude"], Z),
 ];
 
 pub(super) struct NetCdfSource {
     file: netcdf::File,
-    record: Option<usize>,
 }
 
-fn text_attribute(variable: &Variable, name: &str) -> Option<String> {
-    String::try_from(variable.attribute_value(name)?.ok()?).ok()
+fn axis_of_name(name: &str) -> Option<usize> {
+    let name = name.to_lowercase();
+    let fits = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    let found = NAME_PREFIXES.iter().find(|(prefixes, _)| fits(prefixes));
+    found.map(|(_, axis)| *axis).or((name == "t").then_some(TIME))
 }
 
-fn numbers(value: AttributeValue) -> Vec<f64> {
-    fn widened<T: Into<f64>>(values: Vec<T>) -> Vec<f64> {
-        values.into_iter().map(Into::into).collect()
+/// The attributes of a coordinate that tell an axis, each with that axis.
+fn axes_of_attributes(coordinate: &Variable) -> [(&'static str, Option<usize>); 3] {
+    let text = |name| text_attribute(coordinate, name).unwrap_or_default().trim().to_lowercase();
+    let standard =
+        STANDARD_NAMES.iter().find(|(names, _)| names.contains(&text("standard_name").as_str()));
+    [
+        ("`axis`", ["x", "y", "z", "t"].iter().position(|letter| *letter == text("axis"))),
+        ("`standard_name`", standard.map(|(_, axis)| *axis)),
+        ("`positive`", ["up", "down"].contains(&text("positive").as_str()).then_some(Z)),
+    ]
+}
+
+fn is_called_depth(name: &str) -> bool {
+    name.to_lowercase().starts_with("depth")
+}
+
+fn is_positive_down(coordinate: &Variable, values: &[f64]) -> bool {
+    if let Some(direction) = text_attribute(coordinate, "positive") {
+        return direction.trim().eq_ignore_ascii_case("down");
     }
-    match value {
-        AttributeValue::Doubles(values) => values,
-        AttributeValue::Floats(values) => widened(values),
-        AttributeValue::Ints(values) => widened(values),
-        AttributeValue::Shorts(values) => widened(values),
-        AttributeValue::Longlongs(values) => values.into_iter().map(|value| value as f64).collect(),
-        single => f64::try_from(single).into_iter().collect(),
-    }
+    let names = [Some(coordinate.name()), text_attribute(coordinate, "standard_name")];
+    names.iter().flatten().any(|name| is_called_depth(name))
+        && values.iter().all(|value| *value >= 0.0)
 }
 
 impl NetCdfSource {
     pub fn open(origin: &FileVariable) -> Result<Self> {
-        let path = std::path::absolute(&origin.path).map_err(|error| origin.unreadable(error))?;
-        let file = netcdf::open(path).map_err(|error| {
-            origin
-                .unreadable(error)
-                .help("the file must be HDF5 or NetCDF, and not open for writing")
-        })?;
-        let mut source = Self { file, record: None };
-        source.check_is_whole(origin)?;
-        source.record = source.choose_record(origin)?;
-        Ok(source)
+        Ok(Self { file: netcdf_file::open(&origin.path, |cause| origin.unreadable(cause))? })
     }
 
     fn variable(&self, origin: &FileVariable) -> Result<Variable<'_>> {
@@ -67,37 +79,64 @@ impl NetCdfSource {
     fn coordinate(
         &self,
         origin: &FileVariable,
-        dimension: &Dimension,
-    ) -> Option<(Variable<'_>, Vec<f64>)> {
+        dimension: &netcdf::Dimension,
+    ) -> Option<Variable<'_>> {
         let path = origin.variable.trim_start_matches('/');
         let mut groups = path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""]);
-        let variable =
-            groups.find_map(|group| self.file.variable(&format!("{group}{}", dimension.name())))?;
-        let values =
-            variable.get_values(..).ok().filter(|values| values.len() == dimension.len())?;
-        Some((variable, values))
+        groups
+            .find_map(|group| self.file.variable(&format!("{group}{}", dimension.name())))
+            .filter(|variable| variable.len() == dimension.len())
     }
 
-    /// The classic formats read zeros past the end of a file that was cut short.
-    fn check_is_whole(&self, origin: &FileVariable) -> Result<()> {
-        let needed: usize =
-            self.file.variables().map(|variable| variable.len() * variable.vartype().size()).sum();
-        let is_classic = self.file.root().is_none();
-        if is_classic && origin.path.metadata().is_ok_and(|file| file.len() < needed as u64) {
-            return Err(origin.unreadable("the file has been cut short"));
+    /// A coordinate with its values, unless none were written.
+    fn positions(
+        &self,
+        origin: &FileVariable,
+        dimension: &netcdf::Dimension,
+    ) -> Option<(Variable<'_>, Vec<f64>)> {
+        let variable = self.coordinate(origin, dimension)?;
+        let mut values: Vec<f64> = variable.get_values(..).ok()?;
+        if let Ok(encoding) = netcdf_file::encoding(&variable, |complaint| origin.error(complaint))
+        {
+            encoding.decode(&mut values);
         }
-        Ok(())
+        values.iter().any(|value| !value.is_nan()).then_some((variable, values))
     }
 
-    fn choose_record(&self, origin: &FileVariable) -> Result<Option<usize>> {
-        let variable = self.variable(origin)?;
-        let [dimension, _, _, _] = variable.dimensions() else {
-            return origin.check_has_no_time().map(|()| None);
+    pub fn dimensions(&self, origin: &FileVariable) -> Result<Vec<Dimension>> {
+        let identify = |dimension: &netcdf::Dimension| {
+            let name = dimension.name();
+            let attributes = self.coordinate(origin, dimension).map(|it| axes_of_attributes(&it));
+            let signs =
+                [("name", axis_of_name(&name))].into_iter().chain(attributes.into_iter().flatten());
+            let signs: Vec<_> = signs.filter_map(|(sign, axis)| Some((sign, axis?))).collect();
+            if let Some([(one, first), (other, second)]) =
+                signs.windows(2).find(|pair| pair[0].1 != pair[1].1)
+            {
+                let (first, second) = (axis_name(*first), axis_name(*second));
+                return Err(origin
+                    .error(format!(
+                        "has the dimension `{name}`, whose {one} says {first} and \
+                         whose {other} says {second}"
+                    ))
+                    .help("rename the dimension, or correct the attribute"));
+            }
+            let axis = signs.first().map(|(_, axis)| *axis);
+            Ok(Dimension { name: Some(name), length: dimension.len(), axis })
         };
+        self.variable(origin)?.dimensions().iter().map(identify).collect()
+    }
+
+    pub fn choose_record(&self, origin: &FileVariable, arrangement: &Arrangement) -> Result<usize> {
+        let variable = self.variable(origin)?;
+        let Some(position) = arrangement.position(TIME) else {
+            return origin.check_has_no_time().map(|()| 0);
+        };
+        let dimension = &variable.dimensions()[position];
         let last = dimension.len().checked_sub(1).ok_or_else(|| origin.error("has no records"))?;
-        let Some(wanted) = origin.time else { return Ok(Some(last)) };
+        let Some(wanted) = origin.time else { return Ok(last) };
         let (axis, times) = self
-            .coordinate(origin, dimension)
+            .positions(origin, dimension)
             .ok_or_else(|| origin.error("has no times for its records").help("leave `time` out"))?;
         let units = text_attribute(&axis, "units").unwrap_or("s".into());
         let unit = (units.split_whitespace().next().and_then(seconds_in)).ok_or_else(|| {
@@ -115,56 +154,56 @@ impl NetCdfSource {
                 times[0] * unit,
                 times[last] * unit,
             ))),
-            found => Ok(found),
+            Some(record) => Ok(record),
         }
     }
 
-    fn space<'v>(&self, variable: &'v Variable) -> &'v [Dimension<'v>] {
-        &variable.dimensions()[usize::from(self.record.is_some())..]
-    }
-
-    pub fn shape(&self, origin: &FileVariable) -> Result<Vec<usize>> {
-        Ok(self.space(&self.variable(origin)?).iter().map(Dimension::len).collect())
-    }
-
-    /// Refuses a dimension that is plainly another axis or runs backward, and gives a warning for
-    /// one that lies elsewhere than the grid.
-    pub fn check_axes(
+    /// Marks the axes that run backward, and gives a warning for one that lies elsewhere than the
+    /// grid's.
+    pub fn orient(
         &self,
         origin: &FileVariable,
+        arrangement: &mut Arrangement,
         grid: &Grid,
         location: Location,
     ) -> Result<Option<String>> {
+        let variable = self.variable(origin)?;
         let mut warning = None;
-        for (dimension, axis) in self.space(&self.variable(origin)?).iter().zip([Z, Y, X]) {
-            let (name, expected) = (dimension.name(), AXIS_NAMES[axis]);
-            let starts_with = |prefix: &str| name.to_lowercase().starts_with(prefix);
-            if AXIS_PREFIXES
-                .iter()
-                .any(|(prefix, named)| starts_with(prefix) && *named != Some(axis))
-            {
-                return Err(origin
-                    .error(format!("has the dimension `{name}` where {expected} belongs"))
-                    .help("the order is z, y, x, after time if there is one"));
-            }
-            let Some((coordinate, values)) = self.coordinate(origin, dimension) else { continue };
-            let is_depth = match text_attribute(&coordinate, "positive") {
-                Some(direction) => direction.eq_ignore_ascii_case("down"),
-                None => starts_with("depth") && values.iter().all(|value| *value >= 0.0),
+        for axis in [Z, Y, X] {
+            let Some(position) = arrangement.position(axis) else { continue };
+            let dimension = &variable.dimensions()[position];
+            let name = dimension.name();
+            let Some((coordinate, mut values)) = self.positions(origin, dimension) else {
+                if is_called_depth(&name) && dimension.len() > 1 {
+                    warning = Some(origin.describe(format!(
+                        "has no coordinate for `{name}`; its first level is taken as the bottom"
+                    )));
+                }
+                continue;
             };
-            if matches!(values[..], [first, .., last] if (first < last) == is_depth) {
-                return Err(origin.error(format!("runs backward along `{name}`")).help(
-                    "reverse it: x and y must ascend, and the bottom level must come first",
-                ));
+            let is_depth = is_positive_down(&coordinate, &values);
+            if is_depth {
+                values.iter_mut().for_each(|value| *value = -*value);
             }
-            let mut offsets =
-                values.iter().zip(grid.coordinates(location, axis)).map(|(a, b)| a - b);
-            if starts_with(expected)
-                && !is_depth
-                && offsets.any(|offset| offset.abs() > 0.01 * grid.spacing(axis))
-            {
+            if !values.is_sorted() {
+                values.reverse();
+                arrangement.is_reversed[axis] = true;
+            }
+            if !values.is_sorted() {
+                return Err(origin
+                    .error(format!("has a `{name}` that neither ascends nor descends"))
+                    .help("sort the file along it"));
+            }
+            let is_grid_below = |surface: f64| {
+                let mut pairs = values.iter().zip(grid.coordinates(location, axis));
+                pairs.all(|(a, b)| (surface + a - b).abs() <= 0.01 * grid.spacing(axis))
+            };
+            // Degrees and level numbers cannot be compared with the grid.
+            let is_length = is_depth || name.to_lowercase().starts_with(axis_name(axis));
+            let is_the_grids = is_grid_below(0.0) || is_depth && is_grid_below(grid.bounds[Z][1]);
+            if is_length && !is_the_grids {
                 warning = Some(origin.describe(format!(
-                    "has another `{name}` than the grid's {}; its values are taken as they are",
+                    "has another `{name}` than the grid's {}; its values are not interpolated",
                     location.dimension(axis),
                 )));
             }
@@ -173,27 +212,10 @@ impl NetCdfSource {
     }
 
     pub fn encoding(&self, origin: &FileVariable) -> Result<Encoding> {
-        let variable = self.variable(origin)?;
-        let default_fill = match variable.vartype() {
-            NcVariableType::Float(_) => Some(9.969_209_968_386_869e36),
-            NcVariableType::Int(IntType::I16) => Some(-32_767.0),
-            NcVariableType::Int(IntType::U16) => Some(u16::MAX.into()),
-            NcVariableType::Int(IntType::I32) => Some(-2_147_483_647.0),
-            NcVariableType::Int(IntType::U32) => Some(u32::MAX.into()),
-            NcVariableType::Int(IntType::I64) => Some(i64::MIN as f64),
-            NcVariableType::Int(IntType::U64) => Some(u64::MAX as f64),
-            _ => None,
-        };
-        Encoding::new(
-            origin,
-            |name| variable.attribute_value(name)?.ok().map(numbers),
-            default_fill,
-        )
+        netcdf_file::encoding(&self.variable(origin)?, |complaint| origin.error(complaint))
     }
 
-    pub fn read(&self, origin: &FileVariable, extents: Extents) -> Result<Vec<f64>> {
-        let record = self.record.map(|record| record..record + 1);
-        let extents: Vec<_> = record.into_iter().chain(extents).collect();
+    pub fn read(&self, origin: &FileVariable, extents: Vec<Range<usize>>) -> Result<Vec<f64>> {
         self.variable(origin)?.get_values(extents).map_err(|error| origin.unreadable(error))
     }
 }

@@ -6,10 +6,14 @@ use halocline::{Backend, Case, ErrorKind, Precision, Simulation};
 
 use crate::support::*;
 
-/// The tracer `c` of a 2 × 2 × 2 grid, from the variable `c` of a file.
 fn load(path: &Path, more: &str) -> halocline::Result<Vec<f64>> {
+    load_on([2, 2, 2], path, more)
+}
+
+/// The tracer `c` of a grid of unit cells, from the variable `c` of a file.
+fn load_on([nx, ny, nz]: [usize; 3], path: &Path, more: &str) -> halocline::Result<Vec<f64>> {
     let case = Case::from_toml(&format!(
-        "grid = {{ size = [2, 2, 2], x = [0, 2], y = [0, 2], z = [-2, 0] }}
+        "grid = {{ size = [{nx}, {ny}, {nz}], x = [0, {nx}], y = [0, {ny}], z = [-{nz}, 0] }}
         fields.c.initial = {{ file = {path:?}, variable = 'c' {more} }}
         time.steps = 0"
     ))?;
@@ -55,14 +59,114 @@ fn netcdf_is_unpacked() {
 }
 
 #[test]
-fn netcdf_that_would_be_misread_is_refused() {
+fn a_fill_value_is_refused() {
     assert_refused(
         packed(["z", "y", "x"], [-1.5, -0.5], -99),
         "missing or NaN at x = 1.5, y = 1.5, z = -0.5",
     );
-    assert_refused(packed(["x", "y", "z"], [0.5, 1.5], 7), "`x` where z belongs");
-    assert_refused(packed(["z", "y", "x"], [-0.5, -1.5], 7), "runs backward along `z`");
-    assert_refused(packed(["depth", "y", "x"], [0.5, 1.5], 7), "runs backward along `depth`");
+}
+
+/// A dimension's name, its coordinate, and that coordinate's text attributes.
+type Axis<'a> = (&'a str, &'a [f64], &'a [(&'a str, &'a str)]);
+
+const X: Axis = ("x", &[0.5, 1.5, 2.5, 3.5], &[]);
+const Y: Axis = ("y", &[0.5, 1.5, 2.5], &[]);
+const Z: Axis = ("z", &[-1.5, -0.5], &[]);
+const TIME: Axis = ("time", &[0.0, 1.0], &[("units", "hours")]);
+
+/// The tracer of a 4 × `ny` × 2 grid, from a variable that is the sum of its weighted coordinates.
+fn summed(ny: usize, axes: &[(Axis, f64)], more: &str) -> halocline::Result<Vec<f64>> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("field.nc");
+    hdf5::silence_errors(true);
+    let mut file = netcdf::create(&path).unwrap();
+    let mut sums = vec![0.0];
+    for ((name, positions, attributes), weight) in axes {
+        file.add_dimension(name, positions.len()).unwrap();
+        let mut coordinate = file.add_variable::<f64>(name, &[name]).unwrap();
+        for (attribute, text) in *attributes {
+            coordinate.put_attribute(attribute, *text).unwrap();
+        }
+        coordinate.put_values(positions, ..).unwrap();
+        sums =
+            sums.iter().flat_map(|sum| positions.iter().map(move |at| sum + weight * at)).collect();
+    }
+    let names: Vec<&str> = axes.iter().map(|(axis, _)| axis.0).collect();
+    file.add_variable::<f64>("c", &names).unwrap().put_values(&sums, ..).unwrap();
+    file.close().unwrap();
+    load_on([4, ny, 2], &path, more)
+}
+
+/// x + `per_y` y + 100 z + `offset` on the grid of `summed`.
+fn sums(ny: usize, per_y: f64, offset: f64) -> Vec<f64> {
+    let rows = Z.1.iter().flat_map(|z| Y.1[..ny].iter().map(move |y| per_y * y + 100.0 * z));
+    rows.flat_map(|row| X.1.iter().map(move |x| x + row + offset)).collect()
+}
+
+#[test]
+fn every_order_and_direction_gives_the_same_field() {
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        for reversed in 0..8 {
+            let mut positions = [X, Y, Z].map(|axis| axis.1.to_vec());
+            (0..3)
+                .filter(|axis| reversed >> axis & 1 == 1)
+                .for_each(|axis| positions[axis].reverse());
+            let axis = |axis: usize| -> (Axis, f64) {
+                ((["xC", "y_aca", "Z"][axis], &positions[axis], &[]), [1.0, 10.0, 100.0][axis])
+            };
+            let mut axes = order.map(axis).to_vec();
+            assert_eq!(summed(3, &axes, "").unwrap(), sums(3, 10.0, 0.0), "{axes:?}");
+            axes.insert(reversed % 4, (TIME, 1e3));
+            assert_eq!(summed(3, &axes, "").unwrap(), sums(3, 10.0, 1e3), "{axes:?}");
+            assert_eq!(summed(3, &axes, ", time = 0").unwrap(), sums(3, 10.0, 0.0), "{axes:?}");
+        }
+    }
+}
+
+#[test]
+fn axes_are_told_by_attributes_names_or_position() {
+    let down: &[f64] = &[0.5, 1.5];
+    let fields: [[(Axis, f64); 3]; 5] = [
+        [(("lon", X.1, &[]), 1.0), (("depth", down, &[]), -100.0), (("lat", Y.1, &[]), 10.0)],
+        [
+            (("a", Y.1, &[("standard_name", "latitude")]), 10.0),
+            (("b", X.1, &[("axis", "X")]), 1.0),
+            (("d", down, &[("standard_name", "depth")]), -100.0),
+        ],
+        [(X, 1.0), (Y, 10.0), (("z", down, &[("positive", "down")]), -100.0)],
+        [(X, 1.0), (Y, 10.0), (("k", Z.1, &[]), 100.0)],
+        [(("k", Z.1, &[]), 100.0), (("j", Y.1, &[]), 10.0), (("i", X.1, &[]), 1.0)],
+    ];
+    for axes in fields {
+        assert_eq!(summed(3, &axes, "").unwrap(), sums(3, 10.0, 0.0), "{axes:?}");
+    }
+}
+
+#[test]
+fn an_axis_of_one_point_needs_no_dimension() {
+    assert_eq!(summed(1, &[(X, 1.0), (Z, 100.0)], "").unwrap(), sums(1, 0.0, 0.0));
+    assert_eq!(summed(1, &[(TIME, 1e3), (Z, 100.0), (X, 1.0)], "").unwrap(), sums(1, 0.0, 1e3));
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slice.h5");
+    write_hdf5(&path, "c", &[2, 4], &sums(1, 0.0, 0.0));
+    assert_eq!(load_on([4, 1, 2], &path, "").unwrap(), sums(1, 0.0, 0.0));
+}
+
+#[test]
+fn unclear_axes_are_refused() {
+    let fields: [(&[Axis], &str); 7] = [
+        (&[Z, ("lon", Y.1, &[]), X], "two dimensions for x, `lon` and `x`"),
+        (&[Z, ("y", Y.1, &[("axis", "X")]), X], "whose name says y and whose `axis` says x"),
+        (&[X, ("j", Y.1, &[]), ("k", Z.1, &[])], "do not tell which axis is which"),
+        (&[TIME, Y, X], "has no dimension for z"),
+        (&[Z, ("lat", &[1.0, 3.0, 2.0], &[]), X], "`lat` that neither ascends nor descends"),
+        (&[("x", Y.1, &[]), Y, Z], "has the shape [3 × 3 × 2], but the grid needs [4 × 3 × 2]"),
+        (&[TIME, ("member", Z.1, &[]), Z, Y, X], "normal to walls or lids has one more point"),
+    ];
+    for (axes, reason) in fields {
+        let axes: Vec<_> = axes.iter().map(|axis| (*axis, 1.0)).collect();
+        assert_refused(summed(3, &axes, ""), reason);
+    }
 }
 
 #[test]
@@ -70,6 +174,7 @@ fn bad_files_are_named() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
     assert_refused(load(&path("absent.h5"), ""), "No such file");
+    assert_refused(load(folder.path(), ""), "it is a folder");
     std::fs::write(path("text.h5"), "1, 2, 3").unwrap();
     assert_refused(load(&path("text.h5"), ""), "must be HDF5 or NetCDF");
     write_hdf5(&path("other.h5"), "C", &[2, 2, 2], &[0.0; 8]);

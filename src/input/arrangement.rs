@@ -1,0 +1,173 @@
+//! How the dimensions of a stored field map to the grid's axes.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::human;
+use crate::model::{AXIS_NAMES, FileVariable, X, Y, Z};
+
+/// The axis after x, y and z.
+pub(super) const TIME: usize = 3;
+
+pub(super) fn axis_name(axis: usize) -> &'static str {
+    AXIS_NAMES.get(axis).unwrap_or(&"time")
+}
+
+pub(super) struct Dimension {
+    /// Plain HDF5 has no names, and no records either.
+    pub name: Option<String>,
+    pub length: usize,
+    /// The axis that the file says it is.
+    pub axis: Option<usize>,
+}
+
+impl Dimension {
+    pub fn unnamed(length: usize) -> Self {
+        Self { name: None, length, axis: None }
+    }
+}
+
+pub(super) struct Arrangement {
+    /// The axis of each dimension, slowest first.
+    axes: Vec<usize>,
+    shape: [usize; 3],
+    pub is_reversed: [bool; 3],
+    pub record: usize,
+}
+
+impl Arrangement {
+    /// Dimensions that do not say what they are take the axes left, in the order time, z, y, x.
+    pub fn new(origin: &FileVariable, dimensions: &[Dimension], shape: [usize; 3]) -> Result<Self> {
+        let names = |axis: Option<usize>| -> Vec<&str> {
+            let chosen = dimensions.iter().filter(|dimension| dimension.axis == axis);
+            chosen.map(|dimension| dimension.name.as_deref().unwrap_or_default()).collect()
+        };
+        let mut free = Vec::new();
+        for axis in [TIME, Z, Y, X] {
+            match names(Some(axis))[..] {
+                [] => free.push(axis),
+                [_] => {}
+                [first, second, ..] => {
+                    let axis = axis_name(axis);
+                    let complaint =
+                        format!("has two dimensions for {axis}, `{first}` and `{second}`");
+                    return Err(origin.error(complaint));
+                }
+            }
+        }
+        let unknown = names(None);
+        let is_netcdf = dimensions.iter().any(|dimension| dimension.name.is_some());
+        if free.len() > unknown.len() || !is_netcdf {
+            free.retain(|axis| *axis != TIME);
+        }
+        for flat in [Z, Y, X].into_iter().filter(|axis| shape[*axis] == 1) {
+            if free.len() > unknown.len() {
+                free.retain(|axis| *axis != flat);
+            }
+        }
+
+        let wrong_shape = |order: &[usize]| {
+            let found: Vec<_> = dimensions.iter().map(|dimension| dimension.length).collect();
+            let needed = order
+                .iter()
+                .enumerate()
+                .map(|(at, axis)| *shape.get(*axis).unwrap_or_else(|| &found[at]));
+            let (needed, found) = (human::shape(&needed.collect::<Vec<_>>()), human::shape(&found));
+            let order: Vec<_> = order.iter().map(|axis| axis_name(*axis)).collect();
+            let complaint = format!("has the shape [{found}], but the grid needs [{needed}]");
+            origin.error(complaint).help(format!(
+                "the order is {}, with no halos; a velocity normal to walls or lids has \
+                 one more point along that axis",
+                order.join(", "),
+            ))
+        };
+        if let ([], [axis, ..]) = (&unknown[..], &free[..]) {
+            let (name, points) = (axis_name(*axis), shape[*axis]);
+            return Err(origin.error(format!(
+                "has no dimension for {name}, along which the grid has {points} points"
+            )));
+        }
+        if free.len() != unknown.len() {
+            return Err(wrong_shape(&[Z, Y, X]));
+        }
+        let mut free = free.into_iter();
+        let axes: Vec<usize> = dimensions
+            .iter()
+            .filter_map(|dimension| dimension.axis.or_else(|| free.next()))
+            .collect();
+        if unknown.len() > 1 && !axes.iter().rev().is_sorted() {
+            return Err(origin
+                .error(format!(
+                    "is not in the order time, z, y, x, and the names `{}` do not tell \
+                     which axis is which",
+                    unknown.join("`, `"),
+                ))
+                .help(
+                    "name the dimensions x, y, z and time, or give their coordinates an `axis`",
+                ));
+        }
+        if dimensions
+            .iter()
+            .zip(&axes)
+            .any(|(found, axis)| *axis != TIME && found.length != shape[*axis])
+        {
+            return Err(wrong_shape(&axes));
+        }
+        Ok(Self { axes, shape, is_reversed: [false; 3], record: 0 })
+    }
+
+    /// Which of the dimensions is `axis`.
+    pub fn position(&self, axis: usize) -> Option<usize> {
+        self.axes.iter().position(|found| *found == axis)
+    }
+
+    /// Whole rows in [z][y][x] order, from the one block of the file that holds them.
+    pub fn read(
+        &self,
+        levels: Range<usize>,
+        rows: Range<usize>,
+        read_block: impl FnOnce(Vec<Range<usize>>) -> Result<Vec<f64>>,
+    ) -> Result<Vec<f64>> {
+        let wanted = [0..self.shape[X], rows, levels, self.record..self.record + 1];
+        let extent = |&axis: &usize| match wanted[axis].clone() {
+            Range { start, end } if axis != TIME && self.is_reversed[axis] => {
+                self.shape[axis] - end..self.shape[axis] - start
+            }
+            forward => forward,
+        };
+        let block = read_block(self.axes.iter().map(extent).collect())?;
+        if self.axes.iter().rev().is_sorted() && self.is_reversed == [false; 3] {
+            return Ok(block);
+        }
+        let [along_x, along_y, along_z] = [X, Y, Z].map(|axis| {
+            let faster = self.axes.iter().rev().take_while(|other| **other != axis);
+            let stride: usize = faster.map(|other| wanted[*other].len()).product();
+            let mut offsets: Vec<usize> = (0..wanted[axis].len()).map(|at| at * stride).collect();
+            if self.is_reversed[axis] {
+                offsets.reverse();
+            }
+            offsets
+        });
+        let mut values = Vec::with_capacity(block.len());
+        for row in along_z.iter().flat_map(|level| along_y.iter().map(move |row| level + row)) {
+            values.extend(along_x.iter().map(|column| block[row + column]));
+        }
+        Ok(values)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_part_asked_for_is_read() {
+        let (axes, is_reversed) = (vec![X, TIME, Z, Y], [false, true, true]);
+        let arrangement = Arrangement { axes, shape: [2, 5, 7], is_reversed, record: 3 };
+        let values = arrangement.read(1..3, 0..2, |extents| {
+            assert_eq!(extents, [0..2, 3..4, 4..6, 3..5]);
+            Ok((0..8).map(f64::from).collect())
+        });
+        assert_eq!(values.unwrap(), [3.0, 7.0, 2.0, 6.0, 1.0, 5.0, 0.0, 4.0]);
+    }
+}
