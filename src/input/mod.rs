@@ -1,10 +1,12 @@
-//! Reads an initial field from an HDF5 or NetCDF file.
+//! Reads initial fields from HDF5 or NetCDF files, and tables from those or from text.
 
 mod arrangement;
 mod encoding;
 mod hdf5_source;
 mod netcdf_file;
 mod netcdf_source;
+#[allow(dead_code)]
+mod table;
 
 use std::fmt::Display;
 use std::fs::File;
@@ -16,6 +18,8 @@ use arrangement::{Arrangement, Dimension};
 use encoding::Encoding;
 use hdf5_source::Hdf5Source;
 use netcdf_source::NetCdfSource;
+#[allow(unused_imports)]
+pub(crate) use table::{Series, TableSource, read_table};
 
 use crate::error::{Error, Result};
 use crate::model::{FileVariable, Grid, Location};

@@ -1,0 +1,162 @@
+//! Two columns of a text table.
+
+use super::header::Header;
+use super::label::{self, Unit};
+use super::number::{self, DecimalMarks};
+use super::rows::{Row, SPACES, rows};
+use super::series::{Columns, Series};
+use super::{Place, TableSource, excerpt};
+use crate::error::{Error, Result};
+
+pub(super) fn read(source: &TableSource, text: &str) -> Result<Series> {
+    let header = Header::find(source, text)?;
+    let by = header.columns[0];
+    let start: usize = text.split_inclusive('\n').take(header.row.line - 1).map(str::len).sum();
+    let mut columns =
+        Columns { unit: label::split(header.row.cell(by)).1.map(Into::into), ..Columns::default() };
+    let mut marks = DecimalMarks::default();
+    let (mut has_units_row, mut has_plain_row) = (false, false);
+    for row in rows(&text[start..], header.row.line, header.delimiter) {
+        let place = Place::Row(row.line);
+        check_quotes(source, &header, &row)?;
+        if row.line == header.row.line || row.is_blank() {
+            continue;
+        }
+        if columns.places.is_empty() && !has_units_row && is_units_row(&header, &row) {
+            has_units_row = true;
+            columns.unit = agreed_unit(source, place, columns.unit, row.cell(by))?;
+            continue;
+        }
+        let is_header = || {
+            !row.has_number(by)
+                && label::matches(&row.cells, source.by).contains(&by)
+                && !label::matches(&row.cells, source.column).is_empty()
+        };
+        if (!row.is_comment || row.cells == header.row.cells) && is_header() {
+            return Err(source
+                .error_at(place, "a second header starts another table")
+                .help("keep one table in each file"));
+        }
+        if row.is_comment {
+            continue;
+        }
+        match summary_label(&row) {
+            Some(label) if has_plain_row => {
+                let complaint = format!("`{label}` marks a summary of the rows above");
+                return Err(source.error_at(place, complaint).help("delete the row"));
+            }
+            label => has_plain_row = label.is_none(),
+        }
+        check_width(source, &header, &row)?;
+        for (column, numbers) in
+            header.columns.into_iter().zip([&mut columns.points, &mut columns.values])
+        {
+            let cell = row.cell(column);
+            numbers.push(
+                number::parse(cell).ok_or_else(|| not_a_number(source, &header, &row, column))?,
+            );
+            marks.admit(source, place, cell)?;
+        }
+        row.cells.iter().for_each(|cell| marks.observe(cell));
+        columns.places.push(place);
+    }
+    marks.check_is_clear(source, header.delimiter)?;
+    columns.into_series(source)
+}
+
+/// A stray quote would swallow the rows below it.
+fn check_quotes(source: &TableSource, header: &Header, row: &Row) -> Result<()> {
+    let is_data = |line: &str| {
+        let cells = line.split(char::from(header.delimiter)).map(str::trim);
+        let mut cells = cells.filter(|cell| header.delimiter != SPACES || !cell.is_empty());
+        cells.nth(header.columns[0]).and_then(number::parse).is_some()
+    };
+    if row.cells.iter().flat_map(|cell| cell.lines().skip(1)).any(is_data) {
+        return Err(source.error_at(Place::Row(row.line), "a quote is not closed in its row"));
+    }
+    Ok(())
+}
+
+fn summary_label(row: &Row) -> Option<&str> {
+    let first = row.cells.iter().find(|cell| !cell.is_empty())?.trim_end_matches(':');
+    let words = ["total", "totals", "grand total", "sum", "mean", "average"];
+    words.iter().any(|word| first.eq_ignore_ascii_case(word)).then_some(first)
+}
+
+fn is_units_row(header: &Header, row: &Row) -> bool {
+    let [by, value] = header.columns.map(|column| row.cell(column));
+    let is_aligned = row.cells.len() == header.row.cells.len();
+    if !is_aligned && (row.is_comment || header.delimiter == SPACES) {
+        return false;
+    }
+    // The unit of a salinity is often `1` or `1e-3`.
+    if Unit::parse(by) != Unit::Unknown {
+        return number::parse(value).is_none_or(|unit| [1.0, 1e-3].contains(&unit));
+    }
+    let is_word = |cell: &str| number::parse(cell).is_none() && !number::is_gap_marker(cell);
+    !row.is_comment
+        && is_word(by)
+        && is_word(value)
+        && !by.starts_with(|first: char| first.is_ascii_digit())
+        && (by.contains(char::is_alphabetic) || row.count_numbers() == 0)
+}
+
+fn agreed_unit(
+    source: &TableSource,
+    place: Place,
+    in_header: Option<String>,
+    in_row: &str,
+) -> Result<Option<String>> {
+    let Some(in_header) = in_header else { return Ok(Some(in_row.into())) };
+    match [&in_header, in_row].map(Unit::parse) {
+        [_, Unit::Unknown] => Ok(Some(in_header)),
+        [first, second] if first == second || first == Unit::Unknown => Ok(Some(in_row.into())),
+        _ => {
+            let [in_header, in_row] = [&in_header, in_row].map(excerpt);
+            Err(source.error_at(
+                place,
+                format!("the unit is `{in_row}`, but the header says `{in_header}`"),
+            ))
+        }
+    }
+}
+
+fn check_width(source: &TableSource, header: &Header, row: &Row) -> Result<()> {
+    let filled =
+        |row: &Row| row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+    let (found, named) = (filled(row), filled(&header.row));
+    // A number under a header's trailing comma may be the decimals of the one before it.
+    let is_spilled = header.delimiter == b',' && found > named && row.has_number(named);
+    let help = match header.delimiter {
+        SPACES if found != named => {
+            "spaces cannot show an empty cell or a name of two words: use commas"
+        }
+        b',' if found > header.row.cells.len() || is_spilled => {
+            "name every column; a decimal comma needs quotes, or semicolons between the cells"
+        }
+        _ if found > header.row.cells.len() => "name every column",
+        _ => return Ok(()),
+    };
+    let complaint = format!(
+        "the header in row {} has {named} cells, but this row has {found}",
+        header.row.line
+    );
+    Err(source.error_at(Place::Row(row.line), complaint).help(help))
+}
+
+fn not_a_number(source: &TableSource, header: &Header, row: &Row, column: usize) -> Error {
+    let (name, cell) = (excerpt(header.row.cell(column)), excerpt(row.cell(column)));
+    let error = |complaint| source.error_at(Place::Row(row.line), complaint);
+    if cell.is_empty() || number::is_gap_marker(&cell) {
+        let gap = if cell.is_empty() { "an empty cell".into() } else { format!("`{cell}`") };
+        error(format!("`{name}` has a gap ({gap})"))
+            .help("fill the gap, or delete the row to interpolate across it")
+    } else if column == header.columns[0] && number::is_date_or_clock(&cell) {
+        error(format!("`{name}` is `{cell}`, a date or a time of day, but `by` needs numbers"))
+            .help("add a column of the time since the start, such as `time (hours)`")
+    } else {
+        error(format!("`{name}` is `{cell}`, which is not a finite number")).help(
+            "write numbers as -1234.5, with no unit or thousands separator; start a note with #",
+        )
+    }
+}

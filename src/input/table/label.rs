@@ -1,0 +1,86 @@
+//! The name and the unit in a column's label.
+
+use crate::formula::seconds_in;
+
+/// In seconds or metres, beside the times that formulas know.
+const UNITS: [(&[&str], f64); 12] = [
+    (&["ns", "nanosecond", "nanoseconds"], 1e-9),
+    (&["microsecond", "microseconds"], 1e-6),
+    (&["ms", "millisecond", "milliseconds"], 1e-3),
+    (&["secs"], 1.0),
+    (&["mins"], 60.0),
+    (&["hrs"], 3_600.0),
+    (&["mm", "millimeter", "millimeters", "millimetre", "millimetres"], 1e-3),
+    (&["cm", "centimeter", "centimeters", "centimetre", "centimetres"], 1e-2),
+    (&["m", "meter", "meters", "metre", "metres"], 1.0),
+    (&["km", "kilometer", "kilometers", "kilometre", "kilometres"], 1e3),
+    (&["ft", "foot", "feet"], 0.3048),
+    (&["fathom", "fathoms"], 1.8288),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unit {
+    /// So many seconds or metres.
+    Size(f64),
+    /// Months or years, whose length varies.
+    Calendar,
+    Unknown,
+}
+
+impl Unit {
+    pub fn parse(text: &str) -> Self {
+        let text = text.to_lowercase();
+        let mut words =
+            text.split([' ', '_', '\n', '(', ')', '[', ']', ',']).filter(|word| !word.is_empty());
+        let first = words.next().unwrap_or_default();
+        // `m below surface` is a length, but `cm s-1` is not.
+        let origins = ["since", "after", "from", "of", "below", "above", "positive", "utc"];
+        if words.next().is_some_and(|second| !origins.contains(&second)) {
+            return Self::Unknown;
+        }
+        if ["month", "year", "yr"].contains(&first.trim_end_matches('s')) {
+            return Self::Calendar;
+        }
+        let listed = UNITS.iter().find(|(names, _)| names.contains(&first)).map(|unit| unit.1);
+        seconds_in(first).or(listed).map_or(Self::Unknown, Self::Size)
+    }
+}
+
+/// The name and the unit of `depth (m)`, `time [h]`, `depth, m`, `depth_m` or plain `hours`.
+pub(super) fn split(label: &str) -> (&str, Option<&str>) {
+    let is_unit = |text| Unit::parse(text) != Unit::Unknown;
+    if let Some((name, rest)) = label.split_once(['(', '[']).or_else(|| label.split_once(',')) {
+        return (name.trim(), rest.split([')', ']']).next().map(str::trim));
+    }
+    // A lone `h`, `d` or `m` is a name.
+    if is_unit(label) && (label.len() > 3 || label.eq_ignore_ascii_case("day")) {
+        return (label, Some(label));
+    }
+    for (at, _) in label.match_indices(['_', '/', ' ', '\n']).take(8) {
+        let (name, unit) = (label[..at].trim(), label[at + 1..].trim());
+        let words = name.to_lowercase();
+        // `depth_min`, `u_ms` and `time_of_day` do not end in their units.
+        let is_time = words == "t" || words.contains("time");
+        let is_doubtful =
+            ["min", "ms", "ns", "s", "h", "d"].contains(&unit.to_lowercase().as_str());
+        let is_phrase = matches!(words.rsplit(['_', ' ']).next(), Some("of" | "per"));
+        if is_unit(unit) && (is_time || !is_doubtful) && !is_phrase {
+            return (name, Some(unit));
+        }
+    }
+    (label, None)
+}
+
+/// The labels that fit `wanted` best: in its own letter case before another, and whole before
+/// without a unit.
+pub(super) fn matches(labels: &[String], wanted: &str) -> Vec<usize> {
+    let (wanted, lowercase) = (wanted.trim(), wanted.trim().to_lowercase());
+    let rank = |label: &String| {
+        let forms = [label.as_str(), split(label).0];
+        let exact = forms.iter().position(|form| *form == wanted);
+        exact.or_else(|| Some(2 + forms.iter().position(|form| form.to_lowercase() == lowercase)?))
+    };
+    let ranks: Vec<Option<usize>> = labels.iter().map(rank).collect();
+    let best = ranks.iter().flatten().min().copied();
+    (0..labels.len()).filter(|at| best.is_some() && ranks[*at] == best).collect()
+}
