@@ -3,19 +3,19 @@
 // The flux of a field at a cell, along an axis, is the one through the low side of that point's
 // control volume, midway to its lower neighbour.
 
-constexpr int FAR_FROM_WALLS = 3;
-
-// `NEAR_LID` is false where every stencil has its full width, which removes all branches.
-template <bool NEAR_LID>
+// Where every stencil has its full width, `NEAR_LID` and `NEAR_SIDE` are false, which removes all
+// branches.
+template <bool NEAR_LID, bool NEAR_SIDE>
 struct Flow {
-  In<real> state;
+  Inputs<> inputs;
   Levels levels;
   In<real> backgrounds;
 
   // How many values of FIELD lie on the shorter side of the low midpoint along AXIS.
   template <int FIELD, int AXIS>
-  int wall_distance(int k) const {
-    return NEAR_LID && AXIS == Z ? min(k, NZ + (FIELD == W) - k) : FAR_FROM_WALLS;
+  int wall_distance(Cell cell) const {
+    if (!(HAS_WALLS<AXIS> && (AXIS == Z ? NEAR_LID : NEAR_SIDE))) return REACH;
+    return min(cell.along(AXIS), CELLS<AXIS> + (FIELD == AXIS) - cell.along(AXIS));
   }
 
   template <int FIELD, int AXIS>
@@ -27,7 +27,7 @@ struct Flow {
   // The departure velocity along AXIS where the fluxes of FIELD lie.
   template <int FIELD, int AXIS>
   __forceinline__ real carrier(Cell cell) const {
-    const auto velocity = around(cell, state, AXIS);
+    const auto velocity = around(cell, inputs.state, AXIS);
     if constexpr (FIELD > W) {
       return velocity[0];
     } else {
@@ -37,8 +37,7 @@ struct Flow {
         const real value = velocity[m * STRIDE<FIELD>];
         return WEIGHTED ? value * levels.thickness(cell.k + m) : value;
       };
-      const real mean =
-          centered_midpoint<VELOCITY_STENCILS>(wall_distance<AXIS, FIELD>(cell.k), tap);
+      const real mean = carrier_midpoint(wall_distance<AXIS, FIELD>(cell), tap);
       return WEIGHTED ? mean * levels.per_face_thickness(cell.k) : mean;
     }
   }
@@ -48,8 +47,8 @@ struct Flow {
     // The w on the bottom lid is never stepped, so any level that can be read will do.
     if (FIELD == W && AXIS != Z) cell.k = max(cell.k, 1);
     if (FIELD == W && NZ == 1) return 0;
-    const int distance = wall_distance<FIELD, AXIS>(cell.k);
-    // Nothing crosses a lid.
+    const int distance = wall_distance<FIELD, AXIS>(cell);
+    // Nothing crosses a wall: a condition there is among the sources.
     if (distance == 0) return 0;
 
     const real departure = carrier<FIELD, AXIS>(cell);
@@ -57,9 +56,9 @@ struct Flow {
     constexpr Table CARRIER = CARRIERS[FIELD > W ? W + 1 : FIELD][AXIS];
     if constexpr (CARRIER.exists()) total += look_up(backgrounds, CARRIER, cell);
 
-    const auto values = around(cell, state, FIELD);
+    const auto values = around(cell, inputs.state, FIELD);
     const auto q = [&](int m) { return values[m * STRIDE<AXIS>]; };
-    real flux = total * midpoint<VALUE_STENCILS>(distance, q, total > 0);
+    real flux = total * advected_midpoint(distance, q, total > 0);
 
     constexpr real DIFFUSIVITY = DIFFUSIVITIES[FIELD][AXIS];
     if constexpr (DIFFUSIVITY != 0) {
@@ -69,8 +68,14 @@ struct Flow {
     constexpr Table FROM_LOW = CARRIED[FIELD][AXIS][0], FROM_HIGH = CARRIED[FIELD][AXIS][1];
     if constexpr (FROM_LOW.exists()) {
       const real low = look_up(backgrounds, FROM_LOW, cell);
-      const real high = look_up(backgrounds, FROM_HIGH, cell);
+      const real high = CENTERED ? low : look_up(backgrounds, FROM_HIGH, cell);
       flux += departure * (departure > 0 ? low : high);
+    }
+
+    if constexpr (ExtraFlux<FIELD, AXIS>::RESULTS > 0) {
+      real extra[1];
+      ExtraFlux<FIELD, AXIS>::evaluate(inputs, cell, extra);
+      flux += extra[0];
     }
     return flux;
   }

@@ -13,7 +13,7 @@ __forceinline__ real coriolis_force(In<real> state, Cell cell) {
 __forceinline__ real buoyancy_force(In<real> state, Cell cell) {
   real force = 0;
   for_each<0, FIELDS>([&](auto tracer) {
-    constexpr real COEFFICIENT = BUOYANCY[tracer.value];
+    constexpr real COEFFICIENT = UPWARD * BUOYANCY[tracer.value];
     if constexpr (COEFFICIENT != 0) {
       const auto q = around(cell, state, tracer.value);
       const auto datum = around({0, 0, cell.k}, state, tracer.value);

@@ -5,10 +5,21 @@ constexpr Index STRIDE = AXIS == X   ? 1
                          : AXIS == Y ? ROW_STRIDE
                                      : LEVEL_STRIDE;
 
+template <int AXIS>
+constexpr int CELLS = AXIS == X   ? NX
+                      : AXIS == Y ? NY
+                                  : NZ;
+
+template <int AXIS>
+constexpr bool HAS_WALLS = AXIS == X   ? WALLS_IN_X
+                           : AXIS == Y ? WALLS_IN_Y
+                                       : true;
+
 constexpr int pieces(int length, int piece) { return (length + piece - 1) / piece; }
 
 struct Cell {
   int i, j, k;
+  int along(int axis) const { return axis == X ? i : axis == Y ? j : k; }
   // The offset within a field.
   Index offset() const { return i + j * STRIDE<Y> + k * STRIDE<Z>; }
   // The offset within an array that has no halos.

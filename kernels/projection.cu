@@ -1,7 +1,24 @@
 // The two ends of the projection. src/cpu/pressure.rs is the Rust twin.
 //
-// Both run before the halos are filled, so they wrap their own indices. The divergence, and then
-// the potential, lie without halos at the start of `scratch`.
+// Both run before the halos are filled, so they wrap their own indices. That serves walls too,
+// since the velocity is zero on both. The divergence, and then the potential, lie without halos at
+// the start of `scratch`.
+
+// Between walls, the even cells come first and the odd ones follow in reverse: see cosine.cu.
+template <int AXIS>
+int transform_order(int index) {
+  return !HAS_WALLS<AXIS> ? index : index % 2 == 0 ? index / 2 : CELLS<AXIS> - 1 - index / 2;
+}
+
+inline Index in_scratch(int i, int j, int k) {
+  return Cell{transform_order<X>(i), transform_order<Y>(j), k}.dense();
+}
+
+// At a wall it is the cell itself, which leaves no gradient.
+template <int AXIS>
+int previous(int index) {
+  return index > 0 ? index - 1 : HAS_WALLS<AXIS> ? 0 : CELLS<AXIS> - 1;
+}
 
 // Whether the nth level of the tile that starts at level k is within the grid.
 inline bool is_level(int k, int n) { return NZ % PROJECTION_TILE.z == 0 || k + n < NZ; }
@@ -26,8 +43,8 @@ extern "C" __global__ void divergence(In<real> state, In<real> level_table, Out<
   }
 #pragma unroll
   for (int n = 0; n < PROJECTION_TILE.z; ++n) {
-    const Cell cell{base.i, base.j, base.k + n};
-    if (is_level(base.k, n)) scratch[cell.dense()] = inflow[n] * real(1.0 / (double(NX) * NY));
+    if (is_level(base.k, n))
+      scratch[in_scratch(base.i, base.j, base.k + n)] = inflow[n] * real(1.0 / (double(NX) * NY));
   }
 }
 
@@ -36,15 +53,17 @@ extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_ta
   const Levels levels{level_table};
   const Cell base = column_base(PROJECTION_TILE);
   if (base.i >= NX || base.j >= NY) return;
-  const Index west = base.i > 0 ? -1 : NX - 1;
-  const Index south = Index(base.j > 0 ? -1 : NY - 1) * NX;
+  const Index own = in_scratch(base.i, base.j, base.k), level = Index(NX) * NY;
+  const Index west = transform_order<X>(previous<X>(base.i)) - transform_order<X>(base.i);
+  const Index south =
+      Index(transform_order<Y>(previous<Y>(base.j)) - transform_order<Y>(base.j)) * NX;
 
   real velocity[PROJECTION_TILE.z][3];
-  real below = scratch[Cell{base.i, base.j, max(base.k - 1, 0)}.dense()];
+  real below = scratch[base.k > 0 ? own - level : own];
 #pragma unroll
   for (int n = 0; n < PROJECTION_TILE.z; ++n) {
     if (!is_level(base.k, n)) break;
-    const Index up = n * STRIDE<Z>, d = base.dense() + n * Index(NX) * NY;
+    const Index up = n * STRIDE<Z>, d = own + n * level;
     const real here = scratch[d];
     velocity[n][U] = around(base, state, U)[up] - (here - scratch[d + west]) * PER_DX;
     velocity[n][V] = around(base, state, V)[up] - (here - scratch[d + south]) * PER_DY;
@@ -58,3 +77,5 @@ extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_ta
       around(base, state, axis)[n * STRIDE<Z>] = velocity[n][axis];
   }
 }
+
+extern "C" __global__ void fill_halos(Out<real> state) { fill_halos_of<0, FIELDS, true>(state); }

@@ -83,7 +83,7 @@ struct ColumnSurvey {
     for_each<X, 3>([&](auto axis) {
       constexpr int AXIS = axis.value;
       const real per_width = AXIS == X ? PER_DX : AXIS == Y ? PER_DY : levels.per_thickness(cell.k);
-      if constexpr ((AXIS == X ? NX : AXIS == Y ? NY : NZ) > 1) {
+      if constexpr (CELLS<AXIS> > 1) {
         rate += fastest_face<AXIS>(state, backgrounds, cell) * per_width;
       }
       Cell high = next_along<AXIS>(cell);

@@ -8,8 +8,12 @@
 constexpr int COLUMNS = TENDENCY_TILE.x, ROWS = TENDENCY_TILE.y;
 static_assert(COLUMNS == 32 && ROWS <= COLUMNS, "a row is one warp");
 
-// dt is in device memory, so that the launches of a step are the same every time.
-extern "C" __global__ void set_step(Out<double> clock, double dt) { clock[0] = dt; }
+// dt, and the time at the end of each stage, are in device memory, so that the launches of a step
+// are the same every time.
+extern "C" __global__ void set_step(Out<double> clock, double dt, double first, double second,
+                                    double last) {
+  clock[0] = dt, clock[1] = first, clock[2] = second, clock[3] = last;
+}
 
 template <int COUNT>
 struct Exchange {
@@ -26,7 +30,7 @@ inline Cell clamped(Cell corner, int column, int row, int k) {
 template <int FIRST, int COUNT>
 __forceinline__ void prefetch_above(Cell cell, In<real> state, Out<real> tendencies, int stage) {
   for_each<FIRST, COUNT>([&](auto field) {
-    if (cell.k + HALO + 1 < NZ) around(cell, state, field.value).prefetch((HALO + 1) * STRIDE<Z>);
+    if (cell.k + REACH + 1 < NZ) around(cell, state, field.value).prefetch((REACH + 1) * STRIDE<Z>);
     if (stage > 0) around(cell, tendencies, field.value).prefetch(STRIDE<Z>);
   });
 }
@@ -46,17 +50,26 @@ __forceinline__ void vertical_fluxes(Flow flow, Cell cell, real (&bottom)[COUNT]
   });
 }
 
+template <typename Formula, int FIRST, int COUNT>
+__forceinline__ void add_sources(Inputs<> inputs, Cell cell, real (&tendency)[COUNT]) {
+  if constexpr (Formula::RESULTS > 0) {
+    real sources[FIELDS];
+    Formula::evaluate(inputs, cell, sources);
+    for_each<0, COUNT>([&](auto n) { tendency[n.value] += sources[FIRST + n.value]; });
+  }
+}
+
 // Steps the fields FIRST to FIRST + COUNT - 1. What is touched only once is marked as streaming,
 // which leaves the caches to the stencils.
-template <int FIRST, int COUNT>
-__forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds, double dt,
-                             int stage, Out<real> next, Out<real> tendencies) {
-  // Two copies, so that one barrier a level is enough.
-  __shared__ Exchange<COUNT> exchanges[2];
+template <int FIRST, int COUNT, bool NEAR_SIDE>
+__forceinline__ void advance(Inputs<> inputs, Levels levels, In<real> backgrounds, double dt,
+                             int stage, Out<real> next, Out<real> tendencies,
+                             Exchange<COUNT> (&exchanges)[2]) {
+  const In<real> state = inputs.state;
   const real gamma = dt * (stage == 0 ? GAMMA_0 : stage == 1 ? GAMMA_1 : GAMMA_2);
   const real zeta = dt * (stage == 0 ? ZETA_0 : stage == 1 ? ZETA_1 : ZETA_2);
-  const Flow<true> flow{state, levels, backgrounds};
-  const Flow<false> interior_flow{state, levels, backgrounds};
+  const Flow<true, NEAR_SIDE> flow{inputs, levels, backgrounds};
+  const Flow<false, NEAR_SIDE> interior_flow{inputs, levels, backgrounds};
   const Cell corner = block_corner(TENDENCY_TILE);
   const int column = threadIdx.x, row = threadIdx.y, end = min(corner.k + TENDENCY_TILE.z, NZ);
   const bool on_edge = row == ROWS;
@@ -69,7 +82,7 @@ __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds
     real tendency[COUNT];
     if (inside) {
       if (k + 1 < end) prefetch_above<FIRST, COUNT>(cell, state, tendencies, stage);
-      if (k + 1 >= HALO && k + 1 <= NZ - HALO) {
+      if (k + 1 >= REACH && k + 1 <= NZ - REACH) {
         vertical_fluxes<FIRST>(interior_flow, cell, bottom, tendency);
       } else {
         vertical_fluxes<FIRST>(flow, cell, bottom, tendency);
@@ -82,8 +95,8 @@ __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds
     const Cell x_side = on_edge ? clamped(corner, COLUMNS, min(column, ROWS - 1), k) : cell;
     real west[COUNT];
     for_each<0, COUNT>([&](auto n) {
-      west[n.value] = flow.flux<FIRST + n.value, X>(x_side);
-      exchange.south[n.value][row][column] = flow.flux<FIRST + n.value, Y>(cell);
+      west[n.value] = flow.template flux<FIRST + n.value, X>(x_side);
+      exchange.south[n.value][row][column] = flow.template flux<FIRST + n.value, Y>(cell);
       if (on_edge && column < ROWS) exchange.east_edge[n.value][column] = west[n.value];
     });
 
@@ -94,6 +107,7 @@ __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds
           inside && stage > 0 ? __ldcs(&around(cell, tendencies, FIRST + n.value)[0]) : real(0);
     });
     if (inside) {
+      add_sources<Sources, FIRST>(inputs, cell, tendency);
       for_each<0, COUNT>([&](auto n) {
         tendency[n.value] += body_force<FIRST + n.value>(state, cell);
         base[n.value] = around(cell, state, FIRST + n.value)[0] + zeta * base[n.value];
@@ -111,19 +125,40 @@ __forceinline__ void advance(In<real> state, Levels levels, In<real> backgrounds
       if (!inside) return;
       const real whole =
           tendency[n.value] + (west[n.value] - east) * PER_DX + (south - north) * PER_DY;
-      // w stays zero on the lids.
+      // A velocity stays zero on its walls.
+      constexpr bool HAS_OWN_WALLS = FIELD == W || (FIELD < W && NEAR_SIDE && HAS_WALLS<FIELD>);
       __stcs(&around(cell, next, FIELD)[0],
-             FIELD == W && k == 0 ? real(0) : base[n.value] + gamma * whole);
+             HAS_OWN_WALLS && cell.along(FIELD) == 0 ? real(0) : base[n.value] + gamma * whole);
       if (FIELD == W && k == NZ - 1) around(cell, next, W)[STRIDE<Z>] = 0;
       if (stage < 2) __stcs(&around(cell, tendencies, FIELD)[0], whole);
     });
   }
 }
 
+template <int AXIS>
+bool is_near_wall(int first, int width) {
+  return HAS_WALLS<AXIS> && (first < REACH || first + width > CELLS<AXIS> - REACH);
+}
+
+// Only the tiles beside a side wall take the code that tests for one.
+template <int FIRST, int COUNT, typename... Arguments>
+__forceinline__ void advance_tile(Arguments... arguments) {
+  // Two copies, so that one barrier a level is enough.
+  __shared__ Exchange<COUNT> exchanges[2];
+  if constexpr (WALLS_IN_X || WALLS_IN_Y) {
+    const Cell corner = block_corner(TENDENCY_TILE);
+    if (is_near_wall<X>(corner.i, COLUMNS) || is_near_wall<Y>(corner.j, ROWS)) {
+      return advance<FIRST, COUNT, true>(arguments..., exchanges);
+    }
+  }
+  advance<FIRST, COUNT, false>(arguments..., exchanges);
+}
+
 // Many fields would not fit one kernel's registers, so each group of them has its own.
-#define TENDENCY_KERNEL(NAME, FIRST, COUNT)                                                    \
-  extern "C" __global__ void __launch_bounds__(COLUMNS*(ROWS + 1), TENDENCY_BLOCKS)            \
-      NAME(In<real> state, In<real> levels, In<real> backgrounds, In<double> clock, int stage, \
-           Out<real> next, Out<real> tendencies) {                                             \
-    advance<FIRST, COUNT>(state, {levels}, backgrounds, clock[0], stage, next, tendencies);    \
+#define TENDENCY_KERNEL(NAME, FIRST, COUNT)                                                        \
+  extern "C" __global__ void __launch_bounds__(COLUMNS*(ROWS + 1), TENDENCY_BLOCKS) NAME(          \
+      In<real> state, In<real> stored, In<double> profiles, In<real> levels, In<real> backgrounds, \
+      In<double> clock, int stage, Out<real> next, Out<real> tendencies) {                         \
+    advance_tile<FIRST, COUNT>(Inputs<>{state, stored, profiles}, Levels{levels}, backgrounds,     \
+                               clock[0], stage, next, tendencies);                                 \
   }

@@ -6,23 +6,25 @@
 // chained through shared memory, and each thread then finishes its segment. A column that fits one
 // block is thus read and written once.
 
-constexpr int FAST_MODES = FAST_POINTS / 2 + 1;
-constexpr Index MODES = Index(FAST_MODES) * SLOW_POINTS;
-// Modes m and n - m share an eigenvalue, and so their pivots.
-constexpr Index DISTINCT_MODES = Index(FAST_MODES) * (SLOW_POINTS / 2 + 1);
+// Without walls, slow modes m and n - m share an eigenvalue, and so their pivots.
+constexpr Index DISTINCT_MODES =
+    Index(FAST_MODES) * (SLOW_WALLS ? SLOW_POINTS : SLOW_POINTS / 2 + 1);
+// With walls along the fast axis, the two parts of a value are different modes: see cosine.cu.
+constexpr int PARTS = FAST_WALLS ? 2 : 1;
 
-inline double eigenvalue(int mode, int points, double per_spacing) {
-  const double root = 2 * sinpi(double(mode) / points) * per_spacing;
+inline double eigenvalue(int mode, int points, bool has_walls, double per_spacing) {
+  const double root = 2 * sinpi(double(mode) / points / (has_walls ? 2 : 1)) * per_spacing;
   return root * root;
 }
 
 // Runs once. A pivot is its upper coupling plus an excess, whose recurrence never subtracts.
 extern "C" __global__ void factorise(In<real> level_table, Out<real> reciprocal_pivots) {
   const Levels levels{level_table};
-  const Index mode = Index(blockIdx.x) * blockDim.x + threadIdx.x;
+  const Index part = Index(blockIdx.x) * blockDim.x + threadIdx.x, mode = part / PARTS;
   if (mode >= DISTINCT_MODES) return;
-  const double horizontal = eigenvalue(mode % FAST_MODES, FAST_POINTS, NX > 1 ? PER_DX : PER_DY) +
-                            eigenvalue(mode / FAST_MODES, SLOW_POINTS, PER_DY);
+  const int fast = part % PARTS == 0 ? mode % FAST_MODES : FAST_POINTS - mode % FAST_MODES;
+  const double horizontal = eigenvalue(fast, FAST_POINTS, FAST_WALLS, NX > 1 ? PER_DX : PER_DY) +
+                            eigenvalue(mode / FAST_MODES, SLOW_POINTS, SLOW_WALLS, PER_DY);
   double inherited = 0;
   for (int k = 0; k < NZ; ++k) {
     const double upper = levels.coupling(k + 1),
@@ -30,7 +32,7 @@ extern "C" __global__ void factorise(In<real> level_table, Out<real> reciprocal_
     // The mean mode's last pivot is 0: its potential is free, and is pinned to 0 there.
     const double reciprocal = upper + excess > 0 ? 1 / (upper + excess) : 0;
     inherited = upper * excess * reciprocal;
-    reciprocal_pivots[k * DISTINCT_MODES + mode] = reciprocal;
+    reciprocal_pivots[k * DISTINCT_MODES * PARTS + part] = reciprocal;
   }
 }
 
@@ -38,25 +40,43 @@ extern "C" __global__ void factorise(In<real> level_table, Out<real> reciprocal_
 constexpr int SEGMENTS = SOLVE_TILE.y, SEGMENT_LEVELS = SOLVE_TILE.z;
 constexpr int SPAN = SEGMENTS * SEGMENT_LEVELS, SPANS = pieces(NZ, SPAN);
 
-inline complex multiply_add(real factor, complex x, complex value) {
-  return {fma(factor, x.x, value.x), fma(factor, x.y, value.y)};
+// What multiplies the parts of a value.
+struct Factor {
+  real parts[PARTS];
+  Factor operator*(Factor other) const {
+    for (int n = 0; n < PARTS; ++n) other.parts[n] *= parts[n];
+    return other;
+  }
+  complex operator*(complex value) const {
+    return {parts[0] * value.x, parts[PARTS - 1] * value.y};
+  }
+};
+
+inline Factor uniform(real value) {
+  Factor factor;
+  for (real& part : factor.parts) part = value;
+  return factor;
 }
 
-// Solves the recurrence over one span, in place, UPWARD or downward. `carry` is the solution just
+inline complex multiply_add(Factor factor, complex x, complex value) {
+  return {fma(factor.parts[0], x.x, value.x), fma(factor.parts[PARTS - 1], x.y, value.y)};
+}
+
+// Solves the recurrence over one span, in place, RISING or downward. `carry` is the solution just
 // before the span, and becomes the one at its end.
-template <bool UPWARD, typename Factors>
+template <bool RISING, typename Factors>
 __forceinline__ void sweep(complex (&values)[SEGMENT_LEVELS], Factors factor, complex& carry) {
   __shared__ complex segment_values[SEGMENTS][SOLVE_TILE.x];
-  __shared__ real segment_factors[SEGMENTS][SOLVE_TILE.x];
-  const int lane = threadIdx.x, place = UPWARD ? threadIdx.y : SEGMENTS - 1 - threadIdx.y;
-  const auto level = [](int step) { return UPWARD ? step : SEGMENT_LEVELS - 1 - step; };
+  __shared__ Factor segment_factors[SEGMENTS][SOLVE_TILE.x];
+  const int lane = threadIdx.x, place = RISING ? threadIdx.y : SEGMENTS - 1 - threadIdx.y;
+  const auto level = [](int step) { return RISING ? step : SEGMENT_LEVELS - 1 - step; };
 
   complex x{0, 0};
-  real product = 1;
+  Factor product = uniform(1);
 #pragma unroll
   for (int step = 0; step < SEGMENT_LEVELS; ++step) {
     x = multiply_add(factor(level(step)), x, values[level(step)]);
-    product *= factor(level(step));
+    product = product * factor(level(step));
   }
   if (SPANS > 1) __syncthreads();
   segment_values[place][lane] = x;
@@ -74,34 +94,34 @@ __forceinline__ void sweep(complex (&values)[SEGMENT_LEVELS], Factors factor, co
 }
 
 // Two blocks fit a multiprocessor only if a segment takes few registers.
-constexpr int SOLVE_BLOCKS = SEGMENT_LEVELS * sizeof(real) <= 32 ? 2 : 1;
+constexpr int SOLVE_BLOCKS = SEGMENT_LEVELS * sizeof(Factor) <= 32 ? 2 : 1;
 
 extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCKS)
     solve_columns(In<real> level_table, In<real> reciprocal_pivots, Out<real> scratch) {
   const Levels levels{level_table};
   const Index mode = Index(blockIdx.x) * SOLVE_TILE.x + threadIdx.x;
   const int slow = mode / FAST_MODES, fast = mode % FAST_MODES;
-  const Index distinct = Index(min(slow, SLOW_POINTS - slow)) * FAST_MODES + fast;
-  const auto spectrum = [&](int k) -> complex& {
-    return reinterpret_cast<complex&>(scratch[SPECTRUM_START + 2 * (k * MODES + mode)]);
-  };
+  const Index distinct =
+      Index(SLOW_WALLS ? slow : min(slow, SLOW_POINTS - slow)) * FAST_MODES + fast;
 
   complex values[SEGMENT_LEVELS];
-  real pivots[SEGMENT_LEVELS];
+  Factor pivots[SEGMENT_LEVELS];
   int first = 0;
   const auto exists = [&](int n) { return mode < MODES && first + n < NZ; };
   const auto load = [&](int span) {
     first = span * SPAN + threadIdx.y * SEGMENT_LEVELS;
 #pragma unroll
     for (int n = 0; n < SEGMENT_LEVELS; ++n) {
-      values[n] = exists(n) ? spectrum(first + n) : complex{0, 0};
-      pivots[n] = exists(n) ? reciprocal_pivots[(first + n) * DISTINCT_MODES + distinct] : real(0);
+      values[n] = exists(n) ? spectrum(scratch, first + n, mode) : complex{0, 0};
+      const Index pivot = ((first + n) * DISTINCT_MODES + distinct) * PARTS;
+      for (int part = 0; part < PARTS; ++part)
+        pivots[n].parts[part] = exists(n) ? reciprocal_pivots[pivot + part] : real(0);
     }
   };
   const auto store = [&] {
 #pragma unroll
     for (int n = 0; n < SEGMENT_LEVELS; ++n) {
-      if (exists(n)) spectrum(first + n) = values[n];
+      if (exists(n)) spectrum(scratch, first + n, mode) = values[n];
     }
   };
 
@@ -109,15 +129,16 @@ extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCK
   for (int span = 0; span < SPANS; ++span) {
     load(span);
 #pragma unroll
-    for (int n = 0; n < SEGMENT_LEVELS; ++n)
-      values[n] = {values[n].x * pivots[n], values[n].y * pivots[n]};
-    sweep<true>(values, [&](int n) { return levels.coupling(first + n) * pivots[n]; }, carry);
+    for (int n = 0; n < SEGMENT_LEVELS; ++n) values[n] = pivots[n] * values[n];
+    sweep<true>(
+        values, [&](int n) { return uniform(levels.coupling(first + n)) * pivots[n]; }, carry);
     if (span < SPANS - 1) store();
   }
   carry = {0, 0};
   for (int span = SPANS - 1; span >= 0; --span) {
     if (span < SPANS - 1) load(span);
-    sweep<false>(values, [&](int n) { return levels.coupling(first + n + 1) * pivots[n]; }, carry);
+    sweep<false>(
+        values, [&](int n) { return uniform(levels.coupling(first + n + 1)) * pivots[n]; }, carry);
     store();
   }
 }

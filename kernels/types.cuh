@@ -2,7 +2,7 @@
 
 enum Axis { X, Y, Z };
 enum Velocity { U, V, W };
-enum class Stencil { Centered2, Centered4, Upwind1, Upwind3, Upwind5, Weno3, Weno5 };
+enum class Stencil { Centered2, Centered4, Upwind1, Upwind3, Upwind5, Weno3, Weno5, Weno7, Weno9 };
 
 // The cells that one block covers.
 struct Tile {

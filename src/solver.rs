@@ -1,22 +1,28 @@
 //! What a simulation asks of a backend.
 
 use crate::error::Result;
+use crate::model::RK3_STAGES;
 
 /// Work may run asynchronously. A survey or a copy sees the state as it was when it was started,
 /// whatever is asked for before it is finished.
 pub(crate) trait Solver: Send {
-    /// Replaces a field with values in [z][y][x] order. Follow the last with [`Self::project`].
+    /// Replaces a field with values in [z][y][x] order. Follow the last with [`Self::project`]
+    /// and [`Self::prepare`].
     fn load(&mut self, field: usize, values: &[f64]) -> Result<()>;
 
     /// Removes the divergent part of the velocity.
     fn project(&mut self) -> Result<()>;
 
+    /// Takes the state to be at `time`, and computes what formulas need of it. Each step does so
+    /// for the state that it leaves.
+    fn prepare(&mut self, time: f64) -> Result<()>;
+
     /// One RK3 step.
-    fn advance(&mut self, dt: f64) -> Result<()>;
+    fn advance(&mut self, step: Step) -> Result<()>;
 
     /// The same step, with the name and the seconds of each launch, if the backend has launches.
-    fn advance_timed(&mut self, dt: f64) -> Result<Vec<(String, f64)>> {
-        self.advance(dt).map(|()| Vec::new())
+    fn advance_timed(&mut self, step: Step) -> Result<Vec<(String, f64)>> {
+        self.advance(step).map(|()| Vec::new())
     }
 
     /// All the memory in use on the GPU, if there is one.
@@ -28,33 +34,53 @@ pub(crate) trait Solver: Send {
 
     fn finish_survey(&mut self) -> Result<Survey>;
 
-    fn start_copy(&mut self, field: usize) -> Result<()>;
+    /// Of a field or a diagnostic.
+    fn start_copy(&mut self, quantity: usize) -> Result<()>;
 
-    /// The field's values in [z][y][x] order.
-    fn finish_copy(&mut self, field: usize) -> Result<Vec<f64>>;
+    /// The values in [z][y][x] order.
+    fn finish_copy(&mut self, quantity: usize) -> Result<Vec<f64>>;
+}
+
+/// `end` is the clock's own time, which may differ from `start + dt` by round-off.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Step {
+    pub start: f64,
+    pub dt: f64,
+    pub end: f64,
+}
+
+impl Step {
+    /// The time of the state that each stage leaves.
+    pub fn stage_ends(self) -> [f64; 3] {
+        let [first, second, _] = RK3_STAGES.map(|(gamma, zeta)| gamma + zeta);
+        [self.start + first * self.dt, self.start + (first + second) * self.dt, self.end]
+    }
 }
 
 /// The reductions over the whole state that step control and the health check need.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Survey {
     /// The largest |u|/Δx + |v|/Δy + |w|/Δz of the total flow in any cell.
     pub advection_rate: f64,
-    /// The largest |∂b/∂x| + |∂b/∂y| + |∂b/∂z| of the total buoyancy.
+    /// The largest |∂b/∂x| + |∂b/∂y| + |∂b/∂z| of the total buoyancy, if that is linear.
     pub buoyancy_gradient: f64,
     /// The volume mean of (u² + v² + w²)/2, without the background.
     pub kinetic_energy: f64,
     /// The first field that holds a NaN or an infinity, and the index of the first such value.
     pub non_finite: Option<(usize, usize)>,
+    /// The largest value of each of the model's gauges.
+    pub readings: Vec<f64>,
 }
 
 impl Survey {
-    /// The survey of two parts of the grid together.
+    /// The survey of two parts of the grid together. The readings are added afterwards.
     pub fn merge(self, other: Self) -> Self {
         Self {
             advection_rate: self.advection_rate.max(other.advection_rate),
             buoyancy_gradient: self.buoyancy_gradient.max(other.buoyancy_gradient),
             kinetic_energy: self.kinetic_energy + other.kinetic_energy,
             non_finite: self.non_finite.into_iter().chain(other.non_finite).min(),
+            readings: Vec::new(),
         }
     }
 }

@@ -6,6 +6,7 @@ use super::Configuration;
 use crate::error::Result;
 use crate::model::{Plan, VELOCITY_NAMES};
 use crate::simulation::{MemoryNeeded, STEPS_BETWEEN_CHECKS, Settings, Simulation};
+use crate::solver::Step;
 
 /// Timing goes on for this long, or for one batch if that is longer.
 const SECONDS_OF_TIMING: f64 = 0.5;
@@ -74,9 +75,12 @@ fn seconds_a_step(simulation: &mut Simulation) -> Result<f64> {
 }
 
 fn kernel_times(simulation: &mut Simulation) -> Result<Vec<(String, f64)>> {
-    let (dt, mut totals) = (simulation.dt(), Vec::<(String, f64)>::new());
+    let (start, dt) = (simulation.time(), simulation.dt());
+    let mut totals = Vec::<(String, f64)>::new();
     for _ in 0..PROFILED_STEPS {
-        for (name, seconds) in simulation.solver().advance_timed(dt)? {
+        for (name, seconds) in
+            simulation.solver().advance_timed(Step { start, dt, end: start + dt })?
+        {
             let share = seconds / PROFILED_STEPS as f64;
             match totals.iter_mut().find(|total| total.0 == name) {
                 Some(total) => total.1 += share,

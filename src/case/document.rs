@@ -1,5 +1,6 @@
 //! A TOML document that remembers where each key and value was written.
 
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,6 +8,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::error::{Error, Result, Span};
+
+const LARGEST_FILE: u64 = 4 << 20;
 
 #[derive(Clone, Debug)]
 pub(super) struct Node {
@@ -35,8 +38,14 @@ pub(super) struct Entry {
 }
 
 impl Node {
-    /// Parses the whole document at `source`.
-    pub fn parse_document(source: &Span, folder: &Path) -> Result<Self> {
+    pub fn read_file(path: &Path) -> Result<Self> {
+        let folder = path.parent().unwrap_or(Path::new(""));
+        Self::parse_text(&path.display().to_string(), &read_text(path)?, folder)
+    }
+
+    /// Parses a whole document, which errors will call `origin`.
+    pub fn parse_text(origin: &str, text: &str, folder: &Path) -> Result<Self> {
+        let source = &Span::whole(origin, text.trim_start_matches('\u{feff}'));
         let table = DeTable::parse(source.text()).map_err(|error| {
             let span = error.span().map_or(source.clone(), |range| source.part(range));
             Error::input(format!("this is not valid TOML: {}", error.message())).at(&span)
@@ -95,6 +104,17 @@ impl Node {
         Ok(Self { value, span, folder: folder.clone() })
     }
 
+    /// The value of a key, if this is a table that has it.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let Value::Table(entries) = &self.value else { return None };
+        entries.iter().find(|entry| entry.key == key).map(|entry| &entry.node)
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Self> {
+        let Value::Table(entries) = &mut self.value else { return None };
+        Some(entries.remove(entries.iter().position(|entry| entry.key == key)?).node)
+    }
+
     pub fn to_toml(&self) -> toml::Value {
         match &self.value {
             Value::Text(text) => text.clone().into(),
@@ -108,4 +128,21 @@ impl Node {
             ),
         }
     }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let name = path.display();
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+        .map_err(|error| Error::input(format!("cannot read {name}: {error}")))?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(Error::input(format!("{name} is over 4 MiB, too large for a case file")));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = 1 + valid.iter().filter(|byte| **byte == b'\n').count();
+        Error::input(format!("{name} is not UTF-8 text, from line {line}"))
+            .help("a case is a TOML file; save it with the UTF-8 encoding")
+    })
 }

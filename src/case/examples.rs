@@ -8,18 +8,26 @@ pub(crate) struct Example {
     pub text: &'static str,
 }
 
-pub(crate) const EXAMPLES: [Example; 2] = [
-    Example {
-        name: "eady",
-        summary: "A front breaks into eddies over ten days",
-        text: include_str!("../../examples/eady.toml"),
-    },
-    Example {
-        name: "benchmark",
-        summary: "A rotating, stratified box of noise, for timing a step",
-        text: include_str!("../../examples/benchmark.toml"),
-    },
-];
+macro_rules! examples {
+    ($($name:literal: $summary:literal,)*) => {
+        [$(Example {
+            name: $name,
+            summary: $summary,
+            text: include_str!(concat!("../../examples/", $name, ".toml")),
+        }),*]
+    };
+}
+
+pub(crate) const EXAMPLES: [Example; 8] = examples! {
+    "eady": "A front breaks into eddies over ten days",
+    "wind_convection": "Wind and cooling deepen a mixed layer, with LES and TEOS-10",
+    "langmuir": "Surface waves turn a wind-driven layer into windrows",
+    "symmetric_instability": "A front overturns in slanted cells",
+    "baroclinic_adjustment": "A front in a channel slumps into mesoscale eddies",
+    "kelvin_helmholtz": "A stratified shear layer rolls up into billows",
+    "tilted_boundary_layer": "A current along a slope overturns its bottom layer",
+    "benchmark": "A rotating, stratified box of noise, for timing a step",
+};
 
 pub(crate) fn find_example(name: &str) -> Result<&'static Example> {
     EXAMPLES.iter().find(|example| example.name == name).ok_or_else(|| {

@@ -2,19 +2,19 @@
 
 use super::document::{Entry, Node};
 use super::names::Names;
+use super::terms::Setting;
 use crate::error::Result;
-use crate::formula::RandomKey;
-use crate::model::{Field, FileVariable, Formula, Grid, Initial, Location, W, X, Y, Z};
+use crate::formula::{Kind, Variable};
+use crate::model::{
+    AXIS_NAMES, ConditionKind, Field, FileVariable, Formula, Grid, Initial, Location, Sampled, W,
+    WALL_NAMES, WallCondition, X, Y, Z,
+};
 
 const VELOCITY_LONG_NAMES: [&str; 3] = ["x velocity", "y velocity", "upward velocity"];
+const KEYS: [&str; 5] = ["initial", "background", "forcing", "units", "long_name"];
 
 /// Every field, as yet without diffusion or buoyancy.
-pub(super) fn read(
-    entries: &[Entry],
-    names: &Names,
-    grid: &Grid,
-    start: f64,
-) -> Result<Vec<Field>> {
+pub(super) fn read(entries: &[Entry], names: &Names, setting: Setting) -> Result<Vec<Field>> {
     let mut fields = Vec::new();
     for (index, name) in names.fields.iter().enumerate() {
         let mut field = Field {
@@ -23,61 +23,140 @@ pub(super) fn read(
             units: (index <= W).then(|| "m s-1".to_owned()),
             initial: Initial::Zero,
             background: None,
+            forcing: Vec::new(),
+            walls: Default::default(),
             diffusivity: [0.0; 3],
             buoyancy: 0.0,
         };
         if let Some(entry) = entries.iter().find(|entry| entry.key == *name) {
-            let title = format!("[fields.{name}]");
-            let keys = ["initial", "background", "units", "long_name"];
-            let section = entry.node.section(&title, &keys)?;
-            let text = |node: &Node| node.text().map(String::from);
-            field.long_name = section.optional("long_name", text)?.or(field.long_name);
-            // The unit of a pure number is 1, which --set reads as a number.
-            let units =
-                |node: &Node| if node.span.text() == "1" { Ok("1".into()) } else { text(node) };
-            field.units = section.optional("units", units)?.or(field.units);
-            if let Some(node) = section.get("initial") {
-                field.initial = initial(node, names, start)?;
-            }
-            if let Some(node) = section.get("background") {
-                let background = node.formula(&names.for_background())?;
-                if index == W && crosses_a_lid(&background, grid) {
-                    return Err(
-                        node.error("the background of `w` must vanish at the top and bottom")
-                    );
-                }
-                field.background = Some(background);
-            }
+            Reader { names, setting, index }.read(&entry.node, &mut field)?;
         }
         fields.push(field);
     }
     Ok(fields)
 }
 
-fn initial(node: &Node, names: &Names, start: f64) -> Result<Initial> {
-    if !node.is_table() {
-        return node.formula(&names.for_initial(start)).map(Initial::Formula);
-    }
-    let source = node.section("an initial file", &["file", "variable", "time"])?;
-    let file = source.require("file")?;
-    Ok(Initial::File(FileVariable {
-        path: file.folder.join(file.text()?),
-        variable: source.require("variable")?.text()?.to_owned(),
-        time: source.optional("time", |time| time.number(&names.numbers))?,
-        span: node.span.clone(),
-    }))
+/// Reads the table of the field `index`.
+struct Reader<'a> {
+    names: &'a Names,
+    setting: Setting<'a>,
+    index: usize,
 }
 
-/// Whether a vertical velocity is more than round-off on a lid, beside its value at some level.
-fn crosses_a_lid(w: &Formula, grid: &Grid) -> bool {
-    let extent = |axis| if w.expression.varies_along(axis) { grid.size[axis] as isize } else { 1 };
-    let largest = |location, k: usize| {
-        let row = |j| (0..extent(X), j, k);
-        (0..extent(Y))
-            .flat_map(|j| grid.sample(&w.expression, location, row(j), RandomKey::default()))
-            .fold(0.0, |largest: f64, value| largest.max(value.abs()))
+impl Reader<'_> {
+    fn name(&self) -> &str {
+        &self.names.fields[self.index]
+    }
+
+    fn read(&self, node: &Node, field: &mut Field) -> Result<()> {
+        let title = format!("[fields.{}]", self.name());
+        let section = node.section(&title, &[&KEYS, WALL_NAMES.as_flattened()].concat())?;
+        field.long_name = section.optional("long_name", Node::label)?.or(field.long_name.take());
+        field.units = section.optional("units", Node::label)?.or(field.units.take());
+        field.initial =
+            section.optional("initial", |node| self.initial(node))?.unwrap_or(Initial::Zero);
+        field.background = section.optional("background", |node| self.background(node))?;
+        field.forcing = section.optional("forcing", |node| self.forcing(node))?.unwrap_or_default();
+        for axis in [X, Y, Z] {
+            for (side, key) in WALL_NAMES[axis].into_iter().enumerate() {
+                field.walls[axis][side] =
+                    section.optional(key, |node| self.wall(node, axis, side))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn sampled(&self, formula: Formula) -> Result<Sampled> {
+        Sampled::new(formula, self.setting.grid, Location::of(self.index).stagger())
+    }
+
+    fn initial(&self, node: &Node) -> Result<Initial> {
+        if !node.is_table() {
+            let Formula { expression, span } = node.formula(&self.names.for_initial())?;
+            let start = |variable| (variable == Variable::Time).then(|| self.setting.start.into());
+            let formula = Formula { expression: expression.substitute(start), span };
+            return self.sampled(formula).map(Initial::Formula);
+        }
+        let source = node.section("an initial file", &["file", "variable", "time"])?;
+        Ok(Initial::File(FileVariable {
+            path: source.require("file")?.path()?,
+            variable: source.require("variable")?.text()?.to_owned(),
+            time: source.optional("time", |time| time.number(&self.names.numbers))?,
+            span: node.span.clone(),
+        }))
+    }
+
+    fn background(&self, node: &Node) -> Result<Sampled> {
+        let (background, axis) = (node.formula(&self.names.for_background())?, self.index);
+        if axis <= Z
+            && self.setting.grid.bounded[axis]
+            && crosses_a_wall(&background, self.setting.grid, axis)?
+        {
+            let ([low, high], name) = (WALL_NAMES[axis], self.name());
+            return Err(node
+                .error(format!("the background of `{name}` must vanish at the {high} and {low}")));
+        }
+        self.sampled(background)
+    }
+
+    fn forcing(&self, node: &Node) -> Result<Vec<Formula>> {
+        let (scope, what) = (self.names.for_state(), format!("the forcing of `{}`", self.name()));
+        let mut points = Location::of(self.index).stagger();
+        // A velocity is not forced on its own walls.
+        (0..3).for_each(|axis| points[axis] &= !self.setting.grid.bounded[axis]);
+        let term = |node| self.setting.finite(node, &scope, points, &what);
+        if node.is_table() {
+            node.entries()?.iter().map(|entry| term(&entry.node)).collect()
+        } else {
+            Ok(vec![term(node)?])
+        }
+    }
+
+    fn wall(&self, node: &Node, axis: usize, side: usize) -> Result<WallCondition> {
+        let (name, wall, grid) = (self.name(), WALL_NAMES[axis][side], self.setting.grid);
+        if !grid.bounded[axis] {
+            return Err(node
+                .error(format!("there is no {wall} wall, since {} is periodic", AXIS_NAMES[axis]))
+                .help("make that axis \"bounded\" in grid.topology"));
+        }
+        if self.index == axis {
+            return Err(
+                node.error(format!("`{name}` is 0 at the {wall}, and takes no condition there"))
+            );
+        }
+        let forms = "write { flux = ... }, { value = ... } or { gradient = ... }";
+        let entries = node.entries().map_err(|error| error.help(forms))?;
+        node.section("a boundary condition", &ConditionKind::NAMES.map(|kind| kind.0))?;
+        let given =
+            ConditionKind::NAMES.iter().find_map(|(key, kind)| Some((*kind, node.get(key)?)));
+        let (kind, text) = given
+            .filter(|_| entries.len() == 1)
+            .ok_or_else(|| node.error("a wall takes exactly one condition").help(forms))?;
+        let scope = match kind {
+            ConditionKind::Flux => self.names.for_flux(),
+            ConditionKind::Value | ConditionKind::Gradient => self.names.for_ghost(),
+        };
+        let Formula { expression, span } = text.formula(&scope)?;
+        let on_wall = |variable| {
+            (variable == Variable::Coordinate(axis)).then(|| grid.bounds[axis][side].into())
+        };
+        let formula = Formula { expression: expression.substitute(on_wall), span };
+        let what = format!("the {wall} {} of `{name}`", kind.name());
+        self.setting.range(&formula, [false; 3], &what)?;
+        Ok(WallCondition { kind, formula })
+    }
+}
+
+/// Whether the velocity along `axis` is more than round-off on a wall, beside its value inside.
+fn crosses_a_wall(velocity: &Formula, grid: &Grid, axis: usize) -> Result<bool> {
+    let largest = |expression, location: Location| -> Result<f64> {
+        let formula = Formula { expression, span: velocity.span.clone() };
+        let [least, greatest] =
+            Sampled::new(formula, grid, location.stagger())?.extremes(grid, 0.0);
+        Ok(least.value.abs().max(greatest.value.abs()))
     };
-    let nz = grid.size[Z];
-    let on_lids = largest(Location::of(W), 0).max(largest(Location::of(W), nz));
-    on_lids > 0.0 && (0..nz).all(|k| on_lids > 1e-9 * largest(Location::Center, k))
+    let on_walls =
+        [false, true].map(|high| velocity.expression.within(Kind::OnWall { axis, high }));
+    let inside = largest(velocity.expression.clone(), Location::Center)?;
+    Ok(largest(on_walls.into_iter().sum(), Location::Face(axis))? > 1e-9 * inside)
 }

@@ -4,7 +4,7 @@ use super::document::Node;
 use super::names::Names;
 use crate::error::Result;
 use crate::formula::{RandomKey, Row};
-use crate::model::{Grid, Vertical, X, Y, Z};
+use crate::model::{Grid, Sampled, Vertical, X, Y, Z};
 
 const MOST_ALONG_AN_AXIS: u64 = 1 << 24;
 /// Far past any memory, and small enough that no count of bytes overflows.
@@ -74,10 +74,11 @@ fn z_faces(node: &Node, names: &Names, nz: usize) -> Result<Vec<f64>> {
     } else {
         let syntax = node.syntax()?;
         let scope = names.for_z_faces(&syntax).map_err(|error| error.at(&node.span))?;
-        let s: Vec<f64> = (0..=nz).map(|k| k as f64 / nz as f64).collect();
-        let random = RandomKey::default();
-        let row = Row { x: &s, y: 0.0, z: 0.0, spacing: [0.0; 3], first_cell: [0; 3], random };
-        scope.resolve(&syntax)?.evaluate(&row)
+        // s is the x of the faces of a unit row.
+        let (unit, points) = ([0.0, 1.0], [true, false, false]);
+        let row = Grid::new([nz, 1, 1], [true; 3], unit, unit, Vertical::Uniform(unit));
+        let formula = Sampled::new(node.formula(&scope)?, &row, points)?;
+        formula.row(&row, &Row::new(0..nz + 1, 0, 0), RandomKey::default())
     };
     if faces.len() != nz + 1 {
         let (expected, found) = (nz + 1, faces.len());

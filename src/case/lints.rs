@@ -1,14 +1,44 @@
 //! Warns of things that are allowed, but are probably not what was meant.
 
 use super::document::{Entry, Node, Value};
+use super::names::Declared;
 use super::overrides;
-use crate::formula::Syntax;
-use crate::model::VELOCITY_NAMES;
+use crate::formula::{Expression, Syntax};
+use crate::model::{ConditionKind, Model, Stepping, Timing, VELOCITY_NAMES, WALL_NAMES, Y};
 
 /// Keys whose strings are not formulas.
-const PLAIN_TEXT: [&str; 5] = ["title", "units", "long_name", "file", "variable"];
+const PLAIN_TEXT: [&str; 6] = ["title", "units", "long_name", "file", "variable", "tables"];
 
-pub(super) fn warnings(root: &Node, parameters: &[Entry], fields: &[Entry]) -> Vec<String> {
+pub(super) fn of_model(model: &Model, timing: &Timing) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (index, field) in model.fields.iter().enumerate() {
+        for (axis, walls) in
+            field.walls.iter().enumerate().filter(|(axis, _)| !model.diffuses(index, *axis))
+        {
+            for (condition, wall) in walls.iter().zip(WALL_NAMES[axis]) {
+                let kinds = condition.iter().map(|condition| condition.kind);
+                warnings.extend(kinds.filter(|kind| *kind != ConditionKind::Flux).map(|kind| {
+                    let (kind, name) = (kind.name(), &field.name);
+                    format!("the {wall} {kind} of `{name}` acts only through diffusion, and there is none")
+                }));
+            }
+        }
+    }
+    let varies = |component: &Expression| component.varies_along(Y);
+    if model.physics.rotation.iter().any(varies) && !model.grid.bounded[Y] && !model.grid.is_flat(Y)
+    {
+        warnings
+            .push("the rotation varies with y, which is periodic, so it jumps at the edge".into());
+    }
+    if model.terms.is_unsteady
+        && matches!(timing.stepping, Stepping::Adaptive { max_dt: f64::INFINITY, .. })
+    {
+        warnings.push("a formula depends on t, which the adaptive step does not heed; set time.max_dt to resolve it".into());
+    }
+    warnings
+}
+
+pub(super) fn of_text(root: &Node, Declared { parameters, fields, .. }: &Declared) -> Vec<String> {
     let mut formulas = Vec::new();
     collect_formulas(root, &mut formulas);
     let mut warnings = Vec::new();
@@ -30,7 +60,7 @@ pub(super) fn warnings(root: &Node, parameters: &[Entry], fields: &[Entry]) -> V
             warnings.push(format!("the parameter `{key}` was set, but no formula uses it"));
         }
     }
-    for Entry { key, .. } in fields {
+    for Entry { key, .. } in *fields {
         let lowercase = key.to_lowercase();
         if *key != lowercase && VELOCITY_NAMES.contains(&lowercase.as_str()) {
             warnings.push(format!("`{key}` is a tracer; the velocity is `{lowercase}`"));

@@ -1,31 +1,51 @@
 //! Reads a case and checks it, with errors that show the line at fault.
 
+mod closures;
 mod document;
 mod examples;
 mod fields;
 mod grid;
+mod include;
 mod lints;
+mod merge;
 mod names;
 mod output;
 mod overrides;
 mod physics;
 mod record;
+mod tables;
+mod terms;
+#[cfg(test)]
+mod tests;
 mod time;
 mod values;
 
 use std::fmt::Display;
-use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use document::Node;
 pub(crate) use examples::{EXAMPLES, find_example};
-use names::Names;
+use names::{Declared, Names};
+use terms::Setting;
 
-use crate::error::{Error, Result, Span};
-use crate::model::{Model, Plan, Scheme};
+use crate::error::Result;
+use crate::model::{Model, Physics, Plan, Scheme, Terms};
 
-const LARGEST_FILE: u64 = 4 << 20;
+const KEYS: [&str; 12] = [
+    "title",
+    "seed",
+    "include",
+    "parameters",
+    "tables",
+    "define",
+    "grid",
+    "physics",
+    "closure",
+    "fields",
+    "time",
+    "output",
+];
 
 /// The description of a run, as a case file holds it.
 ///
@@ -33,7 +53,15 @@ const LARGEST_FILE: u64 = 4 << 20;
 #[derive(Clone, Debug)]
 pub struct Case {
     name: String,
+    file: Option<PathBuf>,
+    /// As written, with `include` as it was last set.
+    own: Node,
+    /// The keys and values that were set.
+    settings: Vec<(String, String)>,
+    /// With the fragments and the settings.
     root: Node,
+    /// The keys of fragments that others took the place of.
+    overridden: Vec<String>,
 }
 
 impl Case {
@@ -41,18 +69,17 @@ impl Case {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let folder = path.parent().unwrap_or(Path::new(""));
-        Self::parse(&name, &path.display().to_string(), &read_text(path)?, folder)
+        Self::new(&name, Node::read_file(path)?, Some(path.into()))
     }
 
     /// Reads the text of a case. Paths inside it are relative to the working directory.
     pub fn from_toml(text: &str) -> Result<Self> {
-        Self::parse("case", "case", text, Path::new(""))
+        Self::new("case", Node::parse_text("case", text, Path::new(""))?, None)
     }
 
     /// One of the built-in cases that `halocline example` lists.
     pub fn example(name: &str) -> Result<Self> {
-        Self::parse(name, name, find_example(name)?.text, Path::new(""))
+        Self::new(name, Node::parse_text(name, find_example(name)?.text, Path::new(""))?, None)
     }
 
     /// Replaces or creates a key, such as `grid.size` or `closure.0.viscosity`.
@@ -60,7 +87,17 @@ impl Case {
     /// The value is read as TOML if it can be, and otherwise as a string, so `1e-4`, `"2 days"` and
     /// `"[64, 64, 16]"` all work.
     pub fn set(mut self, key: &str, value: impl Display) -> Result<Self> {
-        overrides::set(&mut self.root, key, &value.to_string())?;
+        let value = value.to_string();
+        if key.trim().split(['.', '[']).next() == Some("include") {
+            overrides::set(&mut self.own, key, &value)?;
+            let merged = Self::new(&self.name, self.own, self.file)?;
+            return self
+                .settings
+                .iter()
+                .try_fold(merged, |case, (key, value)| case.set(key, value));
+        }
+        overrides::set_over_fragments(&mut self.root, self.own.span.origin(), key, &value)?;
+        self.settings.push((key.to_owned(), value));
         Ok(self)
     }
 
@@ -68,47 +105,54 @@ impl Case {
         &self.name
     }
 
-    fn parse(name: &str, origin: &str, text: &str, folder: &Path) -> Result<Self> {
-        let source = Span::whole(origin, text.trim_start_matches('\u{feff}'));
-        Ok(Self { name: name.to_owned(), root: Node::parse_document(&source, folder)? })
+    fn new(name: &str, own: Node, file: Option<PathBuf>) -> Result<Self> {
+        let (root, overridden) = include::resolve(&own, file.as_deref())?;
+        Ok(Self { name: name.to_owned(), file, own, settings: Vec::new(), root, overridden })
     }
 
     pub(crate) fn plan(&self) -> Result<Plan> {
-        let keys = [
-            "title",
-            "seed",
-            "parameters",
-            "grid",
-            "physics",
-            "closure",
-            "fields",
-            "time",
-            "output",
-        ];
-        let case = self.root.section("the case", &keys)?;
+        let case = self.root.section("the case", &KEYS)?;
         let entries = |key| case.optional(key, Node::entries).map(Option::unwrap_or_default);
-        let names = Names::read(entries("parameters")?, entries("fields")?)?;
-        let mut warnings = lints::warnings(&self.root, entries("parameters")?, entries("fields")?);
+        let declared = Declared {
+            parameters: entries("parameters")?,
+            definitions: entries("define")?,
+            fields: entries("fields")?,
+            tables: entries("tables")?,
+        };
+        declared.check()?;
+        let mut warnings = lints::of_text(&self.root, &declared);
+        let tables = declared.tables.iter().map(|entry| tables::read(entry, &mut warnings));
+        let has_eddies = case.optional("closure", closures::has_eddies)?.unwrap_or(false);
+        let names = Names::read(&declared, tables.collect::<Result<_>>()?, has_eddies)?;
         let grid = grid::read(case.require("grid")?, &names)?;
         let timing = time::read(case.require("time")?, &names.numbers, &mut warnings)?;
+        let seed = case.optional("seed", |node| node.whole(&names.numbers, 0, u64::MAX))?;
+        let start = timing.start;
         let mut model = Model {
-            fields: fields::read(entries("fields")?, &names, &grid, timing.start)?,
+            fields: fields::read(declared.fields, &names, Setting { grid: &grid, start })?,
             grid,
             scheme: Scheme::Weno5,
             weno_epsilon: None,
             coriolis: 0.0,
-            seed: case
-                .optional("seed", |node| node.whole(&names.numbers, 0, u64::MAX))?
-                .unwrap_or(0),
+            physics: Physics::default(),
+            diagnostics: Vec::new(),
+            terms: Terms::default(),
+            seed: seed.unwrap_or(0),
         };
         if let Some(physics) = case.get("physics") {
-            physics::read_physics(physics, &names, &mut model)?;
+            physics::read(physics, &names, start, &mut model)?;
         }
         if let Some(closures) = case.get("closure") {
-            physics::read_closures(closures, &names, &mut model.fields)?;
+            closures::read(closures, &names, start, &mut model)?;
         }
-        let outputs = entries("output")?.iter().map(|entry| output::read(entry, &names, &timing));
-        let outputs = outputs.collect::<Result<Vec<_>>>()?;
+        let outputs = (entries("output")?.iter())
+            .map(|entry| output::read(entry, &names, &timing, &mut model.diagnostics))
+            .collect::<Result<Vec<_>>>()?;
+        model.terms = Terms::compile(&model)?;
+        for time in [Some(start), timing.end()].into_iter().flatten() {
+            model.terms.check_time(&model.grid, time)?;
+        }
+        warnings.extend(lints::of_model(&model, &timing));
         Ok(Plan {
             title: case.optional("title", Node::text)?.unwrap_or(&self.name).to_owned(),
             text: record::resolved_text(&self.root, &model, &timing, &outputs)?,
@@ -116,23 +160,7 @@ impl Case {
             timing,
             outputs,
             warnings,
+            overridden: self.overridden.clone(),
         })
     }
-}
-
-fn read_text(path: &Path) -> Result<String> {
-    let name = path.display();
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::input(format!("cannot read {name}: {error}")))?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(Error::input(format!("{name} is over 4 MiB, too large for a case file")));
-    }
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = 1 + valid.iter().filter(|byte| **byte == b'\n').count();
-        Error::input(format!("{name} is not UTF-8 text, from line {line}"))
-            .help("a case is a TOML file; save it with the UTF-8 encoding")
-    })
 }

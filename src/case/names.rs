@@ -1,143 +1,226 @@
 //! The names that a case defines, and what each kind of formula may use.
 
-use super::document::Entry;
+use std::sync::Arc;
+
+use super::document::{Entry, Node};
 use crate::error::{Error, Result};
-use crate::formula::{Expression, Scope, Syntax, Variable, is_name};
-use crate::model::VELOCITY_NAMES;
+use crate::formula::{DataTable, Scope, Syntax, Uses, Variable, is_name};
+use crate::model::{Diagnostic, VELOCITY_NAMES};
 
 const RESERVED: [&str; 8] = ["x", "y", "z", "t", "time", "x_face", "y_face", "z_face"];
 const LONGEST_NAME: usize = 64;
-const MOST_PARAMETERS: usize = 1_000;
+const MOST_NAMED_FORMULAS: usize = 1_000;
 const MOST_TRACERS: usize = 100;
+const MOST_TABLES: usize = 100;
+
+const SPACE_AND_TIME: Uses = Uses::POSITION.and(Uses::TIME);
+
+/// The entries of the four sections that name things.
+pub(super) struct Declared<'a> {
+    pub parameters: &'a [Entry],
+    pub definitions: &'a [Entry],
+    pub fields: &'a [Entry],
+    pub tables: &'a [Entry],
+}
 
 pub(super) struct Names {
     /// For plain numbers, which may use the parameters.
     pub numbers: Scope,
     /// u, v and w, then the tracers in the order of the case.
     pub fields: Vec<String>,
-    parameters: Vec<String>,
+    pub definitions: Vec<Diagnostic>,
 }
 
-impl Names {
-    pub fn read(parameters: &[Entry], fields: &[Entry]) -> Result<Self> {
-        let mut names = Self {
-            numbers: Scope::new(),
-            fields: VELOCITY_NAMES.map(String::from).to_vec(),
-            parameters: Vec::new(),
-        };
-        let tracers: Vec<&Entry> =
-            fields.iter().filter(|entry| !VELOCITY_NAMES.contains(&entry.key.as_str())).collect();
+impl Declared<'_> {
+    fn tracers(&self) -> impl Iterator<Item = &Entry> {
+        self.fields.iter().filter(|entry| !VELOCITY_NAMES.contains(&entry.key.as_str()))
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let mut taken: Vec<(&str, &str)> = VELOCITY_NAMES.map(|name| (name, "field")).to_vec();
         for (entries, most, what) in [
-            (tracers.iter().copied().nth(MOST_TRACERS), MOST_TRACERS, "tracers"),
-            (parameters.get(MOST_PARAMETERS), MOST_PARAMETERS, "parameters"),
+            (self.tracers().collect::<Vec<_>>(), MOST_TRACERS, "tracer"),
+            (self.parameters.iter().collect(), MOST_NAMED_FORMULAS, "parameter"),
+            (self.definitions.iter().collect(), MOST_NAMED_FORMULAS, "definition"),
+            (self.tables.iter().collect(), MOST_TABLES, "table"),
         ] {
-            if let Some(excess) = entries {
-                let message = format!("a case can have at most {most} {what}");
+            if let Some(excess) = entries.get(most) {
+                let message = format!("a case can have at most {most} {what}s");
                 return Err(Error::input(message).at(&excess.key_span));
             }
-        }
-        for tracer in tracers {
-            names.check_new(tracer)?;
-            names.fields.push(tracer.key.clone());
-        }
-        for field in &names.fields {
-            names.numbers.withhold(field);
-        }
-        for parameter in parameters {
-            names.check_new(parameter)?;
-            names.parameters.push(parameter.key.clone());
-        }
-        names.evaluate(parameters)?;
-        Ok(names)
-    }
-
-    fn check_new(&self, Entry { key, key_span, .. }: &Entry) -> Result<()> {
-        let error = if !is_name(key) || key.len() > LONGEST_NAME {
-            Error::input(format!("`{key}` cannot be a name")).help(format!(
-                "a name is up to {LONGEST_NAME} letters, digits and `_`, and starts with no digit"
-            ))
-        } else if RESERVED.contains(&key.as_str()) {
-            Error::input(format!("`{key}` is reserved for a coordinate; choose another name"))
-        } else if self.fields.contains(key) {
-            Error::input(format!("`{key}` is already the name of a field"))
-        } else {
-            return Ok(());
-        };
-        Err(error.at(key_span))
-    }
-
-    /// Defines each parameter once those that it uses are defined.
-    fn evaluate(&mut self, parameters: &[Entry]) -> Result<()> {
-        let position = |name: &str| parameters.iter().position(|entry| entry.key == name);
-        let mut uses = Vec::new();
-        for parameter in parameters {
-            let syntax = parameter.node.syntax()?;
-            uses.push(syntax.names().into_iter().filter_map(position).collect::<Vec<usize>>());
-            // A misspelt name may be nearest to a parameter that has no value yet.
-            self.numbers.define(&parameter.key, Expression::Constant(f64::NAN));
-        }
-        let mut defined = vec![false; parameters.len()];
-        for start in 0..parameters.len() {
-            let mut chain = vec![start];
-            while let Some(&current) = chain.last() {
-                let Entry { key, node, .. } = &parameters[current];
-                match uses[current].iter().find(|used| !defined[**used]) {
-                    Some(used) if chain.contains(used) => {
-                        let cycle = chain.iter().skip_while(|link| *link != used).chain([used]);
-                        let cycle: Vec<&str> = cycle.map(|link| &*parameters[*link].key).collect();
-                        let cycle = cycle.join(" → ");
-                        return Err(node.error(format!("parameters form a cycle: {cycle}")));
-                    }
-                    Some(used) => chain.push(*used),
-                    None => {
-                        let value = node.number(&self.numbers)?;
-                        self.numbers.define(key, Expression::Constant(value));
-                        defined[current] = true;
-                        chain.pop();
-                    }
-                }
+            for Entry { key, key_span, .. } in entries {
+                check_name(key, &taken).map_err(|error| error.at(key_span))?;
+                taken.push((key, if what == "tracer" { "field" } else { what }));
             }
         }
         Ok(())
     }
+}
 
-    fn is_taken(&self, name: &str) -> bool {
-        self.parameters.iter().chain(&self.fields).any(|taken| taken == name)
+fn check_name(name: &str, taken: &[(&str, &str)]) -> Result<()> {
+    Err(if !is_name(name) || name.len() > LONGEST_NAME {
+        Error::input(format!("`{name}` cannot be a name")).help(format!(
+            "a name is up to {LONGEST_NAME} letters, digits and `_`, and starts with no digit"
+        ))
+    } else if RESERVED.contains(&name) {
+        Error::input(format!("`{name}` is reserved for a coordinate; choose another name"))
+    } else if let Some((_, what)) = taken.iter().find(|taken| taken.0 == name) {
+        Error::input(format!("`{name}` is already the name of a {what}"))
+    } else {
+        return Ok(());
+    })
+}
+
+/// A definition is a formula, or a table that holds one.
+fn definition_formula(node: &Node) -> Result<&Node> {
+    if !node.is_table() {
+        return Ok(node);
+    }
+    node.section("a definition", &["formula", "units", "long_name", "at"])?.require("formula")
+}
+
+impl Names {
+    /// The names must have been checked.
+    pub fn read(
+        declared: &Declared,
+        tables: Vec<Arc<DataTable>>,
+        has_eddies: bool,
+    ) -> Result<Self> {
+        let fields = VELOCITY_NAMES.into_iter().chain(declared.tracers().map(|entry| &*entry.key));
+        let mut names = Self {
+            numbers: Scope::new(tables, has_eddies),
+            fields: fields.map(String::from).collect(),
+            definitions: Vec::new(),
+        };
+        for (index, name) in names.fields.iter().enumerate() {
+            names.numbers.define(name, Variable::Field(index));
+        }
+        let mut formulas = Vec::new();
+        for entry in declared.parameters {
+            formulas.push((entry, entry.node.syntax()?));
+        }
+        for entry in declared.definitions {
+            formulas.push((entry, definition_formula(&entry.node)?.syntax()?));
+        }
+        // A misspelt name may be nearest to one that has no value yet.
+        formulas.iter().for_each(|(entry, _)| names.numbers.define(&entry.key, f64::NAN));
+        for index in order_of_use(&formulas, declared.parameters.len())? {
+            let entry = formulas[index].0;
+            if index < declared.parameters.len() {
+                let value = entry.node.number(&names.numbers)?;
+                names.numbers.define(&entry.key, value);
+            } else {
+                names.define(entry)?;
+            }
+        }
+        Ok(names)
+    }
+
+    fn define(&mut self, Entry { key, node, .. }: &Entry) -> Result<()> {
+        let anything = self.numbers.allowing(SPACE_AND_TIME.and(Uses::STATE).and(Uses::RANDOM), "");
+        let formula = definition_formula(node)?.formula(&anything)?;
+        drop(anything);
+        self.numbers.define(key, &formula.expression);
+        let mut points = [false; 3];
+        if let Some(at) = node.get("at") {
+            for (on_face, item) in points.iter_mut().zip(at.array::<3>("a place along x, y and z")?)
+            {
+                *on_face = item.choice("place", &[("center", false), ("face", true)])?;
+            }
+        }
+        let label = |key| node.get(key).map(Node::label).transpose();
+        let (long_name, units) = (label("long_name")?, label("units")?);
+        self.definitions.push(Diagnostic { name: key.clone(), long_name, units, points, formula });
+        Ok(())
     }
 
     pub fn for_background(&self) -> Scope {
-        self.numbers
-            .with_rule("a background is steady, a formula of position and parameters")
-            .with_position(|name| self.is_taken(name))
+        let rule = "a background is steady, a formula of position and parameters";
+        self.numbers.allowing(Uses::POSITION, rule)
     }
 
-    pub fn for_initial(&self, start: f64) -> Scope {
-        let mut scope = self
-            .for_background()
-            .with_rule("an initial value is a formula of position and parameters")
-            .with_random();
-        scope.define("t", Expression::Constant(start));
-        scope
+    pub fn for_initial(&self) -> Scope {
+        let rule = "an initial value is a formula of position and parameters";
+        self.numbers.allowing(SPACE_AND_TIME.and(Uses::RANDOM), rule)
+    }
+
+    pub fn for_rotation(&self) -> Scope {
+        self.numbers.allowing(Uses::along(1), "the rotation is a formula of y and parameters")
     }
 
     pub fn for_buoyancy(&self) -> Scope {
-        let mut scope = self.numbers.with_rule("buoyancy is a formula of tracers and parameters");
-        for (field, name) in self.fields.iter().enumerate().skip(VELOCITY_NAMES.len()) {
-            scope.define(name, Expression::Variable(Variable::Field(field)));
-        }
-        scope
+        let rule = "buoyancy is a formula of tracers, coordinates and parameters";
+        self.numbers.allowing(Uses::COORDINATES.and(Uses::TRACERS), rule)
     }
 
-    /// Here `s` is the first coordinate of the row that the formula is evaluated on.
+    pub fn for_stokes_drift(&self) -> Scope {
+        let rule = "the Stokes drift is a formula of z, t and parameters";
+        self.numbers.allowing(Uses::along(2).and(Uses::TIME), rule)
+    }
+
+    /// For forcing and output.
+    pub fn for_state(&self) -> Scope {
+        self.numbers
+            .allowing(SPACE_AND_TIME.and(Uses::STATE), "random numbers are for initial values")
+    }
+
+    /// For viscosities, and fluxes through walls.
+    pub fn for_flux(&self) -> Scope {
+        let rule = "a flux cannot depend on a diffusive flux, or on random numbers";
+        self.numbers.allowing(SPACE_AND_TIME.and(Uses::FIELDS).and(Uses::EDDIES), rule)
+    }
+
+    /// For values and gradients at walls.
+    pub fn for_ghost(&self) -> Scope {
+        let rule = "a wall's value or gradient is a formula of position, time and fields";
+        self.numbers.allowing(SPACE_AND_TIME.and(Uses::FIELDS), rule)
+    }
+
+    /// Here `s` is the x of the row that the formula is evaluated on.
     pub fn for_z_faces(&self, syntax: &Syntax) -> Result<Scope> {
-        if self.parameters.iter().any(|name| name == "s") && syntax.names().contains(&"s") {
+        if self.numbers.name("s").is_ok() && syntax.names().contains(&"s") {
             return Err(Error::input(
                 "in z_faces, `s` runs from 0 to 1, but it is a parameter too",
             )
             .help("rename the parameter"));
         }
-        let mut scope = self.numbers.with_rule("z_faces is a formula of s and parameters");
-        scope.define("s", Expression::Variable(Variable::Coordinate(0)));
-        Ok(scope)
+        // The scope is yet to allow x, so this refuses any other name that depends on it.
+        let mut scope =
+            self.numbers.allowing(Uses::NOTHING, "z_faces is a formula of s and parameters");
+        scope.define("s", 0.5);
+        scope.resolve(syntax)?;
+        scope.define("s", Variable::Coordinate(0));
+        Ok(scope.allowing(Uses::along(0), ""))
     }
+}
+
+/// The positions of named formulas, each after those that it uses. The first are `parameters`.
+fn order_of_use(formulas: &[(&Entry, Syntax)], parameters: usize) -> Result<Vec<usize>> {
+    let position = |name: &str| formulas.iter().position(|(entry, _)| entry.key == name);
+    let used =
+        |(_, syntax): &(_, Syntax)| syntax.names().into_iter().filter_map(position).collect();
+    let uses: Vec<Vec<usize>> = formulas.iter().map(used).collect();
+    let (mut order, mut placed) = (Vec::new(), vec![false; formulas.len()]);
+    for start in 0..formulas.len() {
+        let mut chain = vec![start];
+        while let Some(&current) = chain.last() {
+            match uses[current].iter().find(|used| !placed[**used]) {
+                Some(used) if chain.contains(used) => {
+                    let cycle = chain.iter().skip_while(|link| *link != used).chain([used]);
+                    let cycle: Vec<&str> = cycle.map(|link| &*formulas[*link].0.key).collect();
+                    let what = if current < parameters { "parameters" } else { "definitions" };
+                    let message = format!("{what} form a cycle: {}", cycle.join(" → "));
+                    return Err(formulas[current].0.node.error(message));
+                }
+                Some(used) => chain.push(*used),
+                None => {
+                    if !std::mem::replace(&mut placed[current], true) {
+                        order.push(current);
+                    }
+                    chain.pop();
+                }
+            }
+        }
+    }
+    Ok(order)
 }

@@ -1,17 +1,32 @@
 //! Replaces or creates one key of a case, as `--set` does.
 
 use super::document::{Entry, Node, Value};
+use super::merge::{merge_at, rivals};
 use crate::error::{Error, Result, Span};
 
 const ORIGIN: &str = "--set";
 const LONGEST_PATH: usize = 16;
 
-/// Keys of one section that exclude each other. Setting one removes the other.
-const ALTERNATIVES: [(&str, [&str; 2]); 3] =
-    [("grid", ["z", "z_faces"]), ("time", ["dt", "cfl"]), ("output", ["every", "every_steps"])];
-
 pub(super) fn was_set(node: &Node) -> bool {
     node.span.origin() == ORIGIN
+}
+
+/// As [`set`], but a field's new forcing joins the named terms that fragments gave it. `own` is the
+/// origin of the case itself.
+pub(super) fn set_over_fragments(root: &mut Node, own: &str, key: &str, value: &str) -> Result<()> {
+    let path: Vec<&str> = key.trim().split('.').collect();
+    let older = path.iter().try_fold(&*root, |node, part| node.get(part)).cloned();
+    set(root, key, value)?;
+    let (["fields", _, "forcing"], Some(mut kept)) = (&path[..], older) else { return Ok(()) };
+    let Value::Table(terms) = &mut kept.value else { return Ok(()) };
+    terms.retain(|term| term.node.span.origin() != own && !was_set(&term.node));
+    if !terms.is_empty() {
+        let newer = path.iter().try_fold(root, |node, part| child(node, part, "", &kept.span))?;
+        let mut path = path.into_iter().map(String::from).collect();
+        merge_at(&mut kept, newer.clone(), &mut path, &mut Vec::new());
+        *newer = kept;
+    }
+    Ok(())
 }
 
 pub(super) fn set(root: &mut Node, key: &str, value: &str) -> Result<()> {
@@ -29,12 +44,8 @@ pub(super) fn set(root: &mut Node, key: &str, value: &str) -> Result<()> {
     let mut node = root;
     for (depth, part) in path.iter().enumerate() {
         if let Value::Table(entries) = &mut node.value {
-            let excluded = ALTERNATIVES
-                .iter()
-                .filter(|(section, pair)| *section == path[0] && pair.contains(part))
-                .flat_map(|(_, pair)| pair)
-                .find(|other| *other != part);
-            entries.retain(|entry| excluded.is_none_or(|other| entry.key != *other));
+            let rivals = rivals(&path[..depth], part);
+            entries.retain(|entry| !rivals.contains(&entry.key.as_str()));
         }
         node = child(node, part, &path[..depth].join("."), &key_span)?;
     }

@@ -1,45 +1,80 @@
-//! Reads `[physics]` and `[[closure]]`.
+//! Reads `[physics]`.
 
 use super::document::Node;
 use super::names::Names;
-use crate::error::{Error, Result};
-use crate::model::{Field, Model, Scheme, VELOCITY_NAMES};
+use super::terms::Setting;
+use crate::error::Result;
+use crate::formula::Expression;
+use crate::model::{Location, Model, Scheme, VELOCITY_NAMES, X, Y, Z};
 
-const FIRST_TRACER: usize = VELOCITY_NAMES.len();
+const KEYS: [&str; 6] =
+    ["advection", "weno_epsilon", "coriolis", "buoyancy", "gravity_direction", "stokes_drift"];
 
-pub(super) fn read_physics(node: &Node, names: &Names, model: &mut Model) -> Result<()> {
-    let physics =
-        node.section("[physics]", &["advection", "weno_epsilon", "coriolis", "buoyancy"])?;
+pub(super) fn read(node: &Node, names: &Names, start: f64, model: &mut Model) -> Result<()> {
+    let physics = node.section("[physics]", &KEYS)?;
     if let Some(scheme) = physics.get("advection") {
         model.scheme = scheme.choice("advection scheme", &Scheme::NAMES)?;
     }
     model.weno_epsilon = physics.optional("weno_epsilon", |node| node.positive(&names.numbers))?;
     if let Some(coriolis) = physics.get("coriolis") {
-        let scope = names.numbers.with_rule("the rotation is an f-plane, with one constant f");
-        if coriolis.is_list() {
-            return Err(
-                coriolis.error("this version supports only an f-plane, with one constant f")
-            );
-        }
-        model.coriolis = coriolis.number(&scope)?;
+        read_rotation(coriolis, names, model)?;
     }
     if let Some(buoyancy) = physics.get("buoyancy") {
-        read_buoyancy(buoyancy, names, &mut model.fields)?;
+        read_buoyancy(buoyancy, names, model)?;
+    }
+    if let Some(direction) = physics.get("gravity_direction") {
+        model.physics.upward = upward(direction, names)?;
+    }
+    if let Some(drift) = physics.get("stokes_drift") {
+        let drift = drift.section("the Stokes drift", &VELOCITY_NAMES[..Z])?;
+        let (setting, scope) = (Setting { grid: &model.grid, start }, names.for_stokes_drift());
+        for axis in [X, Y] {
+            let Some(node) = drift.get(VELOCITY_NAMES[axis]) else { continue };
+            let formula = setting.finite(node, &scope, [false; 3], "the Stokes drift")?;
+            model.physics.stokes_drift[axis] = formula.expression;
+        }
     }
     Ok(())
 }
 
-fn read_buoyancy(node: &Node, names: &Names, fields: &mut [Field]) -> Result<()> {
+fn read_rotation(node: &Node, names: &Names, model: &mut Model) -> Result<()> {
+    let components = if node.is_list() {
+        node.array::<3>("[fx, fy, fz]")?.iter().enumerate().collect()
+    } else {
+        vec![(Z, node)]
+    };
+    let setting = Setting { grid: &model.grid, start: 0.0 };
+    for (axis, node) in components {
+        let formula = node.formula(&names.for_rotation())?;
+        let range = setting.range(&formula, Location::Face(Y).stagger(), "the rotation")?;
+        let fastest =
+            range.into_iter().flatten().fold(0.0, |most: f64, value| most.max(value.abs()));
+        model.physics.fastest_rotation = model.physics.fastest_rotation.hypot(fastest);
+        match formula.expression.constant() {
+            Some(constant) if axis == Z => model.coriolis = constant,
+            _ => model.physics.rotation[axis] = formula.expression,
+        }
+    }
+    Ok(())
+}
+
+fn read_buoyancy(node: &Node, names: &Names, model: &mut Model) -> Result<()> {
+    let fields = &mut model.fields;
     let formula = node.formula(&names.for_buoyancy()).map_err(|error| match node.text() {
-        Ok(name) if fields.len() == FIRST_TRACER && crate::formula::is_name(name) => {
+        Ok(name) if fields.len() == VELOCITY_NAMES.len() && crate::formula::is_name(name) => {
             error.help(format!("a tracer is declared by its table: add [fields.{name}]"))
         }
         _ => error,
     })?;
-    let coefficients = formula.expression.linear_coefficients(fields.len()).ok_or_else(|| {
-        node.error("buoyancy must be linear in the tracers, with finite coefficients")
-            .help("for example \"b\", or \"g * (alpha*T - beta*S)\"")
-    })?;
+    let coefficients = formula.expression.linear_coefficients(fields.len());
+    let infinite = coefficients.iter().flatten().any(|coefficient| !coefficient.is_finite());
+    if infinite || Expression::non_finite_part(&formula.expression).is_some() {
+        return Err(node.error("buoyancy must have finite coefficients"));
+    }
+    let Some(coefficients) = coefficients else {
+        model.physics.nonlinear_buoyancy = Some(formula);
+        return Ok(());
+    };
     for (field, coefficient) in fields.iter_mut().zip(coefficients) {
         field.buoyancy = coefficient;
         if node.text().is_ok_and(|text| text.trim() == field.name) {
@@ -50,50 +85,13 @@ fn read_buoyancy(node: &Node, names: &Names, fields: &mut [Field]) -> Result<()>
     Ok(())
 }
 
-pub(super) fn read_closures(node: &Node, names: &Names, fields: &mut [Field]) -> Result<()> {
-    let closures = node.list().map_err(|error| error.help("write each one as [[closure]]"))?;
-    closures.iter().try_for_each(|closure| add_closure(closure, names, fields))
-}
-
-fn add_closure(node: &Node, names: &Names, fields: &mut [Field]) -> Result<()> {
-    // The other keys depend on the kind, so a wrong kind is the mistake to report.
-    if let Some(kind) = node.entries()?.iter().find(|entry| entry.key == "kind") {
-        kind.node.choice("kind of closure", &[("laplacian", ())])?;
+fn upward(node: &Node, names: &Names) -> Result<[f64; 3]> {
+    let [x, y, z] =
+        node.array::<3>("[gx, gy, gz]")?.each_ref().map(|item| item.number(&names.numbers));
+    let gravity = [x?, y?, z?];
+    let length = gravity.into_iter().fold(0.0, f64::hypot);
+    if !length.is_normal() {
+        return Err(node.error("gravity needs a direction; the default is [0, 0, -1]"));
     }
-    let closure =
-        node.section("[[closure]]", &["kind", "directions", "viscosity", "diffusivity"])?;
-    closure.require("kind")?;
-    let directions = [("all", [0, 3]), ("horizontal", [0, 2]), ("vertical", [2, 3])];
-    let [first_axis, end_axis] = closure
-        .optional("directions", |node| node.choice("directions", &directions))?
-        .unwrap_or(directions[0].1);
-    let scope = names.numbers.with_rule("a viscosity or diffusivity is constant");
-    let add = |fields: &mut [Field], node: &Node| {
-        let coefficient = node.number(&scope)?;
-        if coefficient < 0.0 {
-            return Err(node.error("a viscosity or diffusivity cannot be negative"));
-        }
-        for field in fields {
-            field.diffusivity[first_axis..end_axis].iter_mut().for_each(|sum| *sum += coefficient);
-        }
-        Ok(())
-    };
-    let (velocities, tracers) = fields.split_at_mut(FIRST_TRACER);
-    let (viscosity, diffusivity) = (closure.get("viscosity"), closure.get("diffusivity"));
-    if let Some(viscosity) = viscosity {
-        add(velocities, viscosity)?;
-    }
-    match diffusivity {
-        Some(table) if table.is_table() => table.entries()?.iter().try_for_each(|entry| {
-            match tracers.iter_mut().find(|tracer| tracer.name == entry.key) {
-                Some(tracer) => add(std::slice::from_mut(tracer), &entry.node),
-                None => Err(Error::input(format!("unknown tracer `{}`", entry.key))
-                    .at(&entry.key_span)
-                    .suggest(&entry.key, &names.fields[FIRST_TRACER..])),
-            }
-        }),
-        Some(for_all) => add(tracers, for_all),
-        None if viscosity.is_none() => Err(closure.lacks("`viscosity` or `diffusivity`")),
-        None => Ok(()),
-    }
+    Ok(gravity.map(|component| -component / length))
 }

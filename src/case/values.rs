@@ -1,27 +1,17 @@
 //! Typed access to the values of a case, with errors that point at them.
 
+use std::path::PathBuf;
+
 use super::document::{Entry, Node, Value};
 use crate::error::{Error, Result, Span};
 use crate::formula::{Scope, Syntax};
 use crate::model::Formula;
 
 /// Keys that are set aside for physics and output which this version lacks. They are no typos.
-const UNSUPPORTED_KEYS: [&str; 23] = [
-    "include",
-    "define",
-    "tables",
+const UNSUPPORTED_KEYS: [&str; 11] = [
     "checkpoint",
     "positive",
     "particles",
-    "gravity_direction",
-    "stokes_drift",
-    "forcing",
-    "top",
-    "bottom",
-    "west",
-    "east",
-    "south",
-    "north",
     "sinking",
     "open_bottom",
     "epoch",
@@ -36,12 +26,11 @@ const UNSUPPORTED_KEYS: [&str; 23] = [
 pub(super) struct Section<'a> {
     name: &'a str,
     node: &'a Node,
-    entries: &'a [Entry],
 }
 
 impl<'a> Section<'a> {
     pub fn get(&self, key: &str) -> Option<&'a Node> {
-        self.entries.iter().find(|entry| entry.key == key).map(|entry| &entry.node)
+        self.node.get(key)
     }
 
     /// Reads a key that may be absent.
@@ -119,7 +108,7 @@ impl Node {
                     .at(key_span)
                     .suggest(key, keys))
             }
-            None => Ok(Section { name, node: self, entries }),
+            None => Ok(Section { name, node: self }),
         }
     }
 
@@ -142,6 +131,15 @@ impl Node {
             Value::Text(text) => Ok(text),
             _ => Err(self.mismatch("a string")),
         }
+    }
+
+    /// A name or a unit. The unit of a pure number is 1, which `--set` reads as a number.
+    pub fn label(&self) -> Result<String> {
+        if self.span.text() == "1" { Ok("1".into()) } else { self.text().map(String::from) }
+    }
+
+    pub fn path(&self) -> Result<PathBuf> {
+        Ok(self.folder.join(self.text()?))
     }
 
     /// One of several named values, each a kind of `what`.

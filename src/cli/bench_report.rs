@@ -53,6 +53,7 @@ impl Machine {
                 ));
                 heading += "  of copy";
                 KERNEL_COLUMNS.iter().for_each(|(title, _)| heading += &format!("{title:>10}"));
+                heading += &format!("{:>10}", "other");
             }
             None => report::say(&self.name),
         }
@@ -73,11 +74,13 @@ impl Machine {
         );
         if let Some(bandwidth) = self.copy_bandwidth {
             row += &format!("{:8.0}%", 100.0 * measurement.traffic() / bandwidth);
-            for (_, prefix) in KERNEL_COLUMNS {
-                let kernels =
-                    measurement.kernels.iter().filter(|kernel| kernel.0.starts_with(prefix));
-                row += &format!("{:10.3}", 1e3 * kernels.map(|kernel| kernel.1).sum::<f64>());
+            // The last column has the cosine transforms and the passes of formulas.
+            let mut columns = [0.0; KERNEL_COLUMNS.len() + 1];
+            for (name, seconds) in &measurement.kernels {
+                let column = KERNEL_COLUMNS.iter().position(|(_, prefix)| name.starts_with(prefix));
+                columns[column.unwrap_or(KERNEL_COLUMNS.len())] += seconds;
             }
+            columns.iter().for_each(|seconds| row += &format!("{:10.3}", 1e3 * seconds));
         }
         row
     }

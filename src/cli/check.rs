@@ -4,11 +4,11 @@ use clap::Args;
 use serde_json::json;
 
 use super::options::{CaseOptions, MachineOptions};
-use super::report;
+use super::{describe, report};
 use crate::error::Result;
 
 use crate::human;
-use crate::model::{Field, Initial, Interval, Plan, Stepping, W, X, Y, Z};
+use crate::model::{Interval, Plan, Stepping, X, Y, Z};
 use crate::real::Precision;
 use crate::simulation::{Hardware, MemoryNeeded, Preview};
 
@@ -79,6 +79,7 @@ impl Findings {
             "outputs": outputs
                 .map(|(output, records)| json!({ "file": output.file_name(), "records": records }))
                 .collect::<Vec<_>>(),
+            "overridden": plan.overridden,
             "warnings": self.warnings,
         })
     }
@@ -87,20 +88,22 @@ impl Findings {
         let (plan, model, preview) = (&self.plan, &self.plan.model, &self.preview);
         let extent = [(X, "x"), (Y, "y"), (Z, "z")].map(|(axis, name)| {
             let [low, high] = model.grid.bounds[axis].map(human::number);
-            format!("{name} from {low} to {high} m")
+            let walls = if axis != Z && model.grid.bounded[axis] { " between walls" } else { "" };
+            format!("{name} from {low} to {high} m{walls}")
         });
-        let physics =
-            format!("{} advection, f = {} /s", model.scheme.name(), human::number(model.coriolis));
         let mut rows = Vec::new();
         let mut row = |label: &str, text: String| rows.push([label.to_owned(), text]);
         row("Case", plan.title.clone());
         row("Grid", report::describe_grid(model));
         row("Box", extent.join(", "));
-        row("Physics", physics);
+        row("Physics", describe::physics(model));
         for (index, field) in model.fields.iter().enumerate() {
-            row(&format!("Field {}", field.name), describe_field(field, index <= W));
+            row(&format!("Field {}", field.name), describe::field(model, index));
         }
-        row("Time", describe_timing(plan));
+        for key in &plan.overridden {
+            row("Overridden", key.clone());
+        }
+        row("Time", describe::timing(plan));
         let (dt, cause) = (preview.first_step.dt, preview.first_step.cause);
         row(
             "First step",
@@ -131,41 +134,4 @@ impl Findings {
         row("Backend", self.hardware.describe());
         rows
     }
-}
-
-fn describe_field(field: &Field, is_velocity: bool) -> String {
-    let mut parts = vec![match &field.initial {
-        Initial::Zero => "starts at 0".to_owned(),
-        Initial::Formula(formula) => format!("starts at {}", formula.span.text().trim()),
-        Initial::File(file) => {
-            format!("starts from `{}` in {}", file.variable, file.path.display())
-        }
-    }];
-    parts.extend(
-        field.background.iter().map(|formula| format!("background {}", formula.span.text().trim())),
-    );
-    let name = if is_velocity { "viscosity" } else { "diffusivity" };
-    match field.diffusivity.map(human::number) {
-        [across, _, up] if across != up => {
-            parts.push(format!("{name} {across} across and {up} up"))
-        }
-        [all, ..] if all != "0" => parts.push(format!("{name} {all}")),
-        _ => {}
-    }
-    if field.buoyancy != 0.0 {
-        parts.push(format!("buoyancy {} a unit", human::number(field.buoyancy)));
-    }
-    parts.join("; ")
-}
-
-fn describe_timing(plan: &Plan) -> String {
-    let timing = &plan.timing;
-    let ends = (timing.stop.map(human::duration).into_iter())
-        .chain(timing.steps.map(|steps| format!("step {steps}")))
-        .collect::<Vec<_>>();
-    let stepping = match timing.stepping {
-        Stepping::Fixed { .. } => "a fixed step".to_owned(),
-        Stepping::Adaptive { cfl, .. } => format!("an adaptive step at CFL {cfl}"),
-    };
-    format!("from {} to {}, with {stepping}", human::duration(timing.start), ends.join(" or "))
 }

@@ -4,6 +4,7 @@ mod bench;
 mod bench_report;
 mod check;
 mod compare;
+mod describe;
 mod doctor;
 mod example;
 mod options;

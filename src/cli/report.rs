@@ -55,6 +55,6 @@ pub(super) fn describe_grid(model: &Model) -> String {
     format!("{shape} = {cells} cells; dx = {dx} m, dy = {dy} m, dz = {dz} m")
 }
 
-pub(super) fn long_step_warning(StepLimit { dt, cause }: StepLimit) -> String {
+pub(super) fn long_step_warning(StepLimit { dt, cause, .. }: StepLimit) -> String {
     format!("time.dt may be unstable: {cause} allows a step of about {}", human::duration(dt))
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::array::Array;
 use crate::error::Result;
 use crate::model::{Backgrounds, Layout, Location, Model, Table, WenoEpsilon, X, Y, Z};
@@ -11,6 +13,9 @@ pub(super) struct Flow<T> {
     pub model: Arc<Model>,
     pub layout: Layout,
     pub state: Vec<Array<T>>,
+    /// What formulas keep for each cell, and for each index along an axis.
+    pub stored: Vec<Array<T>>,
+    pub profiles: Vec<f64>,
     pub backgrounds: Backgrounds,
     /// For each field and axis.
     pub flux_tables: Vec<[FluxTables; 3]>,
@@ -90,7 +95,32 @@ impl<T: Real> Flow<T> {
         let flux_tables =
             (0..state.len()).map(|field| [X, Y, Z].map(|axis| tables(field, axis))).collect();
         let epsilon = WenoEpsilon::new(model.weno_epsilon);
-        Ok(Self { model, layout, state, backgrounds, flux_tables, epsilon, tabulated })
+        let stored = (0..model.terms.stored_arrays)
+            .map(|number| Array::new(layout.length, 3 * state.len() + number));
+        let (stored, profiles) =
+            (stored.collect::<Result<_>>()?, model.terms.profiles.tabulate(&model.grid));
+        Ok(Self {
+            model,
+            layout,
+            state,
+            stored,
+            profiles,
+            backgrounds,
+            flux_tables,
+            epsilon,
+            tabulated,
+        })
+    }
+
+    /// A field's own points, in [z][y][x] order.
+    pub fn copy(&self, field: usize) -> Vec<f64> {
+        let [length, rows, _] = self.model.shape(field);
+        let mut values = vec![0.0; self.model.points(field)];
+        values.par_chunks_mut(length).enumerate().for_each(|(row, values)| {
+            let stored = &self.state[field][self.layout.row(row % rows, row / rows)..];
+            values.iter_mut().zip(stored).for_each(|(to, from)| *to = (*from).into());
+        });
+        values
     }
 
     /// A field at the points of `strip`, each moved by `shift`.

@@ -51,7 +51,7 @@ fn buoyancy<T: Real>(flow: &Flow<T>, strip: Strip, force: &mut [T]) {
             (flow.rows(tracer, strip, [0, 0, -1]), flow.rows(tracer, strip, [0; 3]));
         let datum = |k| flow.state[tracer][flow.layout.row(0, k)];
         let (datum_below, datum_above) = (datum(k - 1), datum(k));
-        let factor = T::of(0.5 * coefficient);
+        let factor = T::of(0.5 * coefficient * flow.model.physics.upward[W]);
         for row in 0..strip.rows {
             let force = &mut force[row * flow.layout.strides[Y]..][..n];
             let (below, above) = (below.row(row, n), above.row(row, n));

@@ -25,6 +25,7 @@ mod cosine;
 mod flow;
 mod flux;
 mod forces;
+mod formulas;
 mod fourier;
 mod halo;
 mod pressure;
@@ -38,21 +39,22 @@ use array::Array;
 use flow::Flow;
 use halo::Halo;
 use pressure::Projection;
-use rayon::prelude::*;
+
 use tendency::Stage;
 
 use crate::error::{Error, Result};
 use crate::model::{Backgrounds, Layout, Location, Model, U};
 use crate::real::{Precision, Real};
-use crate::solver::{Solver, Survey};
+use crate::solver::{Solver, Step, Survey};
 
 const ROW_ALIGNMENT: usize = 4;
 
 /// The bytes that a solver for `model` holds.
 pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
-    let fields = 3 * model.fields.len() * Layout::new(model, ROW_ALIGNMENT).length;
+    let arrays = 3 * model.fields.len() + model.terms.stored_arrays;
+    let fields = arrays * Layout::new(model, ROW_ALIGNMENT).length;
     let values = fields + pressure::values_needed(&model.grid) + Backgrounds::plan(model).length;
-    (values * precision.bytes()) as u64
+    (values * precision.bytes() + model.terms.profiles.length * size_of::<f64>()) as u64
 }
 
 pub(crate) struct CpuSolver<T: Real> {
@@ -80,7 +82,7 @@ impl<T: Real> CpuSolver<T> {
             tendencies: tendencies?,
             projection: Projection::new(&model.grid)?,
             survey: None,
-            copies: vec![None; model.fields.len()],
+            copies: vec![None; model.quantities().len()],
             threads,
         })
     }
@@ -104,19 +106,26 @@ impl<T: Real> Solver for CpuSolver<T> {
         Ok(())
     }
 
-    fn advance(&mut self, dt: f64) -> Result<()> {
+    fn prepare(&mut self, time: f64) -> Result<()> {
+        self.threads.install(|| self.flow.prepare(time));
+        Ok(())
+    }
+
+    fn advance(&mut self, step: Step) -> Result<()> {
         self.threads.install(|| {
-            for stage in Stage::all(dt) {
+            for (stage, end) in Stage::all(step.dt).into_iter().zip(step.stage_ends()) {
                 tendency::advance(&self.flow, stage, &mut self.next, &mut self.tendencies);
                 std::mem::swap(&mut self.flow.state, &mut self.next);
                 self.projection.project(&mut self.flow, &mut self.next[U]);
+                self.flow.prepare(end);
             }
         });
         Ok(())
     }
 
     fn start_survey(&mut self) -> Result<()> {
-        self.survey = Some(self.threads.install(|| survey::survey(&self.flow)));
+        let survey = || Survey { readings: self.flow.readings(), ..survey::survey(&self.flow) };
+        self.survey = Some(self.threads.install(survey));
         Ok(())
     }
 
@@ -124,21 +133,20 @@ impl<T: Real> Solver for CpuSolver<T> {
         self.survey.take().ok_or_else(|| Error::other("no survey was started"))
     }
 
-    fn start_copy(&mut self, field: usize) -> Result<()> {
-        let flow = &self.flow;
-        let [length, rows, _] = flow.model.shape(field);
-        let mut values = vec![0.0; flow.model.points(field)];
-        self.threads.install(|| {
-            values.par_chunks_mut(length).enumerate().for_each(|(row, values)| {
-                let stored = &flow.state[field][flow.layout.row(row % rows, row / rows)..];
-                values.iter_mut().zip(stored).for_each(|(to, from)| *to = (*from).into());
-            });
-        });
-        self.copies[field] = Some(values);
+    fn start_copy(&mut self, quantity: usize) -> Result<()> {
+        let flow = &mut self.flow;
+        self.copies[quantity] =
+            Some(self.threads.install(|| match quantity.checked_sub(flow.state.len()) {
+                Some(diagnostic) => {
+                    flow.prepare_output();
+                    flow.diagnose(&flow.model.terms.diagnostics[diagnostic])
+                }
+                None => flow.copy(quantity),
+            }));
         Ok(())
     }
 
-    fn finish_copy(&mut self, field: usize) -> Result<Vec<f64>> {
-        self.copies[field].take().ok_or_else(|| Error::other("no copy was started"))
+    fn finish_copy(&mut self, quantity: usize) -> Result<Vec<f64>> {
+        self.copies[quantity].take().ok_or_else(|| Error::other("no copy was started"))
     }
 }

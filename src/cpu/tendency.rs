@@ -11,6 +11,7 @@ use super::flow::{Flow, Rows, Strip};
 use super::flux::{self, Flux, Workspace};
 use super::forces;
 use super::halo::{self, Halo};
+use crate::formula::Evaluator;
 use crate::model::{Location, RK3_STAGES, W, X, Y, Z};
 use crate::real::Real;
 
@@ -92,11 +93,17 @@ fn advance_slab<T: Real>(
     let zeros = vec![T::zero(); (most_rows + 1) * row_stride];
     let [mut west_east, mut south_north, mut ceiling, mut force] = [(); 4].map(|()| zeros.clone());
     let mut floors = vec![zeros.clone(); fields.len()];
+    let (formulas, evaluator) = (&flow.model.terms, &mut Evaluator::default());
+    let mut sources = if formulas.sources.is_some() { floors.clone() } else { Vec::new() };
 
     for j in (0..ny).step_by(most_rows) {
         let rows = most_rows.min(ny - j);
         for k in bottom..top {
             let strip = Strip { i: 0, j, k, rows, length: nx };
+            if let Some(routine) = &formulas.sources {
+                sources.iter_mut().for_each(|source| source.fill(T::zero()));
+                flow.add_formula(routine, strip, evaluator, &mut sources);
+            }
             for (field, (slab, floor)) in fields.iter_mut().zip(&mut floors).enumerate() {
                 // w stays zero on the lids. The halos put u and v back to zero on side walls.
                 let lowest = bottom.max(usize::from(field == W));
@@ -105,6 +112,9 @@ fn advance_slab<T: Real>(
                 }
                 let mut flux = |axis, strip, fluxes: &mut [T]| {
                     flux::compute(flow, Flux { field, axis, strip }, fluxes, workspace);
+                    if let Some(routine) = &formulas.fluxes[field][axis] {
+                        flow.add_formula(routine, strip, evaluator, &mut [fluxes]);
+                    }
                 };
                 if k == lowest {
                     flux(Z, strip, floor);
@@ -112,7 +122,11 @@ fn advance_slab<T: Real>(
                 flux(X, Strip { length: nx + 1, ..strip }, &mut west_east);
                 flux(Y, Strip { rows: rows + 1, ..strip }, &mut south_north);
                 flux(Z, Strip { k: k + 1, ..strip }, &mut ceiling);
-                let force = forces::compute(flow, field, strip, &mut force).unwrap_or(&zeros);
+                let mut force = forces::compute(flow, field, strip, &mut force).unwrap_or(&zeros);
+                if let Some(source) = sources.get_mut(field) {
+                    source.iter_mut().zip(force).for_each(|(source, force)| *source += *force);
+                    force = source;
+                }
                 let terms = Terms {
                     west_east: &west_east,
                     south_north: &south_north,

@@ -1,83 +1,302 @@
-//! A formula with its names resolved and its constants folded.
+//! A formula with its names resolved and its constants folded. Its parts may be shared.
+
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::operator::Operator;
 use super::random::Distribution;
+use super::table::DataTable;
+use super::uses::Uses;
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Expression {
-    Constant(f64),
-    Variable(Variable),
-    /// The `call`th random number of its formula.
-    Random {
-        distribution: Distribution,
-        call: u32,
-    },
-    Apply(Operator, Vec<Expression>),
+/// Whether points lie on the faces between cells, along each axis. Axes count from 0 for x.
+pub(crate) type Stagger = [bool; 3];
+
+#[derive(Clone)]
+pub(crate) struct Expression(Arc<Parts>);
+
+struct Parts {
+    kind: Kind,
+    operands: Vec<Expression>,
+    uses: Uses,
+    depth: usize,
 }
 
-/// A quantity that differs from point to point. Axes count from 0 for x.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    Constant(f64),
+    Variable(Variable),
+    Random(Distribution),
+    Apply(Operator),
+    Lookup(Arc<DataTable>),
+    /// The operand's difference across half a cell each way along an axis, over that distance.
+    Difference(usize),
+    /// The operand evaluated at other points, and then averaged.
+    At(Stagger),
+    HorizontalMean,
+    /// The operand's exact derivative.
+    Partial(Variable),
+    /// The operand, some half cells away.
+    Shifted {
+        axis: usize,
+        halves: i32,
+    },
+    /// The operand on the low or the high wall of an axis, and 0 on other faces.
+    OnWall {
+        axis: usize,
+        high: bool,
+    },
+    /// The operand at cell centres, computed beforehand and kept. If `precise`, in f64 always.
+    Stored {
+        precise: bool,
+    },
+    /// A stored operand, less the first value of each level.
+    LevelAnomaly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Variable {
     Coordinate(usize),
     Spacing(usize),
+    Time,
+    /// Past a wall, the ghost value that the field's condition there gives.
     Field(usize),
+    /// Past a wall, the field's mirror image.
+    Mirrored(usize),
+    Total(usize),
+    EddyViscosity,
+    EddyDiffusivity(usize),
+    DiffusiveFlux {
+        field: usize,
+        axis: usize,
+    },
+}
+
+impl Kind {
+    fn uses(&self) -> Uses {
+        match self {
+            Self::Variable(variable) => match *variable {
+                Variable::Coordinate(axis) => Uses::along(axis),
+                // Only z is stretched.
+                Variable::Spacing(2) => Uses::GRID.and(Uses::along(2)),
+                Variable::Spacing(_) => Uses::GRID,
+                Variable::Time => Uses::TIME,
+                Variable::Field(3..) => Uses::TRACERS,
+                Variable::Field(_) | Variable::Mirrored(_) | Variable::Total(_) => Uses::FLOW,
+                Variable::EddyViscosity | Variable::EddyDiffusivity(_) => Uses::EDDIES,
+                Variable::DiffusiveFlux { .. } => Uses::DIFFUSIVE_FLUX,
+            },
+            Self::Random(_) => Uses::RANDOM,
+            Self::Difference(_) | Self::At(_) | Self::Shifted { .. } => Uses::GRID,
+            Self::OnWall { axis, .. } => Uses::along(*axis),
+            Self::HorizontalMean | Self::Stored { .. } | Self::LevelAnomaly => Uses::FLOW,
+            Self::Constant(_) | Self::Apply(_) | Self::Lookup(_) | Self::Partial(_) => {
+                Uses::NOTHING
+            }
+        }
+    }
 }
 
 impl Expression {
-    pub(super) fn apply(operator: Operator, arguments: Vec<Self>) -> Self {
-        let mut values = [0.0; 3];
-        for (value, argument) in values.iter_mut().zip(&arguments) {
-            match argument.constant() {
-                Some(constant) => *value = constant,
-                None => return Self::Apply(operator, arguments),
+    pub fn new(kind: Kind, operands: Vec<Self>) -> Self {
+        if let Kind::Apply(operator) = kind {
+            let values: Option<Vec<f64>> = operands.iter().map(Self::constant).collect();
+            if let Some(values) = values {
+                let operand = |n: usize| values.get(n).copied().unwrap_or(0.0);
+                return operator.apply([0, 1, 2].map(operand)).into();
             }
         }
-        Self::Constant(operator.apply(values))
+        let uses = operands.iter().fold(kind.uses(), |uses, operand| uses.and(operand.uses()));
+        let depth = 1 + operands.iter().map(Self::depth).max().unwrap_or(0);
+        Self(Arc::new(Parts { kind, operands, uses, depth }))
+    }
+
+    pub fn kind(&self) -> &Kind {
+        &self.0.kind
+    }
+
+    pub fn operands(&self) -> &[Self] {
+        &self.0.operands
+    }
+
+    pub fn uses(&self) -> Uses {
+        self.0.uses
+    }
+
+    pub fn depth(&self) -> usize {
+        self.0.depth
+    }
+
+    /// The same for each clone, and for no other expression while this one lives.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0) as usize
     }
 
     pub fn constant(&self) -> Option<f64> {
-        match self {
-            Self::Constant(value) => Some(*value),
-            _ => None,
-        }
+        if let Kind::Constant(value) = self.kind() { Some(*value) } else { None }
     }
 
     pub fn varies_along(&self, axis: usize) -> bool {
-        match self {
-            Self::Constant(_) => false,
-            Self::Variable(Variable::Coordinate(along)) => *along == axis,
-            // Only z is stretched.
-            Self::Variable(Variable::Spacing(along)) => *along == axis && axis == 2,
-            Self::Variable(Variable::Field(_)) | Self::Random { .. } => true,
-            Self::Apply(_, arguments) => arguments.iter().any(|inner| inner.varies_along(axis)),
+        self.uses().any_of(Uses::along(axis).and(Uses::STATE).and(Uses::RANDOM))
+    }
+
+    /// This as the one operand of `kind`.
+    pub fn within(&self, kind: Kind) -> Self {
+        Self::new(kind, vec![self.clone()])
+    }
+
+    pub fn difference(&self, axis: usize) -> Self {
+        self.within(Kind::Difference(axis))
+    }
+
+    pub fn at(&self, points: Stagger) -> Self {
+        self.within(Kind::At(points))
+    }
+
+    pub fn partial(&self, variable: Variable) -> Self {
+        self.within(Kind::Partial(variable))
+    }
+
+    pub fn shifted(&self, axis: usize, halves: i32) -> Self {
+        self.within(Kind::Shifted { axis, halves })
+    }
+
+    pub fn squared(&self) -> Self {
+        self * self
+    }
+
+    pub fn unary(&self, operator: Operator) -> Self {
+        self.within(Kind::Apply(operator))
+    }
+
+    pub fn binary(&self, operator: Operator, other: impl Into<Self>) -> Self {
+        Self::new(Kind::Apply(operator), vec![self.clone(), other.into()])
+    }
+
+    /// Applies an associative operator as a balanced tree, so that long lists stay shallow.
+    pub fn pairwise(operator: Operator, operands: &[Self]) -> Option<Self> {
+        if operands.len() <= 1 {
+            return operands.first().cloned();
         }
+        let (left, right) = operands.split_at(operands.len() / 2);
+        Some(Self::pairwise(operator, left)?.binary(operator, Self::pairwise(operator, right)?))
+    }
+
+    /// Visits each shared part once, with the results for its operands.
+    fn fold<R: Clone>(
+        &self,
+        done: &mut HashMap<usize, R>,
+        visit: &impl Fn(&Self, Vec<R>) -> R,
+    ) -> R {
+        if let Some(result) = done.get(&self.identity()) {
+            return result.clone();
+        }
+        let operands = self.operands().iter().map(|operand| operand.fold(done, visit)).collect();
+        let result = visit(self, operands);
+        done.insert(self.identity(), result.clone());
+        result
+    }
+
+    /// With each variable replaced for which `replacement` gives something.
+    pub fn substitute(&self, replacement: impl Fn(Variable) -> Option<Self>) -> Self {
+        self.fold(&mut HashMap::new(), &|part, operands: Vec<Self>| match part.kind() {
+            Kind::Variable(variable) => replacement(*variable).unwrap_or_else(|| part.clone()),
+            _ if operands.is_empty() => part.clone(),
+            kind => Self::new(kind.clone(), operands),
+        })
     }
 
     /// The coefficient of each of `fields` fields, if the formula is linear in them plus a constant.
     pub fn linear_coefficients(&self, fields: usize) -> Option<Vec<f64>> {
-        let mut coefficients = vec![0.0; fields];
-        self.add_coefficients(1.0, &mut coefficients).then_some(coefficients)
+        self.fold(&mut HashMap::new(), &|part, operands: Vec<Option<Vec<f64>>>| {
+            let constant = |n: usize| part.operands()[n].constant();
+            let factors = match part.kind() {
+                Kind::Constant(_) => [0.0; 2],
+                Kind::Variable(Variable::Field(own)) => {
+                    return Some((0..fields).map(|field| f64::from(field == *own)).collect());
+                }
+                Kind::Apply(Operator::Negate) => [-1.0, 0.0],
+                Kind::Apply(Operator::Add) => [1.0, 1.0],
+                Kind::Apply(Operator::Subtract) => [1.0, -1.0],
+                Kind::Apply(Operator::Multiply) => [constant(0).or(constant(1))?; 2],
+                Kind::Apply(Operator::Divide) => [1.0 / constant(1)?, 0.0],
+                _ => return None,
+            };
+            let mut sums = vec![0.0; fields];
+            for (factor, operand) in factors.into_iter().zip(operands) {
+                sums.iter_mut().zip(operand?).for_each(|(sum, term)| *sum += factor * term);
+            }
+            Some(sums)
+        })
     }
 
-    fn add_coefficients(&self, scale: f64, coefficients: &mut [f64]) -> bool {
-        let terms = match self {
-            Self::Constant(value) => return value.is_finite(),
-            Self::Variable(Variable::Field(field)) => {
-                coefficients[*field] += scale;
-                return scale.is_finite();
-            }
-            Self::Variable(_) | Self::Random { .. } => return false,
-            Self::Apply(operator, arguments) => match (operator, arguments.as_slice()) {
-                (Operator::Negate, [a]) => vec![(-1.0, a)],
-                (Operator::Add, [a, b]) => vec![(1.0, a), (1.0, b)],
-                (Operator::Subtract, [a, b]) => vec![(1.0, a), (-1.0, b)],
-                (Operator::Multiply, [Self::Constant(factor), a] | [a, Self::Constant(factor)]) => {
-                    vec![(*factor, a)]
-                }
-                (Operator::Divide, [a, Self::Constant(divisor)]) => vec![(1.0 / divisor, a)],
-                _ => return false,
-            },
-        };
-        terms.into_iter().all(|(factor, term)| term.add_coefficients(scale * factor, coefficients))
+    /// A constant within the formula that is not finite.
+    pub fn non_finite_part(&self) -> Option<f64> {
+        self.fold(&mut HashMap::new(), &|part, operands: Vec<Option<f64>>| match part.kind() {
+            // These may pass over an operand.
+            Kind::Apply(Operator::If | Operator::Min | Operator::Max | Operator::Clamp) => None,
+            Kind::Constant(value) if !value.is_finite() => Some(*value),
+            _ => operands.into_iter().flatten().next(),
+        })
     }
 }
+
+// Shared parts would be printed over and over.
+impl std::fmt::Debug for Expression {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Expression").field(self.kind()).finish_non_exhaustive()
+    }
+}
+
+impl From<f64> for Expression {
+    fn from(value: f64) -> Self {
+        Self::new(Kind::Constant(value), Vec::new())
+    }
+}
+
+impl From<Variable> for Expression {
+    fn from(variable: Variable) -> Self {
+        Self::new(Kind::Variable(variable), Vec::new())
+    }
+}
+
+impl From<&Self> for Expression {
+    fn from(expression: &Self) -> Self {
+        expression.clone()
+    }
+}
+
+impl std::iter::Sum for Expression {
+    fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
+        Self::pairwise(Operator::Add, &terms.collect::<Vec<_>>()).unwrap_or_else(|| 0.0.into())
+    }
+}
+
+impl std::ops::Neg for Expression {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self.unary(Operator::Negate)
+    }
+}
+
+macro_rules! arithmetic {
+    ($($trait:ident $method:ident $operator:ident),*) => {$(
+        impl<Other: Into<Expression>> std::ops::$trait<Other> for &Expression {
+            type Output = Expression;
+
+            fn $method(self, other: Other) -> Expression {
+                self.binary(Operator::$operator, other)
+            }
+        }
+
+        impl<Other: Into<Expression>> std::ops::$trait<Other> for Expression {
+            type Output = Expression;
+
+            fn $method(self, other: Other) -> Expression {
+                self.binary(Operator::$operator, other)
+            }
+        }
+    )*};
+}
+
+arithmetic!(Add add Add, Sub sub Subtract, Mul mul Multiply, Div div Divide);

@@ -8,6 +8,8 @@ use crate::error::{Error, Result, Span};
 pub(super) enum Token<'a> {
     Number(f64),
     Name(&'a str),
+    /// What stands between quotes.
+    Text(&'a str),
     Symbol(&'static str),
     End,
 }
@@ -43,6 +45,10 @@ pub(super) fn tokens<'a>(text: &'a str, span: &Span) -> Result<Vec<(Token<'a>, R
         } else if starts_name(first) {
             let length = rest.find(|next| !continues_name(next)).unwrap_or(rest.len());
             (Token::Name(&rest[..length]), length)
+        } else if ['"', '\''].contains(&first) {
+            let (text, _) = (rest[1..].split_once(first))
+                .ok_or_else(|| Error::input("this quote is never closed").at(&place(1)))?;
+            (Token::Text(text), text.len() + 2)
         } else if let Some(symbol) = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
             (Token::Symbol(symbol), symbol.len())
         } else {

@@ -1,18 +1,34 @@
-//! Formulas: text is parsed to [`Syntax`], resolved against a [`Scope`] to an [`Expression`], and
-//! evaluated a row of points at a time.
+//! Formulas, from text to something that either backend can run.
+//!
+//! Text is parsed to [`Syntax`], and resolved against a [`Scope`] to an [`Expression`], which means
+//! the same at any point. The model places it on the grid, as nodes of a [`Graph`]. Those are put
+//! in order as a [`Routine`], which an [`Evaluator`] runs a row at a time, or which is written out
+//! as CUDA.
 
+mod calls;
+mod derivative;
 mod evaluate;
 mod expression;
+mod graph;
 mod lexer;
 mod operator;
 mod parser;
 mod random;
+mod routine;
 mod scope;
+mod seawater;
+mod table;
 #[cfg(test)]
 mod tests;
+mod uses;
 
-pub(crate) use evaluate::Row;
-pub(crate) use expression::{Expression, Variable};
+pub(crate) use evaluate::{Evaluator, Inputs, Row};
+pub(crate) use expression::{Expression, Kind, Stagger, Variable};
+pub(crate) use graph::{Array, Graph, Id, Input, Ranges};
+pub(crate) use operator::Operator;
 pub(crate) use parser::{Syntax, seconds_in};
 pub(crate) use random::RandomKey;
+pub(crate) use routine::{Routine, Step};
 pub(crate) use scope::{Scope, is_name};
+pub(crate) use table::DataTable;
+pub(crate) use uses::Uses;

@@ -1,6 +1,7 @@
-//! The operators and functions of formulas, and what each computes.
+//! The operators and functions of formulas, and what each computes. `src/gpu/emit.rs` writes the
+//! same in CUDA.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operator {
     Add,
     Subtract,
@@ -64,14 +65,13 @@ pub(super) const FUNCTIONS: [(&str, Operator, usize); 20] = [
 
 impl Operator {
     /// Arguments beyond the operator's own are ignored. `libm` gives the same bits everywhere.
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply(self, [a, b, c]: [f64; 3]) -> f64 {
         match self {
             Self::Add => a + b,
             Self::Subtract => a - b,
             Self::Multiply => a * b,
             Self::Divide => a / b,
-            Self::Power if b == 2.0 => a * a,
             Self::Power => libm::pow(a, b),
             Self::Negate => -a,
             Self::Less => f64::from(a < b),

@@ -7,7 +7,7 @@ use super::operator::Operator;
 use crate::error::{Error, Result, Span};
 
 /// Bounds the recursion of every pass over a formula.
-const DEEPEST_TREE: usize = 256;
+pub(super) const DEEPEST_TREE: usize = 256;
 
 type Units = [(&'static [&'static str], f64)];
 
@@ -53,6 +53,7 @@ pub(super) enum Node {
     /// A number, and the name and size of its unit.
     Quantity(f64, String, f64),
     Name(String),
+    Text(String),
     Call(String),
     Operator(Operator),
 }
@@ -126,7 +127,9 @@ impl<'a> Parser<'a> {
         let found = match self.peek() {
             Token::End => "the formula ends".to_owned(),
             Token::Number(value) => format!("found `{value}`"),
-            Token::Name(text) | Token::Symbol(text) => format!("found `{text}`"),
+            Token::Name(text) | Token::Text(text) | Token::Symbol(text) => {
+                format!("found `{text}`")
+            }
         };
         Error::input(format!("expected {expected}, but {found}")).at(&self.here())
     }
@@ -186,6 +189,10 @@ impl<'a> Parser<'a> {
                 self.next += 1;
                 let node = self.quantity(value)?;
                 self.branch(node, Vec::new(), span)
+            }
+            Token::Text(text) => {
+                self.next += 1;
+                self.branch(Node::Text(text.to_owned()), Vec::new(), span)
             }
             Token::Name(name) => {
                 self.next += 1;

@@ -3,7 +3,7 @@
 use rand_philox::philox4x32_10;
 use sha2::{Digest, Sha256};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Distribution {
     Uniform,
     Normal,
@@ -21,7 +21,7 @@ impl RandomKey {
         Self([word(0), word(4)])
     }
 
-    pub(super) fn draw(self, distribution: Distribution, [i, j, k]: [u32; 3], call: u32) -> f64 {
+    pub fn draw(self, distribution: Distribution, [i, j, k]: [u32; 3], call: u32) -> f64 {
         let words = philox4x32_10([i, j, k, call], self.0);
         let first = open_unit_interval(words[0], words[1]);
         match distribution {

@@ -2,18 +2,48 @@ use approx::assert_relative_eq;
 
 use super::*;
 use crate::error::{Result, Span};
+use crate::model::{Formula, Grid, Sampled, Vertical};
 
 fn resolve(text: &str) -> Result<Expression> {
-    let mut scope = Scope::new().with_position(|_| false).with_random();
-    scope.define("H", Expression::Constant(100.0));
-    scope.define("T", Expression::Variable(Variable::Field(0)));
-    scope.define("S", Expression::Variable(Variable::Field(1)));
+    let allowed = Uses::POSITION.and(Uses::RANDOM).and(Uses::STATE);
+    let mut scope = Scope::new(Vec::new(), false).allowing(allowed, "");
+    scope.define("H", 100.0);
+    scope.define("T", Variable::Field(0));
+    scope.define("S", Variable::Field(1));
     scope.resolve(&Syntax::parse(text, &Span::whole("test", text))?)
 }
 
-fn along(text: &str, x: &[f64], random: RandomKey) -> Vec<f64> {
-    let row = Row { x, y: 2.0, z: -3.0, spacing: [0.5, 0.25, 4.0], first_cell: [0; 3], random };
-    resolve(text).unwrap().evaluate(&row)
+/// On `count` cells that are 0.5 by 0.25 by 4, from (1, 2, -3) on.
+fn sample(expression: Expression, count: usize, random: RandomKey) -> Vec<f64> {
+    let (x, z) = ([0.75, 0.75 + 0.5 * count as f64], Vertical::Uniform([-5.0, -1.0]));
+    let grid = Grid::new([count, 1, 1], [false, false, true], x, [1.875, 2.125], z);
+    let formula = Formula { expression, span: Span::whole("test", "") };
+    Sampled::new(formula, &grid, [false; 3]).unwrap().row(&grid, &Row::new(0..count, 0, 0), random)
+}
+
+fn along(text: &str, count: usize, random: RandomKey) -> Vec<f64> {
+    sample(resolve(text).unwrap(), count, random)
+}
+
+#[test]
+fn exact_derivatives_match_differences() {
+    for text in [
+        "sin(x) * cos(2*x) - tan(x/3) / tanh(x) + -sinh(x) * cosh(x)",
+        "exp(-x^2) + log(x) * log10(3*x) + sqrt(x) + abs(1.2 - x) * sign(x) + floor(x + 0.2) * x",
+        "x^x + 2^x + x^-2 + x^1.5 + erf(x) + atan2(x, 3 - x^2) + mod(7 * x, 2.1 + x)",
+        "min(x, 1.7) + max(x^2, 3) + clamp(2*x, 1.2 + x, 2.2*x - 0.35) + if(x < 1.7, 3*x, sqrt(x - 1.7))",
+        "teos10_density(5 * x, 30 + x, -100 * x)",
+    ] {
+        let formula = resolve(text).unwrap();
+        let moved = |by: f64| {
+            let x = Variable::Coordinate(0);
+            formula.substitute(|variable| (variable == x).then(|| Expression::from(x) + by))
+        };
+        let [exact, difference] =
+            [formula.partial(Variable::Coordinate(0)), (moved(1e-5) - moved(-1e-5)) / 2e-5]
+                .map(|expression| sample(expression, 4, RandomKey::default()));
+        assert_relative_eq!(exact[..], difference[..], epsilon = 1e-7);
+    }
 }
 
 #[test]
@@ -44,11 +74,7 @@ fn values() {
         ("log10(1000) * atan2(1, 0)", 1.5 * std::f64::consts::PI),
         ("erf(1)", 0.842_700_792_949_714_9),
     ] {
-        assert_relative_eq!(
-            along(text, &[1.0], RandomKey::default())[0],
-            expected,
-            epsilon = 1e-13
-        );
+        assert_relative_eq!(along(text, 1, RandomKey::default())[0], expected, epsilon = 1e-13);
     }
 }
 
@@ -71,6 +97,13 @@ fn mistakes_are_named() {
         ("sin(1, 2)", "takes 1 argument, not 2"),
         ("rand(1)", "takes 0 arguments"),
         ("t", "cannot be used here"),
+        ("'x", "never closed"),
+        ("1 + 'x'", "expected a number"),
+        ("at(T, 'cf')", "c or f for each"),
+        ("diffusive_flux(T, z)", "in quotes"),
+        ("total(2 * T)", "the name of a field"),
+        ("ddx(rand())", "cannot take a random number"),
+        ("eddy_viscosity", "needs a smagorinsky or amd closure"),
     ] {
         let message = resolve(text).unwrap_err().to_string();
         assert!(message.contains(expected), "{text}: {message}");
@@ -88,22 +121,22 @@ fn deep_formulas_are_refused_without_overflowing_the_stack() {
 fn linear_formulas_give_their_coefficients() {
     let coefficients = |text| resolve(text).unwrap().linear_coefficients(2);
     assert_eq!(coefficients("10 * (0.5*(T - 4) - S/4) - -T"), Some(vec![6.0, -2.5]));
-    for nonlinear in ["T * S", "T^2", "1 / T", "T * z", "T / 0"] {
+    for nonlinear in ["T * S", "T^2", "1 / T", "T * z", "sign(T)"] {
         assert_eq!(coefficients(nonlinear), None, "{nonlinear}");
     }
 }
 
 #[test]
 fn random_numbers_have_the_right_moments_and_are_independent() {
-    let x = vec![0.0; 100_000];
+    let count = 100_000;
     let key = RandomKey::new(3, "u");
-    let mean = |text| along(text, &x, key).iter().sum::<f64>() / x.len() as f64;
+    let mean = |text| along(text, count, key).iter().sum::<f64>() / count as f64;
     // Each bound is at least four standard errors.
     assert_relative_eq!(mean("rand()"), 0.5, epsilon = 0.004);
     assert_relative_eq!(mean("randn()"), 0.0, epsilon = 0.013);
     assert_relative_eq!(mean("randn()^2"), 1.0, epsilon = 0.02);
     assert_relative_eq!(mean("randn() * randn()"), 0.0, epsilon = 0.013);
-    let first = |key| along("rand()", &[0.0], key)[0];
+    let first = |key| along("rand()", 1, key)[0];
     assert_eq!(first(key), first(RandomKey::new(3, "u")));
     assert_ne!(first(key), first(RandomKey::new(4, "u")));
     assert_ne!(first(key), first(RandomKey::new(3, "v")));
@@ -113,7 +146,7 @@ fn random_numbers_have_the_right_moments_and_are_independent() {
 #[test]
 fn the_noise_of_a_seed_never_changes() {
     assert_eq!(
-        along("rand()", &[0.0; 2], RandomKey::new(3, "c")),
+        along("rand()", 2, RandomKey::new(3, "c")),
         [0.7515042335307548, 0.12167233527812649]
     );
 }

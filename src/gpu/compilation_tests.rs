@@ -38,6 +38,15 @@ fn programs<T: Real>() -> Vec<Program> {
         ("physics.buoyancy", "b - 2*d"),
         ("physics.weno_epsilon", "1e-8"),
     ];
+    let formulas = [
+        ("grid.size", "[40, 20, 9]"),
+        ("grid.topology", "['bounded', 'bounded', 'bounded']"),
+        ("physics.advection", "upwind3"),
+        ("closure", "[{ kind = 'smagorinsky' }, { kind = 'biharmonic', viscosity = '1 + t * x' }]"),
+        ("fields.v.west.value", "sin(t) + 1e-300 * erf(u) + mod(w, 2)^S + (T > 1 or sign(S) == 1)"),
+    ];
+    programs.push(program::<T>("wind_convection", &formulas, true));
+    programs.push(program::<T>("wind_convection", &[], false));
     let nothing =
         [("grid.size", "[1, 1, 1]"), ("physics", "{}"), ("fields", "{}"), ("closure", "[]")];
     programs.push(program::<T>("eady", &everything, true));
@@ -66,4 +75,24 @@ fn nvrtc_refuses_a_kernel_that_writes_what_it_declares_it_reads() {
     program.declare("merge_surveys", &[Parameter::Read(Element::F64); 2], (1, [1, 1]));
     let message = compile(program.units.last().unwrap(), A100).unwrap_err().to_string();
     assert!(message.contains("merge_surveys is misdeclared"), "{message}");
+}
+
+#[test]
+fn no_text_of_a_case_reaches_the_source() {
+    let overrides = [
+        ("title", "zebra"),
+        ("parameters.zebra_rate", "2"),
+        ("define.zebra_mean", "horizontal_mean(zebra) * t"),
+        (
+            "fields.zebra",
+            "{ forcing = { zebra_term = 'zebra_rate * zebra_mean' }, units = 'zebra' }",
+        ),
+        ("output.zebras", "{ every = 1, fields = ['zebra_mean'] }"),
+    ];
+    let units = program::<f64>("eady", &overrides, false).units;
+    let texts = || {
+        units.iter().flat_map(|unit| unit.includes.iter().map(|file| &file.1).chain([&unit.main]))
+    };
+    assert!(texts().any(|text| text.contains("struct Sources")));
+    assert!(!texts().any(|text| text.contains("zebra")));
 }

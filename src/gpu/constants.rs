@@ -3,7 +3,7 @@
 //! Only numbers reach the CUDA source, never a user's text.
 
 use super::storage::Storage;
-use super::tiling::Tiling;
+use super::tiling::{COSINE_LEVELS, Tiling};
 use crate::model::{Location, Model, RK3_STAGES, Stencil, Table, WenoEpsilon, X, Y, Z};
 use crate::real::Real;
 
@@ -37,8 +37,8 @@ fn table(table: Option<Table>) -> String {
     }
 }
 
-fn stencils(at_distance: impl Fn(usize) -> Stencil) -> String {
-    [1, 2, 3].map(|distance| format!("Stencil::{:?}", at_distance(distance))).join(", ")
+fn stencil(stencil: Stencil) -> String {
+    format!("Stencil::{stencil:?}")
 }
 
 pub(super) fn header<T: Real>(
@@ -66,6 +66,8 @@ fn write_grid(header: &mut Header, model: &Model, storage: &Storage) {
     }
     header.constant("real DZ", real(grid.spacing(Z)));
     header.constant("bool STRETCHED", grid.is_stretched());
+    header.constant("bool WALLS_IN_X", grid.bounded[X]);
+    header.constant("bool WALLS_IN_Y", grid.bounded[Y]);
     header.constant("int FIELDS", model.fields.len());
     header.constant("int HALO", layout.halo);
     header.constant("long long ROW_STRIDE", layout.strides[Y]);
@@ -74,6 +76,8 @@ fn write_grid(header: &mut Header, model: &Model, storage: &Storage) {
     header.constant("long long FIELD_LENGTH", layout.length);
     header.constant("int FAST_POINTS", storage.transform.fast);
     header.constant("int SLOW_POINTS", storage.transform.slow);
+    header.constant("bool FAST_WALLS", storage.walls[0]);
+    header.constant("bool SLOW_WALLS", storage.walls[1]);
     header.constant("long long SPECTRUM_START", storage.transform.spectrum_start());
 }
 
@@ -83,12 +87,19 @@ fn write_physics<T: Real>(header: &mut Header, model: &Model) {
         header.constant(&format!("double ZETA_{stage}"), format!("{zeta:e}"));
     }
     let scheme = model.scheme;
-    header.line(&format!("#define VALUE_STENCILS {}", stencils(|d| scheme.value_stencil(d))));
-    header.line(&format!("#define VELOCITY_STENCILS {}", stencils(|d| scheme.velocity_stencil(d))));
+    let (reach, carrier) = (scheme.reach(), scheme.velocity_stencil(usize::MAX));
+    let values = (1..=reach).map(|distance| stencil(scheme.value_stencil(distance)));
+    let wide = (1..reach).find(|distance| scheme.velocity_stencil(*distance) == carrier);
+    header.constant("int REACH", reach);
+    header.constant("Stencil VALUE_STENCILS[REACH]", braces(values));
+    header.constant("bool CENTERED", scheme.value_stencil(reach).is_centered());
+    header.constant("Stencil CARRIER_STENCIL", stencil(carrier));
+    header.constant("int WIDE_CARRIER_DISTANCE", wide.unwrap_or(reach));
     let epsilon = WenoEpsilon::<T>::new(model.weno_epsilon);
     header.constant("real WENO_ABSOLUTE_EPSILON", real(epsilon.absolute.into()));
     header.constant("real WENO_RELATIVE_EPSILON", real(epsilon.relative.into()));
     header.constant("real CORIOLIS", real(model.coriolis));
+    header.constant("real UPWARD", real(model.physics.upward[Z]));
     let fields = || model.fields.iter();
     header.constant("real BUOYANCY[FIELDS]", braces(fields().map(|field| real(field.buoyancy))));
     let diffusivities = fields().map(|field| braces(field.diffusivity.map(real)));
@@ -119,4 +130,6 @@ fn write_tiling(header: &mut Header, tiling: &Tiling) {
         header.constant(&format!("Tile {name}_TILE"), braces(tile.map(|cells| cells.to_string())));
     }
     header.constant("int TENDENCY_BLOCKS", tiling.tendency_blocks);
+    header.constant("int MEAN_ROWS", tiling.mean_rows);
+    header.constant("int COSINE_LEVELS", COSINE_LEVELS);
 }

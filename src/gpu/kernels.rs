@@ -1,31 +1,29 @@
-//! The kernels of kernels/, assembled for one case, and the shape of each launch.
+//! The kernels of a step, assembled for one case, and the shape of each launch.
 
-use super::constants;
+use super::assembly::{Assembly, File, embed, plain};
+use super::emit::Formula;
 use super::launch::Parameter::{Integer, Number, Read, Write};
 use super::launch::{Element, Kernel, Program};
+use super::pass_kernels::PassKernels;
 use super::storage::Storage;
-use super::tiling::{BLOCK_THREADS, Group, Tiling, tiles};
-use super::toolkit::Source;
-use crate::model::{Model, X, Y};
+use super::tiling::{COSINE_LEVELS, Group};
+use crate::model::{Model, Terms, Z};
 use crate::real::Real;
 
-macro_rules! embed {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../kernels/", $name)))),*] };
-}
-
-/// Included by every unit, in this order, with case.cuh after the first.
-const COMMON: [(&str, &str); 3] = embed!["types.cuh", "array.cuh", "grid.cuh"];
-const TENDENCY: [(&str, &str); 4] =
-    embed!["reconstruction.cuh", "flux.cuh", "forces.cuh", "tendency.cu"];
-const PROJECTION: [(&str, &str); 2] = embed!["projection.cu", "halo.cu"];
-const TRIDIAGONAL: [(&str, &str); 1] = embed!["tridiagonal.cu"];
-const SURVEY: [(&str, &str); 1] = embed!["survey.cu"];
+const TENDENCY: [File; 5] =
+    embed!["weno.cuh", "reconstruction.cuh", "flux.cuh", "forces.cuh", "tendency.cu"];
+const PROJECTION: [File; 2] = embed!["halo.cuh", "projection.cu"];
+const TRIDIAGONAL: [File; 2] = embed!["spectrum.cuh", "tridiagonal.cu"];
+const COSINE: [File; 2] = embed!["spectrum.cuh", "cosine.cu"];
+const SURVEY: [File; 1] = embed!["survey.cu"];
 
 pub(super) struct Kernels {
     pub set_step: Kernel,
     pub tendencies: Vec<Kernel>,
     pub fill_halos: Kernel,
     pub divergence: Kernel,
+    /// To cosine modes and back, if there are side walls.
+    pub cosines: Option<[Kernel; 2]>,
     pub factorise: Kernel,
     pub solve_columns: Kernel,
     pub subtract_gradient: Kernel,
@@ -36,68 +34,93 @@ pub(super) struct Kernels {
 }
 
 impl Kernels {
-    /// The program has several units, so that they can be compiled side by side.
     pub fn assemble<T: Real>(
         model: &Model,
         storage: &Storage,
         check_bounds: bool,
-    ) -> (Program, Self) {
-        let tiling = Tiling::new(model, T::PRECISION);
-        let case = constants::header::<T>(model, storage, &tiling, check_bounds);
-        let unit = |files: &[(&'static str, &str)], more: &str| {
-            let all = [&COMMON[..1], &[("case.cuh", case.as_str())], &COMMON[1..], files].concat();
-            let main: String =
-                all.iter().map(|(name, _)| format!("#include \"{name}\"\n")).collect();
-            let includes = all.into_iter().map(|(name, text)| (name, text.to_owned())).collect();
-            Source { main: main + more, includes }
-        };
+    ) -> (Program, Self, PassKernels) {
+        let mut assembly = Assembly::new::<T>(model, storage, check_bounds);
         let (reads, writes) = (Read(T::PRECISION), Write(T::PRECISION));
         let (reads_f64, writes_f64) = (Read(Element::F64), Write(Element::F64));
-        let tiled = |tile: [usize; 3]| (tiles(model.grid.size, tile), [tile[X], tile[Y]]);
-        let plain = |threads: usize| (threads.div_ceil(BLOCK_THREADS), [BLOCK_THREADS, 1]);
-        let mut program = Program::default();
 
-        let (blocks, [columns, rows]) = tiled(tiling.tendency);
+        let (blocks, [columns, rows]) = assembly.tiled(assembly.tiling.tendency);
         let mut tendencies = Vec::new();
-        for group @ Group { first, count } in &tiling.groups {
-            let name = group.kernel_name();
-            program
-                .add_unit(unit(&TENDENCY, &format!("TENDENCY_KERNEL({name}, {first}, {count})\n")));
-            let parameters = [reads, reads, reads, reads_f64, Integer, writes, writes];
-            tendencies.push(program.declare(&name, &parameters, (blocks, [columns, rows + 1])));
+        for group @ Group { first, count } in assembly.tiling.groups.clone() {
+            let (name, formulas) = (group.kernel_name(), tendency_formulas(&model.terms, group));
+            assembly.add_unit_with(
+                &formulas,
+                &TENDENCY,
+                &format!("TENDENCY_KERNEL({name}, {first}, {count})"),
+            );
+            let parameters =
+                [reads, reads, reads_f64, reads, reads, reads_f64, Integer, writes, writes];
+            tendencies.push(assembly.program.declare(
+                &name,
+                &parameters,
+                (blocks, [columns, rows + 1]),
+            ));
         }
-        let set_step = program.declare("set_step", &[writes_f64, Number], (1, [1, 1]));
+        let clock = [writes_f64, Number, Number, Number, Number];
+        let set_step = assembly.program.declare("set_step", &clock, (1, [1, 1]));
 
-        program.add_unit(unit(&PROJECTION, ""));
+        assembly.add_unit(&PROJECTION, "");
+        let shape = assembly.tiled(assembly.tiling.projection);
         let [divergence, subtract_gradient] = ["divergence", "subtract_gradient"]
-            .map(|name| program.declare(name, &[reads, reads, writes], tiled(tiling.projection)));
-        let fill_halos = program.declare("fill_halos", &[writes], plain(storage.halo_points()));
+            .map(|name| assembly.program.declare(name, &[reads, reads, writes], shape));
+        let fill_halos =
+            assembly.program.declare("fill_halos", &[writes], plain(storage.halo_points()));
 
-        program.add_unit(unit(&TRIDIAGONAL, ""));
-        let factorise =
-            program.declare("factorise", &[reads, writes], plain(storage.distinct_modes()));
-        let [modes, segments, _] = tiling.solve;
-        let by_modes = (storage.transform.modes().div_ceil(modes), [modes, segments]);
-        let solve_columns = program.declare("solve_columns", &[reads, reads, writes], by_modes);
+        assembly.add_unit(&TRIDIAGONAL, "");
+        let shape = plain(storage.distinct_modes());
+        let factorise = assembly.program.declare("factorise", &[reads, writes], shape);
+        let [modes, segments, _] = assembly.tiling.solve;
+        let shape = (storage.transform.modes().div_ceil(modes), [modes, segments]);
+        let solve_columns =
+            assembly.program.declare("solve_columns", &[reads, reads, writes], shape);
 
-        program.add_unit(unit(&SURVEY, ""));
-        let survey = tiled(tiling.survey);
+        let cosines = storage.walls.contains(&true).then(|| {
+            assembly.add_unit(&COSINE, "");
+            let shape = plain(storage.mode_pairs() * model.grid.size[Z].div_ceil(COSINE_LEVELS));
+            ["to_cosines", "from_cosines"]
+                .map(|name| assembly.program.declare(name, &[writes], shape))
+        });
+
+        assembly.add_unit(&SURVEY, "");
+        let (shape, program) = (assembly.tiled(assembly.tiling.survey), &mut assembly.program);
         let kernels = Self {
             survey_tiles: program.declare(
                 "survey_tiles",
                 &[reads, reads, reads, writes_f64],
-                survey,
+                shape,
             ),
             merge_surveys: program.declare("merge_surveys", &[reads_f64, writes_f64], plain(1)),
-            surveyed_tiles: survey.0,
+            surveyed_tiles: shape.0,
             set_step,
             tendencies,
             fill_halos,
             divergence,
+            cosines,
             factorise,
             solve_columns,
             subtract_gradient,
         };
-        (program, kernels)
+        let passes = PassKernels::assemble(&mut assembly);
+        (assembly.program, kernels, passes)
     }
+}
+
+/// The sources of every field, of which the compiler keeps the group's, and the group's fluxes.
+fn tendency_formulas(terms: &Terms, Group { first, count }: Group) -> String {
+    let mut source = match &terms.sources {
+        Some(routine) => Formula::new("struct Sources", routine, false).source(&terms.profiles),
+        None => "using Sources = NoFormula;\n".into(),
+    };
+    for (field, axes) in terms.fluxes.iter().enumerate().skip(first).take(count) {
+        for (axis, routine) in axes.iter().enumerate() {
+            let Some(routine) = routine else { continue };
+            let declaration = format!("template <> struct ExtraFlux<{field}, {axis}>");
+            source += &Formula::new(declaration, routine, false).source(&terms.profiles);
+        }
+    }
+    source
 }

@@ -1,11 +1,15 @@
 //! The CUDA backend.
 
+mod assembly;
 #[cfg(test)]
 mod compilation_tests;
 mod constants;
+mod emit;
+mod formulas;
 mod handle;
 mod kernels;
 mod launch;
+mod pass_kernels;
 mod solver;
 mod storage;
 mod tiling;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::Gpu;
+use super::formulas::Formulas;
 use super::kernels::Kernels;
 use super::launch::Argument::{Integer, Number, Read, Write};
 use super::launch::{
@@ -15,7 +16,7 @@ use super::storage::Storage;
 use crate::error::{Error, Result};
 use crate::model::{Grid, Model, RK3_STAGES, X, Y, Z};
 use crate::real::Real;
-use crate::solver::{Solver, Survey};
+use crate::solver::{Solver, Step, Survey};
 
 /// The values of a `Summary` in kernels/survey.cu.
 const SUMMARY_LENGTH: usize = 4;
@@ -25,6 +26,9 @@ pub(crate) struct GpuSolver<T> {
     storage: Storage,
     queue: Queue,
     kernels: Kernels,
+    formulas: Formulas,
+    /// Whether the passes that serve output alone have run on this state.
+    is_output_prepared: bool,
     transform: Transform,
     state: Buffer,
     /// Takes the updated state. Once the two have swapped, the projection works in it.
@@ -34,7 +38,7 @@ pub(crate) struct GpuSolver<T> {
     backgrounds: Buffer,
     pivots: Buffer,
     clock: Buffer,
-    /// What `clock` holds.
+    /// The step that `clock` holds.
     dt: f64,
     tile_summaries: Buffer,
     /// The kernel writes it straight to the host, which an adaptive step is waiting on.
@@ -75,7 +79,8 @@ impl<T: Real> GpuSolver<T> {
     /// The fields that will be `copied` get their pinned memory now, so that no step allocates.
     pub fn new(model: Arc<Model>, Gpu(mut queue): Gpu, copied: &[usize]) -> Result<Self> {
         let (storage, real) = (Storage::new(&model, T::PRECISION), T::PRECISION);
-        let (program, kernels) = Kernels::assemble::<T>(&model, &storage, queue.is_debugging());
+        let (program, kernels, passes) =
+            Kernels::assemble::<T>(&model, &storage, queue.is_debugging());
         let (backgrounds, transform) = queue.load(program, |queue| {
             Ok((storage.backgrounds.tabulate(&model)?, queue.plan(storage.transform)?))
         })?;
@@ -88,11 +93,13 @@ impl<T: Real> GpuSolver<T> {
             levels: constant_buffer::<T>(&mut queue, "levels", &level_table(&model.grid))?,
             backgrounds: constant_buffer::<T>(&mut queue, "backgrounds", &backgrounds)?,
             pivots: queue.allocate("pivots", real, storage.pivots_length())?,
-            clock: queue.allocate("clock", Element::F64, 1)?,
+            clock: queue.allocate("clock", Element::F64, 1 + RK3_STAGES.len())?,
+            formulas: Formulas::new(&mut queue, &model, &storage, real, passes)?,
+            is_output_prepared: false,
             dt: f64::NAN,
             tile_summaries: queue.allocate("tile summaries", Element::F64, summaries_length)?,
             summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,
-            copies: model.fields.iter().map(|_| None).collect(),
+            copies: model.quantities().map(|_| None).collect(),
             captured_steps: Vec::new(),
             is_swapped: false,
             precision: PhantomData,
@@ -117,6 +124,8 @@ impl<T: Real> GpuSolver<T> {
     fn launch_tendencies(&mut self, stage: usize) -> Result<()> {
         let arguments = [
             Read(&self.state),
+            Read(&self.formulas.stored),
+            Read(&self.formulas.profiles),
             Read(&self.levels),
             Read(&self.backgrounds),
             Read(&self.clock),
@@ -128,13 +137,20 @@ impl<T: Real> GpuSolver<T> {
         kernels.try_for_each(|kernel| self.queue.launch(Stream::Compute, kernel, &arguments))
     }
 
-    /// This only reads the state, so surveys and copies of it can run alongside.
-    fn launch_start_of_step(&mut self, dt: f64) -> Result<()> {
-        if dt != self.dt {
-            let arguments = [Write(&mut self.clock), Number(dt)];
-            self.queue.launch(Stream::Compute, &self.kernels.set_step, &arguments)?;
-            self.dt = dt;
+    fn set_clock(&mut self, step: Step) -> Result<()> {
+        self.is_output_prepared = false;
+        if step.dt == self.dt && !self.formulas.needs_time() {
+            return Ok(());
         }
+        self.dt = step.dt;
+        let [first, second, last] = step.stage_ends().map(Number);
+        let arguments = [Write(&mut self.clock), Number(step.dt), first, second, last];
+        self.queue.launch(Stream::Compute, &self.kernels.set_step, &arguments)
+    }
+
+    /// This only reads the state, so surveys and copies of it can run alongside.
+    fn launch_start_of_step(&mut self, step: Step) -> Result<()> {
+        self.set_clock(step)?;
         self.launch_tendencies(0)
     }
 
@@ -145,6 +161,7 @@ impl<T: Real> GpuSolver<T> {
             }
             self.swap_states();
             self.project()?;
+            self.formulas.prepare(&mut self.queue, &self.state, &self.clock, stage)?;
         }
         Ok(())
     }
@@ -154,10 +171,10 @@ impl<T: Real> GpuSolver<T> {
         self.is_swapped = !self.is_swapped;
     }
 
-    fn reserve_copy(&mut self, field: usize) -> Result<()> {
-        if self.copies[field].is_none() {
-            self.copies[field] =
-                Some(self.queue.allocate_host(T::PRECISION, self.model.points(field))?);
+    fn reserve_copy(&mut self, quantity: usize) -> Result<()> {
+        if self.copies[quantity].is_none() {
+            let points = self.model.points(quantity);
+            self.copies[quantity] = Some(self.queue.allocate_host(T::PRECISION, points)?);
         }
         Ok(())
     }
@@ -174,11 +191,17 @@ impl<T: Real> Solver for GpuSolver<T> {
         let stream = Stream::Compute;
         queue.launch(stream, &kernels.divergence, &[Read(state), Read(levels), Write(spare)])?;
         queue.transform(stream, transform, Direction::Forward, spare)?;
+        if let Some([to_cosines, _]) = &kernels.cosines {
+            queue.launch(stream, to_cosines, &[Write(spare)])?;
+        }
         queue.launch(
             stream,
             &kernels.solve_columns,
             &[Read(levels), Read(pivots), Write(spare)],
         )?;
+        if let Some([_, from_cosines]) = &kernels.cosines {
+            queue.launch(stream, from_cosines, &[Write(spare)])?;
+        }
         queue.transform(stream, transform, Direction::Inverse, spare)?;
         queue.launch(
             stream,
@@ -188,8 +211,13 @@ impl<T: Real> Solver for GpuSolver<T> {
         queue.launch(stream, &kernels.fill_halos, &[Write(state)])
     }
 
-    fn advance(&mut self, dt: f64) -> Result<()> {
-        self.launch_start_of_step(dt)?;
+    fn prepare(&mut self, time: f64) -> Result<()> {
+        self.set_clock(Step { start: time, dt: 0.0, end: time })?;
+        self.formulas.prepare(&mut self.queue, &self.state, &self.clock, RK3_STAGES.len() - 1)
+    }
+
+    fn advance(&mut self, step: Step) -> Result<()> {
+        self.launch_start_of_step(step)?;
         let Some(captured) = self.captured_steps.get(usize::from(self.is_swapped)) else {
             return self.launch_rest_of_step();
         };
@@ -198,9 +226,9 @@ impl<T: Real> Solver for GpuSolver<T> {
         Ok(())
     }
 
-    fn advance_timed(&mut self, dt: f64) -> Result<Vec<(String, f64)>> {
+    fn advance_timed(&mut self, step: Step) -> Result<Vec<(String, f64)>> {
         self.queue.start_timing();
-        self.launch_start_of_step(dt)?;
+        self.launch_start_of_step(step)?;
         self.launch_rest_of_step()?;
         self.queue.finish_timing()
     }
@@ -210,6 +238,7 @@ impl<T: Real> Solver for GpuSolver<T> {
     }
 
     fn start_survey(&mut self) -> Result<()> {
+        self.formulas.start_readings(&mut self.queue, &self.state)?;
         let Self { queue, kernels, state, levels, backgrounds, tile_summaries, summary, .. } = self;
         let stream = Stream::Reduce;
         let arguments = [Read(state), Read(levels), Read(backgrounds), Write(tile_summaries)];
@@ -218,6 +247,7 @@ impl<T: Real> Solver for GpuSolver<T> {
     }
 
     fn finish_survey(&mut self) -> Result<Survey> {
+        let readings = self.formulas.finish_readings(&mut self.queue)?;
         let summary = self.queue.read::<f64>(&self.summary)?;
         let (grid, fields) = (&self.model.grid, self.model.fields.len());
         let non_finite = (summary[3] > 0.0).then(|| {
@@ -229,19 +259,26 @@ impl<T: Real> Solver for GpuSolver<T> {
             buoyancy_gradient: summary[1],
             kinetic_energy: summary[2] / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z)),
             non_finite,
+            readings,
         })
     }
 
-    fn start_copy(&mut self, field: usize) -> Result<()> {
-        self.reserve_copy(field)?;
-        let region = self.storage.region(&self.model, field);
-        let mut copy = self.copies[field].iter_mut();
-        copy.try_for_each(|copy| self.queue.download(Stream::Copy, &self.state, region, copy))
+    fn start_copy(&mut self, quantity: usize) -> Result<()> {
+        self.reserve_copy(quantity)?;
+        let Self { queue, formulas, state, model, .. } = self;
+        let Some(copy) = &mut self.copies[quantity] else { return Ok(()) };
+        let Some(diagnostic) = quantity.checked_sub(model.fields.len()) else {
+            return queue.download(Stream::Copy, state, self.storage.region(model, quantity), copy);
+        };
+        if !std::mem::replace(&mut self.is_output_prepared, true) {
+            formulas.prepare_output(queue, state)?;
+        }
+        formulas.start_diagnostic(queue, state, diagnostic, copy)
     }
 
-    fn finish_copy(&mut self, field: usize) -> Result<Vec<f64>> {
+    fn finish_copy(&mut self, quantity: usize) -> Result<Vec<f64>> {
         let copy =
-            self.copies[field].as_ref().ok_or_else(|| Error::other("no copy was started"))?;
+            self.copies[quantity].as_ref().ok_or_else(|| Error::other("no copy was started"))?;
         Ok(self.queue.read::<T>(copy)?.iter().map(|value| (*value).into()).collect())
     }
 }

@@ -10,15 +10,21 @@ pub(crate) const CONTEXT_BYTES: u64 = 545 << 20;
 /// The bytes of the arrays that a solver for `model` holds, without the context.
 pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
     let storage = Storage::new(model, precision);
-    let values = 3 * storage.state_length() + storage.pivots_length() + storage.backgrounds.length;
-    (values * precision.bytes()) as u64
+    let values = 3 * storage.state_length()
+        + storage.pivots_length()
+        + storage.backgrounds.length
+        + storage.stored_length();
+    (values * precision.bytes() + model.terms.profiles.length * size_of::<f64>()) as u64
 }
 
 pub(super) struct Storage {
     pub layout: Layout,
     pub backgrounds: Backgrounds,
     pub transform: TransformShape,
+    /// Whether the transform's fast and slow axes have walls.
+    pub walls: [bool; 2],
     fields: usize,
+    stored_arrays: usize,
 }
 
 impl Storage {
@@ -28,11 +34,14 @@ impl Storage {
         let alignment = if nx >= 64 { 128 } else { 32 } / precision.bytes();
         // With one cell in x, the real transform runs along y.
         let (fast, slow) = if nx > 1 { (nx, ny) } else { (ny, 1) };
+        let [in_x, in_y, _] = model.grid.bounded;
         Self {
             layout: Layout::new(model, alignment),
             backgrounds: Backgrounds::plan(model),
             transform: TransformShape { element: precision, fast, slow, batch: nz },
+            walls: if nx > 1 { [in_x, in_y] } else { [in_y, false] },
             fields: model.fields.len(),
+            stored_arrays: model.terms.stored_arrays,
         }
     }
 
@@ -41,9 +50,20 @@ impl Storage {
         self.fields * self.layout.length
     }
 
-    /// Modes m and n − m share their pivots.
-    pub fn distinct_modes(&self) -> usize {
+    pub fn stored_length(&self) -> usize {
+        self.stored_arrays * self.layout.length
+    }
+
+    /// Slow modes m and n − m count as one.
+    pub fn mode_pairs(&self) -> usize {
         (self.transform.fast / 2 + 1) * (self.transform.slow / 2 + 1)
+    }
+
+    /// The modes that have pivots of their own, as in kernels/tridiagonal.cu.
+    pub fn distinct_modes(&self) -> usize {
+        let [fast_walls, slow_walls] = self.walls;
+        let complex = if slow_walls { self.transform.modes() } else { self.mode_pairs() };
+        complex * if fast_walls { 2 } else { 1 }
     }
 
     pub fn pivots_length(&self) -> usize {

@@ -9,7 +9,12 @@ pub(super) const BLOCK_THREADS: usize = 256;
 /// Enough blocks to fill a large GPU several times over.
 const AMPLE_BLOCKS: usize = 2048;
 
+pub(super) const COSINE_LEVELS: usize = 4;
+/// About how many points one block sums for a level's mean.
+const POINTS_A_SUM: usize = 8192;
+
 /// The fields that one tendency kernel steps.
+#[derive(Clone, Copy)]
 pub(super) struct Group {
     pub first: usize,
     pub count: usize,
@@ -30,7 +35,9 @@ pub(super) struct Tiling {
     pub projection: [usize; 3],
     /// Modes, segments, and the levels of a segment.
     pub solve: [usize; 3],
+    /// For the passes of formulas too.
     pub survey: [usize; 3],
+    pub mean_rows: usize,
 }
 
 pub(super) fn tiles(size: [usize; 3], tile: [usize; 3]) -> usize {
@@ -51,6 +58,9 @@ impl Tiling {
             (Precision::F64, _) => (7, 2),
             (Precision::F32, _) => (7, 4),
         };
+        // Fewer rows leave room for more blocks, at the same registers a thread.
+        let (rows, tendency_blocks) =
+            (rows.min(size[Y]), tendency_blocks * (rows + 1) / (rows.min(size[Y]) + 1));
         let width = size[X].next_power_of_two().clamp(WARP, 128);
         Self {
             groups: (0..fields)
@@ -62,6 +72,7 @@ impl Tiling {
             projection: [width, BLOCK_THREADS / width, 2],
             solve: solve_tile(size[Z], precision),
             survey: marching(BLOCK_THREADS / WARP),
+            mean_rows: POINTS_A_SUM.div_ceil(size[X]),
         }
     }
 }

@@ -5,7 +5,6 @@ mod encoding;
 mod hdf5_source;
 mod netcdf_file;
 mod netcdf_source;
-#[allow(dead_code)]
 mod table;
 
 use std::fmt::Display;
@@ -18,7 +17,6 @@ use arrangement::{Arrangement, Dimension};
 use encoding::Encoding;
 use hdf5_source::Hdf5Source;
 use netcdf_source::NetCdfSource;
-#[allow(unused_imports)]
 pub(crate) use table::{Series, TableSource, read_table};
 
 use crate::error::{Error, Result};

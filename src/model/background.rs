@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::{Grid, Location, Model, Stencil, W, WenoEpsilon, X, Y, Z, each_tap};
 use crate::error::{Error, Result};
-use crate::formula::RandomKey;
+use crate::formula::{RandomKey, Row};
 use crate::real::Fma;
 
 /// The value for point (i, j, k) is at `offset + strides · (i, j, k)`. Each index may run from 0 to
@@ -139,7 +139,11 @@ impl Model {
             return Ok(vec![0.0; row.0.len()]);
         };
         let (location, first) = (Location::of(field), [row.0.start, row.1, row.2 as isize]);
-        let values = self.grid.sample(&formula.expression, location, row, RandomKey::default());
+        let values = formula.row(
+            &self.grid,
+            &Row { along_x: row.0, j: row.1, k: row.2 },
+            RandomKey::default(),
+        );
         let Some(bad) = values.iter().position(|value| !value.is_finite()) else {
             return Ok(values);
         };

@@ -1,8 +1,5 @@
 //! The Arakawa C-grid: periodic or walled in x and y, with a lid at each end of z.
 
-use std::ops::Range;
-
-use crate::formula::{Expression, RandomKey, Row};
 use crate::human;
 
 pub(crate) const X: usize = 0;
@@ -163,31 +160,5 @@ impl Grid {
         let [x, y, z] =
             [X, Y, Z].map(|axis| human::number(self.coordinate(location, axis, point[axis])));
         format!("x = {x}, y = {y}, z = {z}")
-    }
-
-    /// A formula at the points `along_x` of row (`j`, `k`) of `location`.
-    pub fn sample(
-        &self,
-        expression: &Expression,
-        location: Location,
-        (along_x, j, k): (Range<isize>, isize, usize),
-        random: RandomKey,
-    ) -> Vec<f64> {
-        let first_cell = [along_x.start as u32, j as u32, k as u32];
-        let x: Vec<f64> = along_x.map(|i| self.coordinate(location, X, i)).collect();
-        expression.evaluate(&Row {
-            x: &x,
-            y: self.coordinate(location, Y, j),
-            z: self.coordinate(location, Z, k as isize),
-            spacing: [self.spacing(X), self.spacing(Y), self.control_thickness(location, k)],
-            first_cell,
-            random,
-        })
-    }
-
-    /// The indices (i, j, k) of the cell at `index`, counting cells in [z][y][x] order.
-    pub fn point(&self, index: usize) -> [isize; 3] {
-        let [nx, ny, _] = self.size;
-        [index % nx, index / nx % ny, index / (nx * ny)].map(|along| along as isize)
     }
 }

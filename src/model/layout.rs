@@ -20,7 +20,7 @@ impl Layout {
     /// the east halo of one and the west halo of the next.
     pub fn new(model: &Model, alignment: usize) -> Self {
         let size = model.grid.size;
-        let halo = model.scheme.reach();
+        let halo = model.scheme.reach().max(model.terms.halo);
         let row = (size[X] + 2 * halo).next_multiple_of(alignment);
         let level = row * (size[Y] + 2 * halo);
         let lead = halo.next_multiple_of(alignment);

@@ -2,9 +2,14 @@
 
 mod advection;
 mod background;
+mod equations;
 mod grid;
 mod layout;
+mod physics;
 mod plan;
+mod sampled;
+mod staggering;
+mod terms;
 mod weno;
 
 use std::path::PathBuf;
@@ -13,11 +18,14 @@ pub(crate) use advection::{Scheme, Stencil, TAPS, along_flow, each_tap, from_ups
 pub(crate) use background::{Backgrounds, Table};
 pub(crate) use grid::{AXIS_NAMES, Grid, Location, Vertical, X, Y, Z};
 pub(crate) use layout::Layout;
+pub(crate) use physics::{Closure, ConditionKind, Diagnostic, Physics, WALL_NAMES, WallCondition};
 pub(crate) use plan::{DEFAULT_CFL, Interval, Output, Plan, Stepping, Timing};
+pub(crate) use sampled::{Sampled, Surroundings, spread};
+pub(crate) use terms::{Gauge, Pass, Profiles, Terms};
 pub(crate) use weno::{WENO5_PARTS, Weno5Candidates, WenoEpsilon};
 
 use crate::error::Span;
-use crate::formula::Expression;
+use crate::formula::{Expression, Stagger};
 
 /// The velocity along an axis is the field with that axis's index. Tracers follow.
 pub(crate) const U: usize = X;
@@ -35,7 +43,11 @@ pub(crate) struct Model {
     pub fields: Vec<Field>,
     pub scheme: Scheme,
     pub weno_epsilon: Option<f64>,
+    /// The vertical part of the rotation, if it is constant. The backends have that built in.
     pub coriolis: f64,
+    pub physics: Physics,
+    pub diagnostics: Vec<Diagnostic>,
+    pub terms: Terms,
     pub seed: u64,
 }
 
@@ -45,21 +57,24 @@ pub(crate) struct Field {
     pub long_name: Option<String>,
     pub units: Option<String>,
     pub initial: Initial,
-    pub background: Option<Formula>,
-    /// The viscosity or diffusivity along each axis, summed over the closures.
+    pub background: Option<Sampled>,
+    pub forcing: Vec<Formula>,
+    /// At the low and the high wall of each axis. The default is free slip and no flux.
+    pub walls: [[Option<WallCondition>; 2]; 3],
+    /// The constant viscosity or diffusivity along each axis, summed over the closures.
     pub diffusivity: [f64; 3],
-    /// The buoyancy that one unit of this field adds.
+    /// The buoyancy that one unit of this field adds, if buoyancy is linear.
     pub buoyancy: f64,
 }
 
 #[derive(Debug)]
 pub(crate) enum Initial {
     Zero,
-    Formula(Formula),
+    Formula(Sampled),
     File(FileVariable),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Formula {
     pub expression: Expression,
     pub span: Span,
@@ -80,12 +95,41 @@ impl Model {
         self.fields.iter().map(|field| field.buoyancy).enumerate().filter(|(_, per)| *per != 0.0)
     }
 
-    /// The number of points of `field` along x, y and z.
-    pub fn shape(&self, field: usize) -> [usize; 3] {
-        self.grid.shape(Location::of(field))
+    /// Whether any closure mixes `field` along `axis`, and so feels a wall's value or gradient.
+    pub fn diffuses(&self, field: usize, axis: usize) -> bool {
+        let mixes = |closure: &Closure| match closure {
+            Closure::Laplacian { axes, coefficients } => {
+                axes.contains(&axis) && coefficients[field].constant() != Some(0.0)
+            }
+            Closure::Biharmonic { .. } => false,
+            Closure::Smagorinsky { .. } | Closure::MinimumDissipation { .. } => true,
+        };
+        self.fields[field].diffusivity[axis] > 0.0 || self.physics.closures.iter().any(mixes)
     }
 
-    pub fn points(&self, field: usize) -> usize {
-        self.shape(field).iter().product()
+    /// The quantities are the fields, and then the diagnostics.
+    pub fn quantities(&self) -> std::ops::Range<usize> {
+        0..self.fields.len() + self.diagnostics.len()
+    }
+
+    pub fn diagnostic(&self, quantity: usize) -> Option<&Diagnostic> {
+        self.diagnostics.get(quantity.checked_sub(self.fields.len())?)
+    }
+
+    pub fn name(&self, quantity: usize) -> &str {
+        self.diagnostic(quantity).map_or_else(|| &self.fields[quantity].name, |known| &known.name)
+    }
+
+    pub fn stagger(&self, quantity: usize) -> Stagger {
+        self.diagnostic(quantity).map_or(Location::of(quantity).stagger(), |known| known.points)
+    }
+
+    /// The number of points of a quantity along x, y and z.
+    pub fn shape(&self, quantity: usize) -> [usize; 3] {
+        self.grid.extent(self.stagger(quantity))
+    }
+
+    pub fn points(&self, quantity: usize) -> usize {
+        self.shape(quantity).iter().product()
     }
 }

@@ -18,6 +18,8 @@ pub(crate) struct Plan {
     pub text: String,
     /// Things that are allowed but probably not meant.
     pub warnings: Vec<String>,
+    /// The keys of included fragments that were given other values.
+    pub overridden: Vec<String>,
 }
 
 /// At least one of `stop` and `steps` is set. The run ends at whichever comes first.
@@ -38,6 +40,7 @@ pub(crate) enum Stepping {
 #[derive(Debug)]
 pub(crate) struct Output {
     pub name: String,
+    /// Quantities of the model.
     pub fields: Vec<usize>,
     pub interval: Interval,
     pub precision: Precision,
@@ -49,9 +52,22 @@ pub(crate) enum Interval {
     Steps(u64),
 }
 
+impl Timing {
+    /// The time at which the run ends, if that is known beforehand.
+    pub fn end(&self) -> Option<f64> {
+        match (self.steps, self.stepping) {
+            (None, _) => self.stop,
+            (Some(steps), Stepping::Fixed { dt }) => {
+                Some((self.start + steps as f64 * dt).min(self.stop.unwrap_or(f64::INFINITY)))
+            }
+            (Some(_), Stepping::Adaptive { .. }) => None,
+        }
+    }
+}
+
 impl Output {
     pub fn field_names<'m>(&self, model: &'m Model) -> Vec<&'m str> {
-        self.fields.iter().map(|field| &*model.fields[*field].name).collect()
+        self.fields.iter().map(|field| model.name(*field)).collect()
     }
 
     pub fn file_name(&self) -> String {
@@ -78,10 +94,10 @@ impl Plan {
             .help("set time.dt, time.max_dt or time.stop"))
     }
 
-    /// The fields that some output writes.
+    /// The quantities that some output writes.
     pub fn copied_fields(&self) -> Vec<usize> {
         let is_written =
             |field: &usize| self.outputs.iter().any(|output| output.fields.contains(field));
-        (0..self.model.fields.len()).filter(is_written).collect()
+        self.model.quantities().filter(is_written).collect()
     }
 }

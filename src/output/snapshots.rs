@@ -141,11 +141,13 @@ fn define_field(
     index: usize,
     precision: Precision,
 ) -> netcdf::Result<()> {
-    let (field, location) = (&model.fields[index], Location::of(index));
-    let dimensions = ["time", location.dimension(Z), location.dimension(Y), location.dimension(X)];
+    let name = model.name(index);
+    let [z, y, x] =
+        [Z, Y, X].map(|axis| Location::along(model.stagger(index), axis).dimension(axis));
+    let dimensions = ["time", z, y, x];
     let mut variable = match precision {
-        Precision::F64 => file.add_variable::<f64>(&field.name, &dimensions)?,
-        Precision::F32 => file.add_variable::<f32>(&field.name, &dimensions)?,
+        Precision::F64 => file.add_variable::<f64>(name, &dimensions)?,
+        Precision::F32 => file.add_variable::<f32>(name, &dimensions)?,
     };
     let [nx, ny, nz] = model.shape(index);
     // Even pieces, since the last chunk along an axis takes its full room on disk.
@@ -153,11 +155,17 @@ fn define_field(
         length.div_ceil((length * inner).div_ceil(CHUNK_VALUES).min(length))
     };
     variable.set_chunking(&[1, piece(nz, nx * ny), piece(ny, nx), nx])?;
-    variable.put_attribute("long_name", field.long_name.as_deref().unwrap_or(&field.name))?;
-    if let Some(units) = &field.units {
+    let (long_name, units) = match model.diagnostic(index) {
+        Some(diagnostic) => (&diagnostic.long_name, &diagnostic.units),
+        None => (&model.fields[index].long_name, &model.fields[index].units),
+    };
+    variable.put_attribute("long_name", long_name.as_deref().unwrap_or(name))?;
+    if let Some(units) = units {
         variable.put_attribute("units", units.as_str())?;
     }
-    if let Some(background) = &field.background {
+    if let Some(diagnostic) = model.diagnostic(index) {
+        variable.put_attribute("formula", diagnostic.formula.span.text())?;
+    } else if let Some(background) = &model.fields[index].background {
         variable.put_attribute("background", background.span.text())?;
         variable.put_attribute("comment", "the departure from the background")?;
     }

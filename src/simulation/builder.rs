@@ -139,6 +139,7 @@ impl Settings {
                 solver.load(field, &initial.whole(field)?)?;
             }
             solver.project()?;
+            solver.prepare(plan.timing.start)?;
             Ok(solver)
         })?;
         let warnings = initial.into_warnings();

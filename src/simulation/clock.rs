@@ -6,6 +6,7 @@ pub(super) struct Clock {
     pub steps: u64,
     /// The length of the last step.
     pub dt: f64,
+    pub longest_dt: f64,
     start: f64,
     /// When the steps became `dt` long, and how many there have been since. Multiplying, rather
     /// than adding up, keeps round-off from growing.
@@ -14,7 +15,7 @@ pub(super) struct Clock {
 
 impl Clock {
     pub fn new(start: f64) -> Self {
-        Self { time: start, steps: 0, dt: 0.0, start, run_of_steps: (start, 0) }
+        Self { time: start, steps: 0, dt: 0.0, longest_dt: 0.0, start, run_of_steps: (start, 0) }
     }
 
     fn round_off(&self, event: f64, dt: f64) -> f64 {
@@ -30,7 +31,15 @@ impl Clock {
     pub fn after_step(self, longest: f64, event: f64) -> Self {
         let remaining = event - self.time;
         let steps = self.steps + 1;
-        let landed = |dt| Self { time: event, steps, dt, run_of_steps: (event, 0), ..self };
+        let after = |time, dt, run_of_steps| Self {
+            time,
+            steps,
+            dt,
+            longest_dt: self.longest_dt.max(dt),
+            run_of_steps,
+            ..self
+        };
+        let landed = |dt| after(event, dt, (event, 0));
         if event.is_finite() && longest.is_finite() {
             // Round-off alone must neither shorten a step nor leave a sliver after it.
             if (remaining - longest).abs() <= self.round_off(event, longest) {
@@ -42,8 +51,7 @@ impl Clock {
         }
         let dt = if remaining < 1.25 * longest { 0.5 * remaining } else { longest };
         let (since, count) = if dt == self.dt { self.run_of_steps } else { (self.time, 0) };
-        let time = since + (count + 1) as f64 * dt;
-        Self { time, steps, dt, run_of_steps: (since, count + 1), ..self }
+        after(since + (count + 1) as f64 * dt, dt, (since, count + 1))
     }
 }
 

@@ -5,14 +5,14 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result, Span};
-use crate::formula::RandomKey;
+use crate::formula::{RandomKey, Row};
 use crate::input::FieldFile;
-use crate::model::{Formula, Initial, Location, Model, X, Y, Z};
+use crate::model::{Initial, Location, Model, Sampled, X, Y, Z};
 use crate::real::Precision;
 
 enum Source<'a> {
     Zero,
-    Formula(&'a Formula),
+    Formula(&'a Sampled),
     File(FieldFile<'a>, &'a Span),
 }
 
@@ -56,14 +56,13 @@ impl<'a> InitialState<'a> {
         let (mut values, span) = match &self.sources[field] {
             Source::Zero => return Ok(zeros()),
             Source::File(file, span) => (file.read(levels.clone(), rows.clone())?, *span),
-            Source::Formula(Formula { expression, span }) => {
+            Source::Formula(formula) => {
                 let (mut values, random) = (zeros(), RandomKey::new(self.model.seed, name));
                 values.par_chunks_mut(nx).enumerate().for_each(|(row, values)| {
                     let (j, k) = place(row);
-                    let row = (0..nx as isize, j as isize, k);
-                    values.copy_from_slice(&grid.sample(expression, location, row, random));
+                    values.copy_from_slice(&formula.row(grid, &Row::new(0..nx, j, k), random));
                 });
-                (values, span)
+                (values, &formula.span)
             }
         };
         let on_wall = |axis, index| {

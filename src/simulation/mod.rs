@@ -5,8 +5,10 @@ mod clock;
 mod comparison;
 mod field_array;
 mod hardware;
+mod health;
 mod initial;
 mod preview;
+mod preview_gauges;
 mod recorder;
 mod step_limit;
 
@@ -24,10 +26,9 @@ pub(crate) use step_limit::StepLimit;
 
 use crate::case::Case;
 use crate::error::{Error, Result};
-use crate::human;
-use crate::model::{Location, Plan, Stepping, X, Y, Z};
+use crate::model::{Location, Plan, X, Y, Z};
 use crate::output::SnapshotFile;
-use crate::solver::{Solver, Survey};
+use crate::solver::{Solver, Step, Survey};
 
 /// A fixed step needs no survey, so its health is checked this often, and before each record.
 pub(crate) const STEPS_BETWEEN_CHECKS: u64 = 10;
@@ -122,15 +123,17 @@ impl Simulation {
         if self.hardware.is_gpu() { Backend::Gpu } else { Backend::Cpu }
     }
 
-    /// A copy of `u`, `v`, `w` or a tracer, without its background.
+    /// A copy of `u`, `v`, `w` or a tracer, without its background, or of anything else that one of
+    /// the case's outputs lists.
     pub fn field(&mut self, name: &str) -> Result<FieldArray> {
         let model = &self.plan.model;
-        let names = || model.fields.iter().map(|field| &field.name);
+        let names = || model.quantities().map(|quantity| model.name(quantity));
         let field = names().position(|known| known == name).ok_or_else(|| {
             Error::input(format!("unknown field `{name}`")).suggest(name, names())
         })?;
         self.solver.start_copy(field)?;
-        let coordinates = [X, Y, Z].map(|axis| model.grid.coordinates(Location::of(field), axis));
+        let coordinates = [X, Y, Z]
+            .map(|axis| model.grid.coordinates(Location::along(model.stagger(field), axis), axis));
         Ok(FieldArray::new(self.solver.finish_copy(field)?, coordinates))
     }
 
@@ -186,7 +189,7 @@ impl Simulation {
             self.check_health()?;
         }
         let next = self.next_clock()?;
-        self.solver.advance(next.dt)?;
+        self.solver.advance(Step { start: self.clock.time, dt: next.dt, end: next.time })?;
         if checking && !adaptive {
             self.check_health()?;
         }
@@ -202,49 +205,13 @@ impl Simulation {
         self.recorder.finish_records(self.clock.time, &self.plan.model, &mut *self.solver)
     }
 
-    fn next_clock(&self) -> Result<Clock> {
+    fn next_clock(&mut self) -> Result<Clock> {
         let limit = self.control.limit(&self.survey);
         let event = self.recorder.next_time().min(self.plan.timing.stop.unwrap_or(f64::INFINITY));
         self.plan.check_step_is_bounded(limit.dt)?;
         let next = self.clock.after_step(limit.dt, event);
-        if next.time > self.clock.time {
-            return Ok(next);
-        }
-        Err(self.blow_up(&format!("{} has cut the step to {:e} s", limit.cause, limit.dt)))
-    }
-
-    /// Collects the survey that was started on the state at the clock's time.
-    fn check_health(&mut self) -> Result<()> {
-        let survey = self.solver.finish_survey()?;
-        let Some((field, index)) = survey.non_finite else {
-            self.survey = survey;
-            return Ok(());
-        };
-        let model = &self.plan.model;
-        let point @ [i, j, k] = model.grid.point(index);
-        Err(self.blow_up(&format!(
-            "`{}` is not finite in cell ({i}, {j}, {k}), at {}",
-            model.fields[field].name,
-            model.grid.describe(Location::of(field), point),
-        )))
-    }
-
-    fn blow_up(&self, symptom: &str) -> Error {
-        let (time, steps) = (human::duration(self.clock.time), self.clock.steps);
-        let advice = match (self.plan.timing.stepping, self.exceeded_limit()) {
-            (_, Some(StepLimit { dt, cause })) => {
-                format!(
-                    "{cause} allowed a step of about {}; lower time.dt, or use time.cfl",
-                    human::duration(dt)
-                )
-            }
-            (Stepping::Fixed { .. }, _) => {
-                "lower time.dt, or use time.cfl to let the step adapt".into()
-            }
-            (Stepping::Adaptive { .. }, _) => "lower time.cfl, or add viscosity".into(),
-        };
-        Error::blow_up(format!("the solution blew up by t = {time} (step {steps}): {symptom}"))
-            .help(advice)
+        self.check_progress(limit, &next)?;
+        self.plan.model.terms.check_time(&self.plan.model.grid, next.time).map(|()| next)
     }
 }
 

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use super::initial::InitialState;
+use super::preview_gauges;
 use super::step_limit::{StepControl, StepLimit};
 use crate::error::Result;
-use crate::model::{Interval, Location, Model, Output, Plan, X, Y, Z};
+use crate::model::{Interval, Location, Model, Output, Plan, X, Y, Z, spread};
 use crate::real::Precision;
 use crate::solver::Survey;
 
@@ -27,7 +28,8 @@ impl Preview {
     pub fn new(plan: &Plan, precision: Precision) -> Result<Self> {
         let (model, timing) = (&*plan.model, plan.timing);
         let initial = InitialState::open(model, precision)?;
-        let survey = sample(model, &initial)?;
+        let mut survey = sample(model, &initial)?;
+        survey.readings = preview_gauges::readings(model, &initial, timing.start)?;
         let control = StepControl::new(model, timing.stepping);
         let first_step = control.limit(&survey);
         plan.check_step_is_bounded(first_step.dt)?;
@@ -52,12 +54,6 @@ impl Preview {
         });
         Ok(Self { first_step, stable_step, records, disk_bytes, warnings: initial.into_warnings() })
     }
-}
-
-/// Up to `most` indices below `length`, evenly spread and including both ends.
-fn spread(length: usize, most: usize) -> Vec<usize> {
-    let count = length.min(most.max(2));
-    (0..count).map(|n| n * (length - 1) / (count - 1).max(1)).collect()
 }
 
 fn sample(model: &Model, initial: &InitialState) -> Result<Survey> {

@@ -70,7 +70,7 @@ impl Recorder {
             };
             series.count += u64::from(series.in_progress);
         }
-        for field in 0..model.fields.len() {
+        for field in model.quantities() {
             if self.series.iter().any(|series| series.wants(field)) {
                 solver.start_copy(field)?;
             }
@@ -85,11 +85,12 @@ impl Recorder {
         model: &Model,
         solver: &mut dyn Solver,
     ) -> Result<()> {
-        for (index, field) in model.fields.iter().enumerate() {
+        for index in model.quantities() {
             if self.series.iter().any(|series| series.wants(index)) {
                 let values = solver.finish_copy(index)?;
                 let mut wanting = self.series.iter_mut().filter(|series| series.wants(index));
-                wanting.try_for_each(|series| series.file.write_field(&field.name, &values))?;
+                wanting
+                    .try_for_each(|series| series.file.write_field(model.name(index), &values))?;
             }
         }
         let mut started = self.series.iter_mut().filter(|series| series.in_progress);

@@ -2,30 +2,41 @@
 //!
 //! RK3 is stable to √3 along the imaginary axis and to 2.51 along the real one. Advection at the
 //! default CFL number takes up to 1.0 of the first and, when upwinded, 1.2 of the second. The
-//! limits for waves and diffusion share out the rest.
+//! limits for waves, and for diffusion and forcing, share out the rest.
 
-use crate::model::{DEFAULT_CFL, Model, Stepping, X, Y, Z};
+use crate::model::{DEFAULT_CFL, Gauge, Model, Stepping, X, Y, Z};
 use crate::solver::Survey;
 
 /// The most that a wave's phase may turn in a step.
 const WAVE_NUMBER: f64 = 0.5;
 /// The same for inertial oscillations, which last for weeks. RK3 then takes 0.03% from each period.
 const ROTATION_NUMBER: f64 = 0.1;
-/// The most that a step may be, times the fastest rate of diffusive decay.
-const DIFFUSION_NUMBER: f64 = 1.2;
+/// The most that a step may be, times the fastest rate of decay.
+const DECAY_NUMBER: f64 = 1.2;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StepLimit {
     /// Infinite when nothing limits the step.
     pub dt: f64,
     pub cause: &'static str,
+    pub culprit: Culprit,
 }
 
+/// The fields whose growth would shorten a step.
 #[derive(Clone, Copy, Debug)]
+pub(crate) enum Culprit {
+    Velocity,
+    Tracers,
+    Field(usize),
+}
+
+#[derive(Clone, Debug)]
 pub(crate) struct StepControl {
     stepping: Stepping,
-    coriolis: f64,
-    diffusion_rate: f64,
+    rotation: f64,
+    /// Of each field, from its constant diffusivities.
+    diffusion_rates: Vec<f64>,
+    gauges: Vec<Gauge>,
 }
 
 impl StepControl {
@@ -36,7 +47,12 @@ impl StepControl {
             let axes = [X, Y, Z].into_iter().filter(|axis| !grid.is_flat(*axis));
             axes.fold(0.0, |sum, axis| sum + 4.0 * field.diffusivity[axis] / widths[axis].powi(2))
         });
-        Self { stepping, coriolis: model.coriolis, diffusion_rate: rates.fold(0.0, f64::max) }
+        Self {
+            stepping,
+            rotation: model.physics.fastest_rotation,
+            diffusion_rates: rates.collect(),
+            gauges: model.terms.gauges.clone(),
+        }
     }
 
     pub fn is_adaptive(&self) -> bool {
@@ -46,10 +62,10 @@ impl StepControl {
     /// The step that the case asks for, in the state that `survey` describes.
     pub fn limit(&self, survey: &Survey) -> StepLimit {
         match self.stepping {
-            Stepping::Fixed { dt } => StepLimit { dt, cause: "time.dt" },
+            Stepping::Fixed { dt } => StepLimit::NONE.at_most(dt, "time.dt", Culprit::Velocity),
             Stepping::Adaptive { cfl, max_dt } => (self.stable(survey, cfl))
-                .at_most(ROTATION_NUMBER / self.coriolis.abs(), "rotation")
-                .at_most(max_dt, "time.max_dt"),
+                .at_most(ROTATION_NUMBER / self.rotation, "rotation", Culprit::Velocity)
+                .at_most(max_dt, "time.max_dt", Culprit::Velocity),
         }
     }
 
@@ -61,17 +77,38 @@ impl StepControl {
 
     /// The step that is stable at `cfl`.
     fn stable(&self, survey: &Survey, cfl: f64) -> StepLimit {
+        let reading = |wanted: Gauge| {
+            let mut readings = self.gauges.iter().zip(&survey.readings);
+            readings.find(|(gauge, _)| **gauge == wanted).map_or(0.0, |(_, value)| value.abs())
+        };
         // No inertia-gravity wave, and no overturning, is faster than this.
-        let frequency = (self.coriolis.powi(2) + survey.buoyancy_gradient).sqrt();
-        StepLimit { dt: f64::INFINITY, cause: "nothing" }
-            .at_most(cfl / survey.advection_rate, "advection")
-            .at_most(WAVE_NUMBER / frequency, "rotation and stratification")
-            .at_most(DIFFUSION_NUMBER / self.diffusion_rate, "diffusion")
+        let gradient = survey.buoyancy_gradient + reading(Gauge::BuoyancyGradient);
+        let frequency = (self.rotation.powi(2) + gradient).sqrt();
+        // Still water has no other limit, and forcing must not carry it past the two above.
+        let to_speed = (cfl / reading(Gauge::Acceleration)).sqrt();
+        let to_waves = (WAVE_NUMBER.powi(2) / reading(Gauge::Steepening)).cbrt();
+        let limit = StepLimit::NONE
+            .at_most(cfl / survey.advection_rate, "advection", Culprit::Velocity)
+            .at_most(WAVE_NUMBER / frequency, "rotation and stratification", Culprit::Tracers)
+            .at_most(to_speed, "the forcing of the velocity", Culprit::Velocity)
+            .at_most(to_waves, "the forcing of buoyancy", Culprit::Tracers);
+        self.diffusion_rates.iter().enumerate().fold(limit, |limit, (field, constant)| {
+            let diffusion = constant + reading(Gauge::Diffusion(field));
+            let stiffness = reading(Gauge::Stiffness(field));
+            let (cause, culprit) = if stiffness > diffusion {
+                ("stiff forcing", Culprit::Field(field))
+            } else {
+                ("diffusion", Culprit::Velocity)
+            };
+            limit.at_most(DECAY_NUMBER / (diffusion + stiffness), cause, culprit)
+        })
     }
 }
 
 impl StepLimit {
-    fn at_most(self, dt: f64, cause: &'static str) -> Self {
-        if dt < self.dt { Self { dt, cause } } else { self }
+    const NONE: Self = Self { dt: f64::INFINITY, cause: "nothing", culprit: Culprit::Velocity };
+
+    fn at_most(self, dt: f64, cause: &'static str, culprit: Culprit) -> Self {
+        if dt < self.dt { Self { dt, cause, culprit } } else { self }
     }
 }

@@ -144,3 +144,26 @@ fn cpu_gives_the_same_bits_at_any_thread_count_and_steps_every_cell() {
         }
     }
 }
+
+/// Fault S4. A flow that repeats every 16 cells must be the one in a box of 16, in every cell.
+#[test]
+#[ignore = "needs a GPU with 40 GiB"]
+fn gpu_steps_every_cell_of_a_field_over_4_gib() {
+    let w_after_two_steps = |cells: usize, backend| {
+        let case = case(&format!(
+            "grid = {{ size = [{cells}, {cells}, 516], x = [0, {cells}], y = [0, {cells}], z = [0, 516] }}
+            physics = {{ advection = 'upwind3', coriolis = 0.3 }}
+            time = {{ dt = 0.2, steps = 2 }}
+            fields.u.initial = 'mod(x + 3*y + 5*z, 16) / 16'
+            fields.v.initial = 'mod(x * 7 + y, 16) / 16 * sin(z)'"
+        ));
+        run(&case, backend, Precision::F64).field("w").unwrap()
+    };
+    let (large, small) =
+        (w_after_two_steps(1024, Backend::Gpu), w_after_two_steps(16, Backend::Cpu));
+    assert!(size_of_val(large.values()) > 1 << 32 && largest(small.values().iter().copied()) > 0.1);
+    let errors = large.values().iter().enumerate().map(|(index, value)| {
+        value - small.values()[((index >> 20) * 16 + (index >> 10) % 16) * 16 + index % 16]
+    });
+    assert!(largest(errors) < 1e-11);
+}

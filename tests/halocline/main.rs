@@ -5,10 +5,16 @@ mod support;
 
 mod agreement;
 mod bad_input;
+mod closures;
 mod command;
 mod faults;
+mod forcing;
+mod formulas;
+mod include;
 mod input_files;
 mod oceananigans;
 mod physics;
+mod properties;
 mod stepping;
+mod tables;
 mod walls;

@@ -77,10 +77,11 @@ fn nothing_diverges_or_passes_through_a_wall(backend: Backend) {
 }
 
 fn a_channel_along_x_is_a_channel_along_y_transposed(backend: Backend) {
-    // A is the coordinate across the channel, B the one along it, D the depth and N the field.
+    // A is the coordinate across the channel, B the one along it, W the width, D the depth and N
+    // the field.
     let formulas = [
         ("initial", "sin(3*(A*B) + z + N) + cos(A*A + N*B)"),
-        ("background", "0.1 * sqrt(A) * cos(B + N*z) * sin(pi * z / D)"),
+        ("background", "0.1 * sqrt(A * (W - A)) / W * cos(B + N*z) * sin(pi * z / D)"),
     ];
     let channel =
         |size: [usize; 3], walls, scheme, [a, b]: [&str; 2], names: [&str; 5], coriolis| {
@@ -91,6 +92,7 @@ fn a_channel_along_x_is_a_channel_along_y_transposed(backend: Backend) {
                         .replace('A', a)
                         .replace('B', b)
                         .replace('N', &number.to_string())
+                        .replace('W', &size[usize::from(a == "y")].to_string())
                         .replace('D', &size[2].to_string());
                     case = case.set(&format!("fields.{name}.{key}"), formula).unwrap();
                 }
@@ -99,8 +101,10 @@ fn a_channel_along_x_is_a_channel_along_y_transposed(backend: Backend) {
             names.map(|name| simulation.field(name).unwrap())
         };
     let variants = SCHEMES.map(|scheme| (SIZES[0], scheme));
-    for (size, scheme) in variants.into_iter().chain(SIZES[1..].iter().map(|size| (*size, "weno9")))
-    {
+    // The widest stencil goes to the grid that is narrowest, since it is slow to compile.
+    let others =
+        SIZES[1..].iter().map(|size| (*size, if size[0] == 2 { "weno9" } else { "upwind5" }));
+    for (size, scheme) in variants.into_iter().chain(others) {
         let first = channel(size, WALLS[0], scheme, ["x", "y"], FIELDS, "0.3");
         // A reflection reverses the rotation.
         let (turned, names) = ([size[1], size[0], size[2]], ["v", "u", "w", "b", "c"]);

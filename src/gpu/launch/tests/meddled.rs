@@ -6,7 +6,7 @@ use super::super::cuda::CudaDevice;
 use super::super::device::{Device, Memory, Operation, StrayAccess};
 use super::super::work::TransformShape;
 use super::super::{Argument, Element, Program, Stream};
-use super::{STEPPINGS, case, simulation};
+use super::{VARIANTS, Variant, case, simulation};
 use crate::Result;
 
 #[derive(Clone, Copy, Default)]
@@ -113,14 +113,15 @@ impl Device for Meddler {
 }
 
 /// The bits of every survey and every record of a run.
-fn bits(stepping: (&str, &str), meddling: Meddling) -> Result<Vec<u64>> {
+fn bits(variant: Variant, meddling: Meddling) -> Result<Vec<u64>> {
     let folder = tempfile::tempdir().unwrap();
-    let mut simulation = simulation(&case(stepping), Meddler::new(meddling), false, folder.path())?;
+    let mut simulation = simulation(&case(variant), Meddler::new(meddling), false, folder.path())?;
     let mut values = Vec::new();
     while !simulation.is_finished() {
         simulation.step()?;
         let survey = simulation.survey();
         values.extend([survey.advection_rate, survey.buoyancy_gradient, survey.kinetic_energy]);
+        values.extend(&survey.readings);
     }
     for name in ["snapshots.nc", "tracer.nc"] {
         for variable in netcdf::open(folder.path().join(name)).unwrap().variables() {
@@ -133,11 +134,11 @@ fn bits(stepping: (&str, &str), meddling: Meddling) -> Result<Vec<u64>> {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_bits_are_the_same_with_each_stream_delayed() {
-    for stepping in STEPPINGS {
-        let undisturbed = bits(stepping, Meddling::default()).unwrap();
+    for variant in VARIANTS {
+        let undisturbed = bits(variant, Meddling::default()).unwrap();
         for stream in Stream::ALL {
-            let delayed = bits(stepping, Meddling { delayed: Some(stream), ..Meddling::default() });
-            assert!(delayed.unwrap() == undisturbed, "{stream:?} delayed, with {stepping:?}");
+            let delayed = bits(variant, Meddling { delayed: Some(stream), ..Meddling::default() });
+            assert!(delayed.unwrap() == undisturbed, "{stream:?} delayed, with {variant:?}");
         }
     }
 }
@@ -146,12 +147,12 @@ fn gpu_bits_are_the_same_with_each_stream_delayed() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_delays_expose_each_kind_of_missing_wait() {
-    let undisturbed = bits(STEPPINGS[1], Meddling::default()).unwrap();
+    let undisturbed = bits(VARIANTS[1], Meddling::default()).unwrap();
     for other in [Stream::Reduce, Stream::Copy] {
         for (waiter, on) in [(Stream::Compute, other), (other, Stream::Compute)] {
             let meddling =
                 Meddling { delayed: Some(on), dropped: Some((waiter, on)), planted: None };
-            let differs = !bits(STEPPINGS[1], meddling).is_ok_and(|bits| bits == undisturbed);
+            let differs = !bits(VARIANTS[1], meddling).is_ok_and(|bits| bits == undisturbed);
             assert!(differs, "nothing changed when {waiter:?} did not wait for {on:?}");
         }
     }
@@ -171,7 +172,7 @@ fn gpu_faults_give_one_message_and_status_4() {
             tempfile::tempdir().unwrap(),
         );
         // The simulation is dropped before the report, so a cascade from clean-up would show.
-        let error = simulation(&case(STEPPINGS[1]), device, fault.contains("debug"), folder.path())
+        let error = simulation(&case(VARIANTS[1]), device, fault.contains("debug"), folder.path())
             .and_then(|mut simulation| simulation.run())
             .unwrap_err();
         let records =

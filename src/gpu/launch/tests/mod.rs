@@ -11,10 +11,23 @@ use crate::gpu::Gpu;
 use crate::simulation::{Hardware, Settings};
 use crate::{Case, Result, Simulation};
 
-const STEPPINGS: [(&str, &str); 2] = [("time.cfl", "0.6"), ("time.dt", "200")];
+type Variant = &'static [(&'static str, &'static str)];
+
+/// An adaptive step, a fixed one, and formulas that need every kind of pass.
+const VARIANTS: [Variant; 3] = [
+    &[("time.cfl", "0.6")],
+    &[("time.dt", "200")],
+    &[
+        ("time.dt", "200"),
+        ("fields.d.forcing", "1e-5 * (horizontal_mean(c) - d) * sin(t)"),
+        ("closure", "[{ kind = 'smagorinsky' }]"),
+        ("define.spread", "c - horizontal_mean(c * eddy_viscosity)"),
+        ("output.tracer.fields", "['spread']"),
+    ],
+];
 
 /// Six fields make two tendency kernels, and the two outputs fall due at different steps.
-fn case((key, value): (&str, &str)) -> Case {
+fn case(variant: Variant) -> Case {
     [
         ("grid.size", "[40, 20, 8]"),
         ("fields.c.initial", "rand()"),
@@ -22,9 +35,9 @@ fn case((key, value): (&str, &str)) -> Case {
         ("time.steps", "12"),
         ("output.snapshots", "{ every_steps = 4, precision = 'f64' }"),
         ("output.tracer", "{ every_steps = 3, fields = ['c'] }"),
-        (key, value),
     ]
-    .into_iter()
+    .iter()
+    .chain(variant)
     .try_fold(Case::example("eady").unwrap(), |case, (key, value)| case.set(key, value))
     .unwrap()
 }

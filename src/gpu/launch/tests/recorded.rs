@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use super::super::device::{Device, Memory, Operation, StrayAccess};
 use super::super::work::TransformShape;
 use super::super::{Argument, Element, Parameter, Program, Queue, Region, Stream};
-use super::{STEPPINGS, case, simulation};
+use super::{VARIANTS, Variant, case, simulation};
 use crate::Result;
 
 /// A stream, or `None` for the host.
@@ -134,10 +134,10 @@ impl Device for Recorder {
 }
 
 /// The log of a whole run, and where in it the steps begin.
-fn record(stepping: (&str, &str)) -> (Vec<Entry>, usize) {
+fn record(variant: Variant) -> (Vec<Entry>, usize) {
     let (recorder, folder) = (Recorder::default(), tempfile::tempdir().unwrap());
     let mut simulation =
-        simulation(&case(stepping), recorder.clone(), false, folder.path()).unwrap();
+        simulation(&case(variant), recorder.clone(), false, folder.path()).unwrap();
     let set_up = recorder.log.lock().unwrap().len();
     simulation.run().unwrap();
     let log = recorder.log.lock().unwrap().clone();
@@ -191,16 +191,16 @@ fn first_race(log: &[Entry]) -> Option<String> {
 
 #[test]
 fn a_run_has_no_unordered_conflicts() {
-    for stepping in STEPPINGS {
-        assert_eq!(first_race(&record(stepping).0), None);
+    for variant in VARIANTS {
+        assert_eq!(first_race(&record(variant).0), None);
     }
 }
 
 #[test]
 fn removing_any_wait_makes_a_race_unless_it_is_redundant() {
     let mut needed = BTreeSet::new();
-    for stepping in STEPPINGS {
-        let (log, _) = record(stepping);
+    for variant in VARIANTS {
+        let (log, _) = record(variant);
         for (index, entry) in log.iter().enumerate() {
             let Entry::Wait { actor: waiter, on } = *entry else { continue };
             let mut without = log.clone();
@@ -222,6 +222,7 @@ fn removing_any_wait_makes_a_race_unless_it_is_redundant() {
         "Some(Compute) waits for Copy",
         "Some(Compute) waits for Reduce",
         "Some(Copy) waits for Compute",
+        "Some(Copy) waits for Reduce",
         "Some(Reduce) waits for Compute",
     ];
     assert_eq!(needed.into_iter().collect::<Vec<_>>(), expected);
@@ -229,8 +230,8 @@ fn removing_any_wait_makes_a_race_unless_it_is_redundant() {
 
 #[test]
 fn a_step_allocates_nothing_and_never_stops_the_host_for_the_compute_stream() {
-    for stepping in STEPPINGS {
-        let (log, set_up) = record(stepping);
+    for variant in VARIANTS {
+        let (log, set_up) = record(variant);
         let offence = log[set_up..].iter().find(|entry| {
             matches!(entry, Entry::Allocation | Entry::Wait { actor: None, on: Stream::Compute })
         });
@@ -240,7 +241,7 @@ fn a_step_allocates_nothing_and_never_stops_the_host_for_the_compute_stream() {
 
 #[test]
 fn reductions_and_copies_overlap_the_next_tendencies() {
-    let (log, set_up) = record(STEPPINGS[1]);
+    let (log, set_up) = record(VARIANTS[1]);
     let find = |stream, wanted: &str| {
         let is_it = |entry: &Entry| matches!(entry, Entry::Work { actor, name, .. } if *actor == Some(stream) && name == wanted);
         set_up + log[set_up..].iter().position(is_it).unwrap()

@@ -1,0 +1,47 @@
+// What the generated formulas stand on. src/gpu/emit.rs writes each as a type with a `Number`, a
+// count of `RESULTS`, and `evaluate(inputs, cell, results)`.
+
+// A pass reads the buffer that it writes, though other parts of it.
+template <typename Stored = In<real>, typename Profiles = In<double>>
+struct Inputs {
+  In<real> state;
+  Stored stored;
+  Profiles profiles;
+  double time;
+};
+
+struct NoFormula {
+  static constexpr int RESULTS = 0;
+};
+
+// The level that is `up` from level k, within the levels 0 to `last`.
+inline int level_near(int k, int up, int last) { return max(0, min(k + up, last)); }
+
+template <typename Number>
+Number sign(Number value) {
+  return value > 0 ? Number(1) : value < 0 ? Number(-1) : value;
+}
+
+// A table's value, or its slope. Its `count` values follow its points, which start at `start`.
+// src/formula/table.rs is the Rust twin.
+template <typename Profiles>
+double interpolate(Profiles profiles, Index start, int count, double point, bool wants_slope) {
+  // No argument, not even a NaN, can take the search outside the table.
+  int low = 0;
+  for (int high = count - 1; high - low > 1;) {
+    const int middle = (low + high) / 2;
+    (profiles[start + middle] <= point ? low : high) = middle;
+  }
+  const double from = profiles[start + low], to = profiles[start + low + 1];
+  const double value = profiles[start + count + low];
+  const double slope = (profiles[start + count + low + 1] - value) / (to - from);
+  return wants_slope ? slope : value + slope * (fmin(fmax(point, from), to) - from);
+}
+
+// What adds to the flux of FIELD along AXIS.
+template <int FIELD, int AXIS>
+struct ExtraFlux : NoFormula {};
+
+// The profiles that change with time. Each also has a `START` and a `LENGTH`.
+template <int NUMBER>
+struct Profile;

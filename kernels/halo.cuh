@@ -1,0 +1,41 @@
+// Halos: periodic, or mirrored in a wall. src/cpu/halo.rs is the Rust twin.
+
+constexpr int PADDED_NX = NX + 2 * HALO;
+// A level's halo is the rows to its south and north, then the ends of its own rows.
+constexpr Index ROW_HALO_POINTS = Index(2 * HALO) * PADDED_NX;
+constexpr Index HALO_POINTS = ROW_HALO_POINTS + Index(2 * HALO) * NY;
+
+// The nth of the 2 HALO indices that lie outside 0 .. length - 1.
+inline int outside(int n, int length) { return n < HALO ? n - HALO : length + n - HALO; }
+
+// The index whose value belongs at `index`. A velocity normal to walls changes `sign` in each.
+template <int AXIS>
+int image(int index, bool is_normal, int& sign) {
+  constexpr int LENGTH = CELLS<AXIS>, PERIOD = HAS_WALLS<AXIS> ? 2 * LENGTH : LENGTH;
+  const int wrapped = (index + HALO * PERIOD) % PERIOD;
+  if (!HAS_WALLS<AXIS> || wrapped < LENGTH) return wrapped;
+  if (!is_normal) return PERIOD - 1 - wrapped;
+  sign = -sign;
+  // The far wall has the same zero as the near one.
+  return wrapped == LENGTH ? 0 : PERIOD - wrapped;
+}
+
+// One thread for each halo point of each level, and of the top lid.
+template <int FIRST, int COUNT, bool HAS_VELOCITY>
+void fill_halos_of(Out<real> arrays) {
+  const Index thread = Index(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (thread >= HALO_POINTS * (NZ + 1)) return;
+  const int k = thread / HALO_POINTS, point = thread % HALO_POINTS, end = point - ROW_HALO_POINTS;
+  const Cell to = end < 0 ? Cell{point % PADDED_NX - HALO, outside(point / PADDED_NX, NY), k}
+                          : Cell{outside(end % (2 * HALO), NX), end / (2 * HALO), k};
+#pragma unroll 4
+  for (int n = FIRST; n < FIRST + COUNT; ++n) {
+    if (k == NZ && !(HAS_VELOCITY && n == W)) continue;
+    int sign = 1;
+    const int i = image<X>(to.i, HAS_VELOCITY && n == U, sign);
+    const int j = image<Y>(to.j, HAS_VELOCITY && n == V, sign);
+    const real value = around({i, j, k}, arrays, n)[0];
+    // Subtracting from zero leaves a wall's zero without a sign.
+    around(to, arrays, n)[0] = sign > 0 ? value : 0 - value;
+  }
+}

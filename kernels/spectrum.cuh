@@ -1,0 +1,9 @@
+// The horizontal modes, as cuFFT leaves them: half of them along the fast axis, and all along the
+// slow one.
+
+constexpr int FAST_MODES = FAST_POINTS / 2 + 1;
+constexpr Index MODES = Index(FAST_MODES) * SLOW_POINTS;
+
+inline complex& spectrum(Out<real> scratch, Index k, Index mode) {
+  return reinterpret_cast<complex&>(scratch[SPECTRUM_START + 2 * (k * MODES + mode)]);
+}

@@ -1,0 +1,168 @@
+//! Reads `[[closure]]`.
+
+use super::document::Node;
+use super::names::Names;
+use super::terms::Setting;
+use super::values::Section;
+use crate::error::{Error, Result};
+use crate::formula::Expression;
+use crate::model::{Closure, Model, VELOCITY_NAMES};
+
+const FIRST_TRACER: usize = VELOCITY_NAMES.len();
+const MOST_CLOSURES: usize = 32;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Laplacian,
+    Biharmonic,
+    Smagorinsky,
+    MinimumDissipation,
+}
+
+const KINDS: [(&str, Kind); 4] = [
+    ("laplacian", Kind::Laplacian),
+    ("biharmonic", Kind::Biharmonic),
+    ("smagorinsky", Kind::Smagorinsky),
+    ("amd", Kind::MinimumDissipation),
+];
+
+fn list(node: &Node) -> Result<Vec<(Kind, &Node)>> {
+    let closures = node.list().map_err(|error| error.help("write each one as [[closure]]"))?;
+    if let Some(excess) = closures.get(MOST_CLOSURES) {
+        return Err(excess.error(format!("a case can have at most {MOST_CLOSURES} closures")));
+    }
+    // The other keys depend on the kind, so a wrong kind is the mistake to report.
+    let kind = |closure: &Node| {
+        closure.entries()?;
+        let kind = closure.get("kind").ok_or_else(|| closure.error("[[closure]] needs `kind`"))?;
+        kind.choice("kind of closure", &KINDS)
+    };
+    closures.iter().map(|closure| Ok((kind(closure)?, closure))).collect()
+}
+
+pub(super) fn has_eddies(node: &Node) -> Result<bool> {
+    Ok(list(node)?
+        .iter()
+        .any(|(kind, _)| matches!(kind, Kind::Smagorinsky | Kind::MinimumDissipation)))
+}
+
+pub(super) fn read(node: &Node, names: &Names, start: f64, model: &mut Model) -> Result<()> {
+    for (kind, node) in list(node)? {
+        let reader = Reader { names, setting: Setting { grid: &model.grid, start } };
+        let mut closure = match kind {
+            Kind::Laplacian => reader.laplacian(node)?,
+            Kind::Biharmonic => {
+                let section =
+                    node.section("a biharmonic closure", &["kind", "viscosity", "diffusivity"])?;
+                Closure::Biharmonic { coefficients: reader.coefficients(&section)? }
+            }
+            Kind::Smagorinsky => reader.smagorinsky(node)?,
+            Kind::MinimumDissipation => reader.minimum_dissipation(node)?,
+        };
+        if let Closure::Laplacian { axes, coefficients } = &mut closure {
+            for (field, coefficient) in model.fields.iter_mut().zip(coefficients) {
+                let Some(constant) = coefficient.constant() else { continue };
+                field.diffusivity[axes.clone()].iter_mut().for_each(|sum| *sum += constant);
+                *coefficient = 0.0.into();
+            }
+        }
+        model.physics.closures.push(closure);
+    }
+    Ok(())
+}
+
+struct Reader<'a> {
+    names: &'a Names,
+    setting: Setting<'a>,
+}
+
+impl Reader<'_> {
+    fn laplacian(&self, node: &Node) -> Result<Closure> {
+        let section =
+            node.section("[[closure]]", &["kind", "directions", "viscosity", "diffusivity"])?;
+        let directions = [("all", [0, 3]), ("horizontal", [0, 2]), ("vertical", [2, 3])];
+        let [first, end] = section
+            .optional("directions", |node| node.choice("directions", &directions))?
+            .unwrap_or(directions[0].1);
+        Ok(Closure::Laplacian { axes: first..end, coefficients: self.coefficients(&section)? })
+    }
+
+    fn smagorinsky(&self, node: &Node) -> Result<Closure> {
+        let keys = ["kind", "constant", "stratification", "prandtl"];
+        let section = node.section("a smagorinsky closure", &keys)?;
+        let number = |key, default| {
+            section
+                .optional(key, |node| self.at_least_zero(node))
+                .map(|given| given.unwrap_or(default))
+        };
+        let positive = |node: &Node| node.positive(&self.names.numbers);
+        Ok(Closure::Smagorinsky {
+            constant: number("constant", 0.16)?,
+            stratification: number("stratification", 1.0)?,
+            prandtl: self.for_each_field(1.0, section.get("prandtl"), 1.0, positive)?,
+        })
+    }
+
+    fn minimum_dissipation(&self, node: &Node) -> Result<Closure> {
+        let section = node.section("an amd closure", &["kind", "constant", "tracer_constant"])?;
+        let read = |node: &Node| self.at_least_zero(node);
+        let constant = section.optional("constant", read)?.unwrap_or(1.0 / 3.0);
+        let constants =
+            self.for_each_field(constant, section.get("tracer_constant"), constant, read)?;
+        Ok(Closure::MinimumDissipation { constants })
+    }
+
+    fn at_least_zero(&self, node: &Node) -> Result<f64> {
+        match node.number(&self.names.numbers)? {
+            value if value < 0.0 => Err(node.error("this cannot be negative")),
+            value => Ok(value),
+        }
+    }
+
+    fn coefficients(&self, section: &Section) -> Result<Vec<Expression>> {
+        let read = |node: &Node| {
+            let (formula, what) =
+                (node.formula(&self.names.for_flux())?, "a viscosity or diffusivity");
+            match self.setting.range(&formula, [false; 3], what)? {
+                Some([least, _]) if least < 0.0 => {
+                    Err(node.error(format!("{what} cannot be negative")))
+                }
+                _ => Ok(formula.expression),
+            }
+        };
+        let (viscosity, diffusivity) =
+            (section.optional("viscosity", read)?, section.get("diffusivity"));
+        if viscosity.is_none() && diffusivity.is_none() {
+            return Err(section.lacks("`viscosity` or `diffusivity`"));
+        }
+        self.for_each_field(viscosity.unwrap_or(0.0.into()), diffusivity, 0.0.into(), read)
+    }
+
+    /// `tracers` is one value for them all, or a table of some. The others get the `default`.
+    fn for_each_field<T: Clone>(
+        &self,
+        velocities: T,
+        tracers: Option<&Node>,
+        default: T,
+        read: impl Fn(&Node) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let names = &self.names.fields[FIRST_TRACER..];
+        let mut values = vec![default; names.len()];
+        match tracers {
+            Some(table) if table.is_table() => {
+                for entry in table.entries()? {
+                    let tracer =
+                        names.iter().position(|name| *name == entry.key).ok_or_else(|| {
+                            Error::input(format!("unknown tracer `{}`", entry.key))
+                                .at(&entry.key_span)
+                                .suggest(&entry.key, names)
+                        })?;
+                    values[tracer] = read(&entry.node)?;
+                }
+            }
+            Some(for_all) => values.fill(read(for_all)?),
+            None => {}
+        }
+        Ok([vec![velocities; FIRST_TRACER], values].concat())
+    }
+}

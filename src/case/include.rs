@@ -1,0 +1,91 @@
+//! Finds the fragments that a case includes, and those that they include.
+
+use std::path::{Path, PathBuf};
+
+use super::document::{Node, Value};
+use super::examples::{EXAMPLES, find_example};
+use super::merge::merge;
+use crate::error::Result;
+
+const DEEPEST: usize = 16;
+const MOST_FRAGMENTS: usize = 64;
+
+#[derive(Clone, PartialEq)]
+enum Fragment {
+    BuiltIn(&'static str),
+    File(PathBuf),
+}
+
+#[derive(Default)]
+struct Includer {
+    /// The fragments that are being read, outermost first, each with its name.
+    chain: Vec<(Fragment, String)>,
+    merged: Vec<Fragment>,
+    overridden: Vec<String>,
+}
+
+/// A case with its fragments merged in, and each key that one of them lost. `file` is the case's.
+pub(super) fn resolve(case: &Node, file: Option<&Path>) -> Result<(Node, Vec<String>)> {
+    let mut includer = Includer::default();
+    if let Some((path, Ok(real))) = file.map(|path| (path, path.canonicalize())) {
+        includer.chain.push((Fragment::File(real), path.display().to_string()));
+    }
+    Ok((includer.resolve(case.clone())?, includer.overridden))
+}
+
+impl Includer {
+    fn resolve(&mut self, mut document: Node) -> Result<Node> {
+        let Some(include) = document.remove("include") else { return Ok(document) };
+        let items =
+            if include.is_list() { include.list()? } else { std::slice::from_ref(&include) };
+        let mut whole = Node { value: Value::Table(Vec::new()), ..document.clone() };
+        for item in items {
+            if let Some(fragment) = self.read(item)? {
+                merge(&mut whole, fragment, &mut self.overridden);
+            }
+        }
+        merge(&mut whole, document, &mut self.overridden);
+        Ok(whole)
+    }
+
+    /// `None` if the fragment has been merged already, by another route.
+    fn read(&mut self, item: &Node) -> Result<Option<Node>> {
+        let (name, path) = (item.text()?, item.path()?);
+        let built_in = find_example(name).ok();
+        let fragment = match (built_in, path.canonicalize()) {
+            (Some(example), _) => Fragment::BuiltIn(example.name),
+            (None, Ok(real)) => Fragment::File(real),
+            (None, Err(error)) => {
+                let error = item.error(format!("cannot include {}: {error}", path.display()));
+                let names = EXAMPLES.iter().map(|example| example.name);
+                return Err(if name.contains(['.', '/']) {
+                    error
+                } else {
+                    error.suggest(name, names)
+                });
+            }
+        };
+        if let Some(first) = self.chain.iter().position(|link| link.0 == fragment) {
+            let cycle: Vec<&str> =
+                self.chain[first..].iter().map(|link| &*link.1).chain([name]).collect();
+            return Err(item.error(format!("includes form a cycle: {}", cycle.join(" → "))));
+        }
+        if self.merged.contains(&fragment) {
+            return Ok(None);
+        }
+        if self.chain.len() > DEEPEST || self.merged.len() >= MOST_FRAGMENTS {
+            return Err(item.error(format!(
+                "a case can include at most {MOST_FRAGMENTS} fragments, nested {DEEPEST} deep"
+            )));
+        }
+        let document = match built_in {
+            Some(example) => Node::parse_text(name, example.text, Path::new("")),
+            None => Node::read_file(&path).map_err(|error| error.at(&item.span)),
+        };
+        self.merged.push(fragment.clone());
+        self.chain.push((fragment, name.to_owned()));
+        let resolved = self.resolve(document?)?;
+        self.chain.pop();
+        Ok(Some(resolved))
+    }
+}

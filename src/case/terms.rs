@@ -1,0 +1,50 @@
+//! Reads the formulas that are evaluated as the run steps, and catches what is plainly wrong.
+
+use super::document::Node;
+use crate::error::{Error, Result};
+use crate::formula::{Scope, Stagger, Uses};
+use crate::human;
+use crate::model::{Formula, Grid, Sampled};
+
+/// Where and when formulas are first evaluated.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub grid: &'a Grid,
+    pub start: f64,
+}
+
+impl Setting<'_> {
+    /// The least and the greatest value of a formula at `points`, if it holds no field.
+    pub fn range(self, formula: &Formula, points: Stagger, what: &str) -> Result<Option<[f64; 2]>> {
+        let not_finite = |value: f64, place: &str| {
+            Error::input(format!("{what} is {value}{place}")).at(&formula.span)
+        };
+        if formula.expression.uses().any_of(Uses::STATE) {
+            return formula
+                .expression
+                .non_finite_part()
+                .map_or(Ok(None), |value| Err(not_finite(value, " in part")));
+        }
+        let extremes =
+            Sampled::new(formula.clone(), self.grid, points)?.extremes(self.grid, self.start);
+        match extremes.iter().find(|extreme| !extreme.value.is_finite()) {
+            Some(bad) if formula.expression.constant().is_some() => Err(not_finite(bad.value, "")),
+            Some(bad) => {
+                let time = human::duration(self.start);
+                Err(not_finite(bad.value, &format!(" at {}, t = {time}", bad.position)))
+            }
+            None => Ok(Some(extremes.map(|extreme| extreme.value))),
+        }
+    }
+
+    pub fn finite(
+        self,
+        node: &Node,
+        scope: &Scope,
+        points: Stagger,
+        what: &str,
+    ) -> Result<Formula> {
+        let formula = node.formula(scope)?;
+        self.range(&formula, points, what).map(|_| formula)
+    }
+}

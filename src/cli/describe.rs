@@ -1,0 +1,81 @@
+//! A case's set-up, in words.
+
+use crate::error::Span;
+use crate::human;
+use crate::model::{Closure, Initial, Model, Plan, Stepping, W, WALL_NAMES};
+
+/// A formula on one line.
+fn text(span: &Span) -> String {
+    span.text().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+pub(super) fn physics(model: &Model) -> String {
+    let physics = &model.physics;
+    let is_zero = |components: &[crate::formula::Expression]| {
+        components.iter().all(|component| component.constant() == Some(0.0))
+    };
+    let mut parts = vec![format!("{} advection", model.scheme.name())];
+    parts.push(if is_zero(&physics.rotation) {
+        format!("f = {} /s", human::number(model.coriolis))
+    } else {
+        format!("rotation of up to {} /s", human::number(physics.fastest_rotation))
+    });
+    parts.extend(physics.nonlinear_buoyancy.iter().map(|b| format!("buoyancy {}", text(&b.span))));
+    if physics.upward[W] != 1.0 {
+        let degrees = physics.upward[W].acos().to_degrees();
+        parts.push(format!("gravity tilted by {}°", human::number(degrees)));
+    }
+    if !is_zero(&physics.stokes_drift) {
+        parts.push("Stokes drift".into());
+    }
+    parts.extend(physics.closures.iter().filter_map(|closure| match closure {
+        Closure::Laplacian { coefficients, .. } if is_zero(coefficients) => None,
+        Closure::Laplacian { .. } => Some("varying diffusion".into()),
+        Closure::Biharmonic { .. } => Some("biharmonic diffusion".into()),
+        Closure::Smagorinsky { .. } => Some("Smagorinsky closure".into()),
+        Closure::MinimumDissipation { .. } => Some("minimum-dissipation closure".into()),
+    }));
+    parts.join(", ")
+}
+
+pub(super) fn field(model: &Model, index: usize) -> String {
+    let field = &model.fields[index];
+    let mut parts = vec![match &field.initial {
+        Initial::Zero => "starts at 0".to_owned(),
+        Initial::Formula(formula) => format!("starts at {}", text(&formula.span)),
+        Initial::File(file) => {
+            format!("starts from `{}` in {}", file.variable, file.path.display())
+        }
+    }];
+    parts.extend(field.background.iter().map(|known| format!("background {}", text(&known.span))));
+    parts.extend(field.forcing.iter().map(|term| format!("forcing {}", text(&term.span))));
+    for (condition, wall) in field.walls.as_flattened().iter().zip(WALL_NAMES.as_flattened()) {
+        parts.extend(condition.iter().map(|condition| {
+            format!("{wall} {} {}", condition.kind.name(), text(&condition.formula.span))
+        }));
+    }
+    let name = if index <= W { "viscosity" } else { "diffusivity" };
+    match field.diffusivity.map(human::number) {
+        [across, _, up] if across != up => {
+            parts.push(format!("{name} {across} across and {up} up"))
+        }
+        [all, ..] if all != "0" => parts.push(format!("{name} {all}")),
+        _ => {}
+    }
+    if field.buoyancy != 0.0 {
+        parts.push(format!("buoyancy {} a unit", human::number(field.buoyancy)));
+    }
+    parts.join("; ")
+}
+
+pub(super) fn timing(plan: &Plan) -> String {
+    let timing = &plan.timing;
+    let ends = (timing.stop.map(human::duration).into_iter())
+        .chain(timing.steps.map(|steps| format!("step {steps}")))
+        .collect::<Vec<_>>();
+    let stepping = match timing.stepping {
+        Stepping::Fixed { .. } => "a fixed step".to_owned(),
+        Stepping::Adaptive { cfl, .. } => format!("an adaptive step at CFL {cfl}"),
+    };
+    format!("from {} to {}, with {stepping}", human::duration(timing.start), ends.join(" or "))
+}

@@ -1,0 +1,185 @@
+//! Runs a model's formulas on the state. `kernels/passes.cu` is the CUDA twin.
+
+use rayon::prelude::*;
+
+use super::array::Array;
+use super::flow::{Flow, Strip};
+use super::halo::{self, Halo};
+use crate::formula::{self, Evaluator, Input, Inputs, Routine, Row};
+use crate::model::{Layout, Location, Pass, Surroundings, X, Y, Z};
+use crate::real::Real;
+
+/// All that a routine reads.
+struct FlowInputs<'a, T> {
+    layout: &'a Layout,
+    state: &'a [Array<T>],
+    stored: &'a [Array<T>],
+    surroundings: Surroundings<'a>,
+}
+
+impl<T: Real> FlowInputs<'_, T> {
+    fn level(&self, array: formula::Array, k: usize, offset: isize) -> &[T] {
+        let values = match array {
+            formula::Array::State(field) => &self.state[field],
+            formula::Array::Stored(number) => &self.stored[number],
+        };
+        &values[self.layout.row(0, k).wrapping_add_signed(offset)..]
+    }
+}
+
+impl<T: Real> Inputs for FlowInputs<'_, T> {
+    fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64> {
+        match input {
+            Input::Load { array, offset, last } => {
+                let [i, j] = [X, Y].map(|axis| row.index(axis) + offset[axis] as isize);
+                let first = i + j * self.layout.strides[Y] as isize;
+                let stored = self.level(array, row.level(offset[Z], last), first);
+                values.iter_mut().zip(stored).for_each(|(to, from)| *to = (*from).into());
+                None
+            }
+            Input::Datum { array, up, last } => {
+                Some(self.level(array, row.level(up, last), 0)[0].into())
+            }
+            _ => self.surroundings.read(input, row, values),
+        }
+    }
+}
+
+impl<T: Real> Flow<T> {
+    fn inputs(&self) -> FlowInputs<'_, T> {
+        let Self { layout, state, stored, profiles, model, .. } = self;
+        let surroundings = Surroundings { profiles, ..Surroundings::new(&model.grid, f64::NAN) };
+        FlowInputs { layout, state, stored, surroundings }
+    }
+
+    /// Brings what formulas read up to date with the state, which is at `time`.
+    pub fn prepare(&mut self, time: f64) {
+        let model = self.model.clone();
+        model.terms.profiles.update(&model.grid, time, &mut self.profiles);
+        model.terms.passes[..model.terms.stage_passes].iter().for_each(|pass| self.run_pass(pass));
+    }
+
+    /// Runs the passes that only diagnostics need.
+    pub fn prepare_output(&mut self) {
+        let model = self.model.clone();
+        model.terms.passes[model.terms.stage_passes..].iter().for_each(|pass| self.run_pass(pass));
+    }
+
+    fn run_pass(&mut self, pass: &Pass) {
+        match pass {
+            Pass::Store { first, routine, .. } => {
+                // A pass reads only the arrays before its own.
+                let mut own = self.stored.split_off(*first);
+                self.store(routine, &mut own[..routine.results.len()]);
+                self.stored.append(&mut own);
+            }
+            Pass::Mean { start, routine } => {
+                let points = (self.layout.size[X] * self.layout.size[Y]) as f64;
+                let sums = self.fold_levels(routine, |sum, value| sum + value);
+                for (mean, sums) in self.profiles[*start..].iter_mut().zip(sums) {
+                    *mean = sums[0] / points;
+                }
+            }
+        }
+    }
+
+    fn store(&self, routine: &Routine, arrays: &mut [Array<T>]) {
+        let (layout, inputs) = (&self.layout, self.inputs());
+        let [nx, ny, nz] = layout.size;
+        let mut levels: Vec<Vec<&mut [T]>> = (0..nz).map(|_| Vec::new()).collect();
+        for array in arrays {
+            let own = halo::levels(layout, array).chunks_mut(layout.strides[Z]);
+            levels.iter_mut().zip(own).for_each(|(level, own)| level.push(own));
+        }
+        levels.into_par_iter().enumerate().for_each_init(
+            Evaluator::default,
+            |evaluator, (k, mut arrays)| {
+                for j in 0..ny {
+                    evaluator.run(routine, &Row::new(0..nx, j, k), &inputs);
+                    for (result, level) in arrays.iter_mut().enumerate() {
+                        let row = level[halo::row_start(layout, j)..].iter_mut();
+                        row.zip(evaluator.result(routine, result))
+                            .for_each(|(to, from)| *to = T::of(*from));
+                    }
+                }
+                let halo = Halo::new(&self.model.grid, layout, Location::Center);
+                arrays.into_iter().for_each(|level| halo.fill_level(level));
+            },
+        );
+    }
+
+    /// Each result of `routine`, folded from 0 over each of its levels.
+    fn fold_levels(
+        &self,
+        routine: &Routine,
+        fold: impl Fn(f64, f64) -> f64 + Sync,
+    ) -> Vec<Vec<f64>> {
+        let ([nx, ny, _], inputs) = (self.layout.size, self.inputs());
+        let level = |evaluator: &mut Evaluator, k| {
+            let mut folded = vec![0.0; routine.results.len()];
+            for j in 0..ny {
+                evaluator.run(routine, &Row::new(0..nx, j, k), &inputs);
+                for (result, folded) in folded.iter_mut().enumerate() {
+                    let row = evaluator.result(routine, result).iter().copied();
+                    *folded = fold(*folded, row.fold(0.0, &fold));
+                }
+            }
+            folded
+        };
+        routine.ranges[Z].clone().into_par_iter().map_init(Evaluator::default, level).collect()
+    }
+
+    /// The largest value of each gauge.
+    pub fn readings(&self) -> Vec<f64> {
+        let Some(routine) = &self.model.terms.readings else { return Vec::new() };
+        let levels = self.fold_levels(routine, f64::max);
+        let largest = |gauge: usize| levels.iter().map(|level| level[gauge]).fold(0.0, f64::max);
+        (0..routine.results.len()).map(largest).collect()
+    }
+
+    /// A diagnostic at all its points, rounded as a field would be.
+    pub fn diagnose(&self, routine: &Routine) -> Vec<f64> {
+        let [columns, rows, levels] = routine.ranges.each_ref().map(|range| range.end() + 1);
+        let (mut values, inputs) = (vec![0.0; columns * rows * levels], self.inputs());
+        values.par_chunks_mut(columns).enumerate().for_each_init(
+            Evaluator::default,
+            |evaluator, (row, values)| {
+                let results =
+                    evaluator.run(routine, &Row::new(0..columns, row % rows, row / rows), &inputs);
+                for (to, from) in values.iter_mut().zip(results.result(routine, 0)) {
+                    *to = T::of(*from).into();
+                }
+            },
+        );
+        values
+    }
+
+    /// Adds each result of `routine` to its own `sums`, at those points of `strip` that the routine
+    /// is for. The rows of the sums are as far apart as a field's.
+    pub fn add_formula(
+        &self,
+        routine: &Routine,
+        strip: Strip,
+        evaluator: &mut Evaluator,
+        sums: &mut [impl AsMut<[T]>],
+    ) {
+        let ([along_x, rows, levels], inputs) = (&routine.ranges, self.inputs());
+        let columns =
+            strip.i.max(*along_x.start())..(strip.i + strip.length).min(along_x.end() + 1);
+        if !levels.contains(&strip.k) {
+            return;
+        }
+        for j in (strip.j..strip.j + strip.rows).filter(|j| rows.contains(j)) {
+            evaluator.run(routine, &Row::new(columns.clone(), j, strip.k), &inputs);
+            let start = (j - strip.j) * self.layout.strides[Y] + (columns.start - strip.i);
+            for (result, sums) in sums.iter_mut().enumerate().filter(|(n, _)| !routine.is_zero(*n))
+            {
+                let terms = evaluator.result(routine, result);
+                sums.as_mut()[start..]
+                    .iter_mut()
+                    .zip(terms)
+                    .for_each(|(sum, term)| *sum += T::of(*term));
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Resolves calls of functions and tables.
+
+use std::sync::Arc;
+
+use super::expression::{Expression, Kind, Stagger, Variable};
+use super::operator::{FUNCTIONS, Operator};
+use super::parser::{Node, Syntax};
+use super::random::Distribution;
+use super::scope::Scope;
+use super::seawater;
+use super::table::DataTable;
+use super::uses::Uses;
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy)]
+enum Function {
+    Plain(Operator),
+    Random(Distribution),
+    Difference(usize),
+    At,
+    HorizontalMean,
+    Total,
+    EddyDiffusivity,
+    DiffusiveFlux,
+    Density,
+}
+
+/// The functions that are more than an operator, each with its number of arguments.
+const SPECIAL_FUNCTIONS: [(&str, Function, usize); 11] = [
+    ("rand", Function::Random(Distribution::Uniform), 0),
+    ("randn", Function::Random(Distribution::Normal), 0),
+    ("ddx", Function::Difference(0), 1),
+    ("ddy", Function::Difference(1), 1),
+    ("ddz", Function::Difference(2), 1),
+    ("at", Function::At, 2),
+    ("horizontal_mean", Function::HorizontalMean, 1),
+    ("total", Function::Total, 1),
+    ("eddy_diffusivity", Function::EddyDiffusivity, 1),
+    ("diffusive_flux", Function::DiffusiveFlux, 2),
+    ("teos10_density", Function::Density, 3),
+];
+
+fn functions() -> impl Iterator<Item = (&'static str, Function, usize)> {
+    let plain = FUNCTIONS.map(|(name, operator, count)| (name, Function::Plain(operator), count));
+    plain.into_iter().chain(SPECIAL_FUNCTIONS)
+}
+
+pub(super) fn function_names() -> impl Iterator<Item = &'static str> {
+    functions().map(|function| function.0)
+}
+
+fn check_count(name: &str, expected: usize, arguments: &[Syntax]) -> Result<()> {
+    let (plural, given) = (if expected == 1 { "" } else { "s" }, arguments.len());
+    if given == expected {
+        return Ok(());
+    }
+    Err(Error::input(format!("`{name}` takes {expected} argument{plural}, not {given}")))
+}
+
+impl Scope {
+    pub(super) fn call(&self, name: &str, arguments: &[Syntax]) -> Result<Expression> {
+        if let Some(table) = self.tables.iter().find(|table| table.name == name) {
+            check_count(name, 1, arguments)?;
+            return look_up(table, &self.resolve(&arguments[0])?);
+        }
+        let (_, function, count) =
+            functions().find(|entry| entry.0 == name).ok_or_else(|| self.unknown_function(name))?;
+        if let Function::Plain(operator @ (Operator::Min | Operator::Max)) = function
+            && arguments.len() > count
+        {
+            let all = Expression::pairwise(operator, &self.resolve_all(arguments)?);
+            return Ok(all.unwrap_or_else(|| f64::NAN.into()));
+        }
+        check_count(name, count, arguments)?;
+        Ok(match function {
+            Function::Plain(operator) => {
+                Expression::new(Kind::Apply(operator), self.resolve_all(arguments)?)
+            }
+            Function::Random(distribution) => Expression::new(Kind::Random(distribution), vec![]),
+            Function::Difference(axis) => self.moved(name, &arguments[0])?.difference(axis),
+            Function::At => self.moved(name, &arguments[0])?.at(stagger(&arguments[1])?),
+            Function::HorizontalMean => {
+                self.moved(name, &arguments[0])?.within(Kind::HorizontalMean)
+            }
+            Function::Total => Variable::Total(self.field(&arguments[0], 0, "field")?).into(),
+            Function::EddyDiffusivity => {
+                Variable::EddyDiffusivity(self.field(&arguments[0], 3, "tracer")?).into()
+            }
+            Function::DiffusiveFlux => {
+                let field = self.field(&arguments[0], 0, "field")?;
+                Variable::DiffusiveFlux { field, axis: axis(&arguments[1])? }.into()
+            }
+            Function::Density => {
+                let operands = self.resolve_all(arguments)?;
+                seawater::density(&operands[0], &operands[1], &operands[2])
+            }
+        })
+    }
+
+    /// An argument that is evaluated at other points than its formula's own.
+    fn moved(&self, function: &str, argument: &Syntax) -> Result<Expression> {
+        match self.resolve(argument)? {
+            noisy if noisy.uses().any_of(Uses::RANDOM) => {
+                Err(Error::input(format!("`{function}` cannot take a random number")))
+            }
+            expression => Ok(expression),
+        }
+    }
+
+    /// An argument that names a field, from the `first` on.
+    fn field(&self, argument: &Syntax, first: usize, what: &str) -> Result<usize> {
+        match self.resolve(argument)?.kind() {
+            Kind::Variable(Variable::Field(field)) if *field >= first => Ok(*field),
+            _ => Err(Error::input(format!("expected the name of a {what}")).at(&argument.span)),
+        }
+    }
+}
+
+/// An argument is limited so that its range can be checked before it is used.
+fn look_up(table: &Arc<DataTable>, argument: &Expression) -> Result<Expression> {
+    if let Some(point) = argument.constant() {
+        table.check_covers(point, || "a formula".into())?;
+        return Ok(table.interpolate(point)[0].into());
+    }
+    if argument.uses().at_most(Uses::TIME) || argument.uses().at_most(Uses::POSITION) {
+        return Ok(argument.within(Kind::Lookup(table.clone())));
+    }
+    let name = &table.name;
+    Err(Error::input(format!(
+        "the table `{name}` takes a formula of time alone, or of position alone"
+    )))
+}
+
+fn text(argument: &Syntax) -> &str {
+    if let Node::Text(text) = &argument.node { text } else { "" }
+}
+
+fn stagger(argument: &Syntax) -> Result<Stagger> {
+    match *text(argument).as_bytes() {
+        [x, y, z] if [x, y, z].iter().all(|letter| b"cf".contains(letter)) => {
+            Ok([x, y, z].map(|letter| letter == b'f'))
+        }
+        _ => Err(Error::input("expected c or f for each of x, y and z, in quotes, such as 'ccf'")
+            .at(&argument.span)),
+    }
+}
+
+fn axis(argument: &Syntax) -> Result<usize> {
+    let axis = ["x", "y", "z"].iter().position(|name| *name == text(argument));
+    axis.ok_or_else(|| Error::input("expected 'x', 'y' or 'z', in quotes").at(&argument.span))
+}

@@ -1,0 +1,267 @@
+//! Formulas placed on the grid: plain arithmetic on inputs at fixed offsets from one cell.
+//!
+//! Equal nodes are one node, so what formulas share is computed once. A node comes after its
+//! operands.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::operator::Operator;
+use super::random::Distribution;
+use super::table::DataTable;
+use super::uses::Uses;
+
+/// Powers up to this one are multiplied out.
+const HIGHEST_PRODUCT: f64 = 8.0;
+
+/// The indices of the cells at which something is evaluated, along each axis.
+pub(crate) type Ranges = [RangeInclusive<usize>; 3];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Id(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Array {
+    State(usize),
+    Stored(usize),
+}
+
+/// A value that comes from outside. `halves` count half cells from the cell's low face.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Input {
+    Time,
+    Coordinate {
+        axis: usize,
+        halves: i32,
+    },
+    Thickness {
+        halves: i32,
+    },
+    /// The `call`th random number of its formula.
+    Random {
+        distribution: Distribution,
+        call: u32,
+    },
+    /// Past the levels 0 to `last`, it takes the nearest.
+    Load {
+        array: Array,
+        offset: [i32; 3],
+        last: usize,
+    },
+    /// The same, for the first point of a level.
+    Datum {
+        array: Array,
+        up: i32,
+        last: usize,
+    },
+    /// The same, among the level means at `start` of the profiles.
+    Mean {
+        start: usize,
+        up: i32,
+        last: usize,
+    },
+    /// The profiles' value at `start`, plus the cell's index along `axis`.
+    Profile {
+        start: usize,
+        axis: Option<usize>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Node {
+    /// The bits of a number.
+    Constant(u64),
+    Input(Input),
+    /// Operands beyond the operator's own are zero.
+    Apply(Operator, [Id; 3]),
+    /// The value of one of the graph's tables, or its slope.
+    Lookup {
+        table: usize,
+        slope: bool,
+        argument: Id,
+    },
+    /// `then` is evaluated only for the cells that have this index.
+    AtIndex {
+        axis: usize,
+        index: usize,
+        then: Id,
+        otherwise: Id,
+    },
+}
+
+impl Node {
+    pub fn operands(self) -> Vec<Id> {
+        match self {
+            Self::Constant(_) | Self::Input(_) => Vec::new(),
+            Self::Apply(_, operands) => operands.to_vec(),
+            Self::Lookup { argument, .. } => vec![argument],
+            Self::AtIndex { then, otherwise, .. } => vec![then, otherwise],
+        }
+    }
+
+    fn uses(self) -> Uses {
+        match self {
+            Self::Input(Input::Time) => Uses::TIME,
+            Self::Input(Input::Coordinate { axis, .. }) | Self::AtIndex { axis, .. } => {
+                Uses::along(axis)
+            }
+            Self::Input(Input::Thickness { .. }) => Uses::along(2),
+            Self::Input(Input::Random { .. }) => Uses::RANDOM,
+            Self::Input(_) => Uses::STATE,
+            _ => Uses::NOTHING,
+        }
+    }
+}
+
+pub(crate) struct Graph {
+    nodes: Vec<(Node, Uses)>,
+    ids: HashMap<Node, Id>,
+    pub tables: Vec<Arc<DataTable>>,
+}
+
+impl Graph {
+    pub const ZERO: Id = Id(0);
+    pub const ONE: Id = Id(1);
+
+    pub fn new() -> Self {
+        let mut graph = Self { nodes: Vec::new(), ids: HashMap::new(), tables: Vec::new() };
+        graph.constant(0.0);
+        graph.constant(1.0);
+        graph
+    }
+
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn node(&self, id: Id) -> Node {
+        self.nodes[id.0].0
+    }
+
+    pub fn uses(&self, id: Id) -> Uses {
+        self.nodes[id.0].1
+    }
+
+    pub fn value(&self, id: Id) -> Option<f64> {
+        if let Node::Constant(bits) = self.node(id) { Some(f64::from_bits(bits)) } else { None }
+    }
+
+    pub(super) fn intern(&mut self, node: Node) -> Id {
+        let uses = node.operands().iter().fold(node.uses(), |uses, id| uses.and(self.uses(*id)));
+        *self.ids.entry(node).or_insert_with(|| {
+            self.nodes.push((node, uses));
+            Id(self.nodes.len() - 1)
+        })
+    }
+
+    pub fn constant(&mut self, value: f64) -> Id {
+        // Adding zero makes −0 the same as 0.
+        self.intern(Node::Constant((value + 0.0).to_bits()))
+    }
+
+    pub fn input(&mut self, input: Input) -> Id {
+        self.intern(Node::Input(input))
+    }
+
+    pub fn lookup(&mut self, table: &Arc<DataTable>, argument: Id) -> Id {
+        let known = self.tables.iter().position(|known| Arc::ptr_eq(known, table));
+        let table = known.unwrap_or_else(|| {
+            self.tables.push(table.clone());
+            self.tables.len() - 1
+        });
+        self.intern(Node::Lookup { table, slope: false, argument })
+    }
+
+    pub fn at_index(&mut self, axis: usize, index: isize, then: Id, otherwise: Id) -> Id {
+        match usize::try_from(index) {
+            Ok(index) if then != otherwise => {
+                self.intern(Node::AtIndex { axis, index, then, otherwise })
+            }
+            _ => otherwise,
+        }
+    }
+
+    pub fn unary(&mut self, operator: Operator, a: Id) -> Id {
+        self.apply(operator, [a, Self::ZERO, Self::ZERO])
+    }
+
+    pub fn binary(&mut self, operator: Operator, a: Id, b: Id) -> Id {
+        self.apply(operator, [a, b, Self::ZERO])
+    }
+
+    pub fn scaled(&mut self, factor: f64, a: Id) -> Id {
+        let factor = self.constant(factor);
+        self.binary(Operator::Multiply, factor, a)
+    }
+
+    /// Leaves out what does nothing, so that an absent term costs nothing.
+    pub fn apply(&mut self, operator: Operator, operands @ [a, b, c]: [Id; 3]) -> Id {
+        use Operator::{Add, Divide, If, Multiply, Negate, Power, Sqrt, Subtract};
+        let values = operands.map(|id| self.value(id));
+        if let [Some(a), Some(b), Some(c)] = values {
+            return self.constant(operator.apply([a, b, c]));
+        }
+        let is_state = |id| self.uses(id).any_of(Uses::STATE);
+        match (operator, values[0], values[1]) {
+            (Add | Multiply, ..) if a > b => self.apply(operator, [b, a, c]),
+            (Add, Some(0.0), _) | (Multiply, Some(1.0), _) => b,
+            (Multiply | Divide, Some(0.0), _) => Self::ZERO,
+            (Subtract, _, Some(0.0)) | (Divide | Power, _, Some(1.0)) => a,
+            (Subtract, Some(0.0), _) => self.unary(Negate, b),
+            (Subtract, ..) if a == b => Self::ZERO,
+            // The reciprocal can be computed beforehand.
+            (Divide, ..) if is_state(a) && !is_state(b) => {
+                let reciprocal = self.binary(Divide, Self::ONE, b);
+                self.binary(Multiply, a, reciprocal)
+            }
+            (Power, _, Some(0.0)) => Self::ONE,
+            (Power, _, Some(0.5)) => self.unary(Sqrt, a),
+            (Power, _, Some(power)) if power.fract() == 0.0 && power.abs() <= HIGHEST_PRODUCT => {
+                let product = (1..power.abs() as usize).fold(a, |p, _| self.binary(Multiply, p, a));
+                if power > 0.0 { product } else { self.binary(Divide, Self::ONE, product) }
+            }
+            (If, Some(0.0), _) => c,
+            (If, Some(_), _) => b,
+            (If, ..) if b == c => b,
+            _ => self.intern(Node::Apply(operator, operands)),
+        }
+    }
+
+    /// The nodes that `root` is made of, each after its operands.
+    pub fn parts(&self, root: Id) -> BTreeSet<Id> {
+        let (mut parts, mut waiting) = (BTreeSet::new(), vec![root]);
+        while let Some(id) = waiting.pop() {
+            if parts.insert(id) {
+                waiting.extend(self.node(id).operands());
+            }
+        }
+        parts
+    }
+
+    /// The inputs that `root` reads.
+    pub fn inputs(&self, root: Id) -> Vec<Input> {
+        let input = |id| if let Node::Input(input) = self.node(id) { Some(input) } else { None };
+        self.parts(root).into_iter().filter_map(input).collect()
+    }
+
+    /// `root` without the cases for cells outside `ranges`.
+    pub fn restrict(&mut self, root: Id, ranges: &Ranges) -> Id {
+        let mut new: HashMap<Id, Id> = HashMap::new();
+        for id in self.parts(root) {
+            let restricted = match self.node(id) {
+                Node::Apply(operator, operands) => {
+                    self.apply(operator, operands.map(|id| new[&id]))
+                }
+                Node::AtIndex { axis, index, then, otherwise } if ranges[axis].contains(&index) => {
+                    self.at_index(axis, index as isize, new[&then], new[&otherwise])
+                }
+                Node::AtIndex { otherwise, .. } => new[&otherwise],
+                // A table's argument holds no field, and so no ghost value.
+                Node::Constant(_) | Node::Input(_) | Node::Lookup { .. } => id,
+            };
+            new.insert(id, restricted);
+        }
+        new[&root]
+    }
+}

@@ -1,0 +1,64 @@
+//! Puts the files of kernels/ together, with what is generated for a case, into units to compile.
+
+use super::constants;
+use super::launch::Program;
+use super::storage::Storage;
+use super::tiling::{BLOCK_THREADS, Tiling, tiles};
+use super::toolkit::Source;
+use crate::model::{Model, X, Y};
+use crate::real::{Precision, Real};
+
+/// A file's name and text.
+pub(super) type File<'a> = (&'static str, &'a str);
+
+/// The blocks of a launch, and the threads of each.
+pub(super) type Shape = (usize, [usize; 2]);
+
+macro_rules! embed {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../kernels/", $name)))),*] };
+}
+pub(super) use embed;
+
+/// Included by every unit, in this order, with case.cuh after the first.
+const COMMON: [File; 3] = embed!["types.cuh", "array.cuh", "grid.cuh"];
+const FORMULA: [File; 1] = embed!["formula.cuh"];
+
+/// A program in the making. It has several units, so that they can be compiled side by side.
+pub(super) struct Assembly<'a> {
+    pub model: &'a Model,
+    pub storage: &'a Storage,
+    pub tiling: Tiling,
+    pub precision: Precision,
+    pub program: Program,
+    case: String,
+}
+
+impl<'a> Assembly<'a> {
+    pub fn new<T: Real>(model: &'a Model, storage: &'a Storage, check_bounds: bool) -> Self {
+        let tiling = Tiling::new(model, T::PRECISION);
+        let case = constants::header::<T>(model, storage, &tiling, check_bounds);
+        Self { model, storage, tiling, precision: T::PRECISION, program: Program::default(), case }
+    }
+
+    /// `kernels` follows the files.
+    pub fn add_unit(&mut self, files: &[File], kernels: &str) {
+        let all = [&COMMON[..1], &[("case.cuh", self.case.as_str())], &COMMON[1..], files].concat();
+        let main: String = all.iter().map(|(name, _)| format!("#include \"{name}\"\n")).collect();
+        let includes = all.into_iter().map(|(name, text)| (name, text.to_owned())).collect();
+        self.program.add_unit(Source { main: format!("{main}{kernels}\n"), includes });
+    }
+
+    /// The same, with generated `formulas` before the files.
+    pub fn add_unit_with(&mut self, formulas: &str, files: &[File], kernels: &str) {
+        self.add_unit(&[&FORMULA, &[("generated.cuh", formulas)], files].concat(), kernels);
+    }
+
+    /// A thread for each column of each tile.
+    pub fn tiled(&self, tile: [usize; 3]) -> Shape {
+        (tiles(self.model.grid.size, tile), [tile[X], tile[Y]])
+    }
+}
+
+pub(super) fn plain(threads: usize) -> Shape {
+    (threads.div_ceil(BLOCK_THREADS), [BLOCK_THREADS, 1])
+}

@@ -1,0 +1,152 @@
+//! Writes routines as CUDA, in the form that `kernels/formula.cuh` describes.
+//!
+//! A routine holds only numbers and operators, so no text of a user's can reach the source.
+
+use crate::formula::{Array, Input, Operator, Routine, Step};
+use crate::model::{Profiles, X, Y, Z};
+
+const INDICES: [&str; 3] = ["cell.i", "cell.j", "cell.k"];
+
+pub(super) struct Formula<'a> {
+    /// Such as `struct Sources`.
+    pub declaration: String,
+    /// Further members.
+    pub constants: String,
+    pub routine: &'a Routine,
+    /// Whether to compute in f64, whatever the precision of the fields.
+    pub precise: bool,
+}
+
+impl<'a> Formula<'a> {
+    pub fn new(declaration: impl Into<String>, routine: &'a Routine, precise: bool) -> Self {
+        Self { declaration: declaration.into(), constants: String::new(), routine, precise }
+    }
+
+    pub fn source(&self, profiles: &Profiles) -> String {
+        let Self { declaration, constants, routine, precise } = self;
+        let steps = routine.steps.iter().enumerate();
+        let steps: String =
+            steps.map(|(n, step)| self.statement(n, step, profiles) + "\n").collect();
+        let results = routine.results.iter().enumerate();
+        let results: String =
+            results.map(|(n, value)| format!("results[{n}] = v{value};\n")).collect();
+        let (number, count) = (if *precise { "double" } else { "real" }, routine.results.len());
+        format!(
+            "{declaration} {{\nusing Number = {number};\nstatic constexpr int RESULTS = {count};\n{constants}\
+             template <typename Inputs>\n\
+             static __forceinline__ void evaluate(Inputs in, Cell cell, Number (&results)[RESULTS]) {{\n\
+             {steps}{results}}}\n}};\n"
+        )
+    }
+
+    fn statement(&self, position: usize, step: &Step, profiles: &Profiles) -> String {
+        let value = match step {
+            Step::Constant(value) => literal(*value),
+            Step::Input(input) => self.input(*input),
+            Step::Apply(operator, operands) => apply(*operator, operands.map(|n| format!("v{n}"))),
+            Step::Lookup { table, slope, argument } => {
+                let (start, count) = (profiles.table_start(table), table.points.len());
+                format!("interpolate(in.profiles, {start}, {count}, v{argument}, {slope})")
+            }
+            Step::Enter { axis, index, otherwise, .. } => {
+                let own = INDICES[*axis];
+                return format!("Number v{position} = v{otherwise};\nif ({own} == {index}) {{");
+            }
+            Step::Leave { enter, then } => return format!("v{enter} = v{then};\n}}"),
+        };
+        format!("const Number v{position} = {value};")
+    }
+
+    /// A level, which is clamped only if the routine's own levels can take it outside.
+    fn level(&self, up: i32, last: usize) -> String {
+        let levels = &self.routine.ranges[Z];
+        let fits = |k: &usize| k.checked_add_signed(up as isize).is_some_and(|k| k <= last);
+        if fits(levels.start()) && fits(levels.end()) {
+            format!("(cell.k + {up})")
+        } else {
+            format!("level_near(cell.k, {up}, {last})")
+        }
+    }
+
+    fn input(&self, input: Input) -> String {
+        let array = |array| match array {
+            Array::State(field) => format!("in.state, {field}"),
+            Array::Stored(number) => format!("in.stored, {number}"),
+        };
+        match input {
+            Input::Time => "in.time".into(),
+            Input::Load { array: which, offset, last } => format!(
+                "around(cell, {})[{} + {} * STRIDE<Y> + ({} - cell.k) * STRIDE<Z>]",
+                array(which),
+                offset[X],
+                offset[Y],
+                self.level(offset[Z], last),
+            ),
+            Input::Datum { array: which, up, last } => {
+                format!("around({{0, 0, {}}}, {})[0]", self.level(up, last), array(which))
+            }
+            Input::Mean { start, up, last } => {
+                format!("in.profiles[{start}LL + {}]", self.level(up, last))
+            }
+            Input::Profile { start, axis } => {
+                format!("in.profiles[{start}LL + {}]", axis.map_or("0", |axis| INDICES[axis]))
+            }
+            // These end up in steady profiles or initial values, which the host computes.
+            Input::Coordinate { .. } | Input::Thickness { .. } | Input::Random { .. } => {
+                literal(f64::NAN)
+            }
+        }
+    }
+}
+
+/// A number that f32 cannot hold goes by its bits, since as a literal it would not compile.
+fn literal(value: f64) -> String {
+    if value == 0.0 || (value as f32).is_normal() {
+        format!("{value:e}")
+    } else {
+        format!("__longlong_as_double({:#x}ULL)", value.to_bits())
+    }
+}
+
+/// `Operator::apply` is the Rust twin.
+fn apply(operator: Operator, [a, b, c]: [String; 3]) -> String {
+    let infix = |symbol: &str| format!("{a} {symbol} {b}");
+    let unary = |name: &str| format!("{name}({a})");
+    let binary = |name: &str| format!("{name}({a}, {b})");
+    match operator {
+        Operator::Add => infix("+"),
+        Operator::Subtract => infix("-"),
+        Operator::Multiply => infix("*"),
+        Operator::Divide => infix("/"),
+        Operator::Power => binary("pow"),
+        Operator::Negate => unary("-"),
+        Operator::Less => infix("<"),
+        Operator::LessOrEqual => infix("<="),
+        Operator::Greater => infix(">"),
+        Operator::GreaterOrEqual => infix(">="),
+        Operator::Equal => infix("=="),
+        Operator::NotEqual => infix("!="),
+        Operator::And => format!("{a} != 0 && {b} != 0"),
+        Operator::Or => format!("{a} != 0 || {b} != 0"),
+        Operator::If => format!("{a} != 0 ? {b} : {c}"),
+        Operator::Sin => unary("sin"),
+        Operator::Cos => unary("cos"),
+        Operator::Tan => unary("tan"),
+        Operator::Tanh => unary("tanh"),
+        Operator::Sinh => unary("sinh"),
+        Operator::Cosh => unary("cosh"),
+        Operator::Exp => unary("exp"),
+        Operator::Log => unary("log"),
+        Operator::Log10 => unary("log10"),
+        Operator::Sqrt => unary("sqrt"),
+        Operator::Abs => unary("fabs"),
+        Operator::Sign => unary("sign"),
+        Operator::Min => binary("fmin"),
+        Operator::Max => binary("fmax"),
+        Operator::Clamp => format!("fmin(fmax({a}, {b}), {c})"),
+        Operator::Floor => unary("floor"),
+        Operator::Mod => format!("{a} - {b} * floor({a} / {b})"),
+        Operator::Erf => unary("erf"),
+        Operator::Atan2 => binary("atan2"),
+    }
+}

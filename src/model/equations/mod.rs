@@ -1,0 +1,86 @@
+//! Every term that the backends do not have built in, written once as a formula.
+//!
+//! docs/numerics.md states the same equations.
+
+mod buoyancy;
+mod diffusion;
+mod eddies;
+mod forces;
+mod walls;
+
+use super::terms::Meanings;
+use super::{Location, Model, X, Y, Z};
+use crate::formula::{Expression, Variable};
+
+pub(super) struct Equations<'a> {
+    model: &'a Model,
+    /// The buoyancy that acts.
+    buoyancy: Expression,
+    /// The eddy viscosity or diffusivity of each field.
+    eddies: Vec<Expression>,
+}
+
+fn field(index: usize) -> Expression {
+    Variable::Field(index).into()
+}
+
+fn mirrored(index: usize) -> Expression {
+    Variable::Mirrored(index).into()
+}
+
+fn spacing(axis: usize) -> Expression {
+    Variable::Spacing(axis).into()
+}
+
+impl<'a> Equations<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        let mut equations = Self { model, buoyancy: 0.0.into(), eddies: Vec::new() };
+        equations.buoyancy = equations.acting_buoyancy();
+        equations.eddies = equations.eddy_coefficients();
+        equations
+    }
+
+    fn fields(&self) -> std::ops::Range<usize> {
+        0..self.model.fields.len()
+    }
+
+    /// At the field's own points, and then averaged like the field.
+    fn background(&self, index: usize) -> Expression {
+        let background = self.model.fields[index].background.as_ref();
+        background.map_or(0.0.into(), |known| known.expression.at(Location::of(index).stagger()))
+    }
+
+    fn total(&self, index: usize) -> Expression {
+        field(index) + self.background(index)
+    }
+
+    /// What a user may drive a field with, and which may therefore be stiff.
+    pub fn driving(&self, index: usize) -> Expression {
+        let forcing = self.model.fields[index].forcing.iter().map(|term| term.expression.clone());
+        forcing.chain([self.stokes_force(index), self.wall_source(index)]).sum()
+    }
+
+    pub fn body_force(&self, index: usize) -> Expression {
+        if index > Z { 0.0.into() } else { self.coriolis_force(index) + self.buoyancy_force(index) }
+    }
+
+    pub fn meanings(&self) -> Meanings {
+        let mut meanings = Meanings::default();
+        meanings.variables.insert(Variable::EddyViscosity, self.eddies[X].clone());
+        for field in self.fields() {
+            meanings.variables.insert(Variable::Total(field), self.total(field));
+            meanings.variables.insert(Variable::EddyDiffusivity(field), self.eddies[field].clone());
+            for axis in [X, Y, Z] {
+                let flux = self.whole_flux(field, axis) + self.imposed_flux(field, axis);
+                let mut points = Location::of(field).stagger();
+                points[axis] = !points[axis];
+                meanings.variables.insert(Variable::DiffusiveFlux { field, axis }, flux.at(points));
+                for high in [false, true] {
+                    let ghost = self.ghost(field, axis, high);
+                    meanings.ghosts.extend(ghost.map(|ghost| ((field, axis, high), ghost)));
+                }
+            }
+        }
+        meanings
+    }
+}

@@ -1,0 +1,58 @@
+//! Conditions at walls. The backends pass nothing through one, so each becomes a source in the
+//! cells beside it.
+
+use super::{Equations, mirrored, spacing};
+use crate::formula::{Expression, Kind, Variable};
+use crate::model::{ConditionKind, X, Y, Z};
+
+impl Equations<'_> {
+    /// A wall's condition, to be evaluated in the adjacent cell.
+    fn condition(
+        &self,
+        index: usize,
+        axis: usize,
+        high: bool,
+    ) -> Option<(ConditionKind, Expression)> {
+        let condition = self.model.fields[index].walls[axis][usize::from(high)].as_ref()?;
+        Some((condition.kind, condition.formula.expression.clone()))
+    }
+
+    /// The value just past a wall, from the adjacent cell, unless it is the mirror image.
+    pub(super) fn ghost(&self, index: usize, axis: usize, high: bool) -> Option<Expression> {
+        let (kind, formula) = self.condition(index, axis, high)?;
+        // A ghost value cannot rest on ghost values.
+        let formula = formula.substitute(|variable| match variable {
+            Variable::Field(other) => Some(mirrored(other)),
+            Variable::Total(other) => Some(mirrored(other) + self.background(other)),
+            _ => None,
+        });
+        match kind {
+            ConditionKind::Flux => None,
+            ConditionKind::Value => Some(formula * 2.0 - mirrored(index)),
+            ConditionKind::Gradient if high => Some(mirrored(index) + formula * spacing(axis)),
+            ConditionKind::Gradient => Some(mirrored(index) - formula * spacing(axis)),
+        }
+    }
+
+    /// The flux that a condition gives for the walls of `axis`, or that the closures make of it.
+    fn wall_flux(&self, index: usize, axis: usize, diffusive: &Expression) -> Expression {
+        let walls = [false, true].into_iter().filter_map(|high| {
+            let flux = match self.condition(index, axis, high)? {
+                (ConditionKind::Flux, flux) => flux.shifted(axis, if high { -1 } else { 1 }),
+                _ => diffusive.clone(),
+            };
+            Some(flux.within(Kind::OnWall { axis, high }))
+        });
+        walls.sum()
+    }
+
+    pub(super) fn imposed_flux(&self, index: usize, axis: usize) -> Expression {
+        self.wall_flux(index, axis, &0.0.into())
+    }
+
+    pub(super) fn wall_source(&self, index: usize) -> Expression {
+        let outflow =
+            |axis| self.wall_flux(index, axis, &self.whole_flux(index, axis)).difference(axis);
+        -[X, Y, Z].map(outflow).into_iter().sum::<Expression>()
+    }
+}

@@ -1,0 +1,91 @@
+//! The physics that a case describes with formulas.
+
+use std::ops::Range;
+
+use super::Formula;
+use crate::formula::{Expression, Stagger};
+
+/// The low and the high wall of each axis.
+pub(crate) const WALL_NAMES: [[&str; 2]; 3] =
+    [["west", "east"], ["south", "north"], ["bottom", "top"]];
+
+#[derive(Debug)]
+pub(crate) struct Physics {
+    /// The rotation vector, less the constant vertical part that is `Model::coriolis`.
+    pub rotation: [Expression; 3],
+    /// The largest magnitude of the whole vector.
+    pub fastest_rotation: f64,
+    /// The unit vector against gravity.
+    pub upward: [f64; 3],
+    /// Set if buoyancy is not linear. If it is, each field has its coefficient instead.
+    pub nonlinear_buoyancy: Option<Formula>,
+    pub stokes_drift: [Expression; 2],
+    pub closures: Vec<Closure>,
+}
+
+impl Default for Physics {
+    fn default() -> Self {
+        Self {
+            rotation: [0.0; 3].map(Expression::from),
+            fastest_rotation: 0.0,
+            upward: [0.0, 0.0, 1.0],
+            nonlinear_buoyancy: None,
+            stokes_drift: [0.0; 2].map(Expression::from),
+            closures: Vec::new(),
+        }
+    }
+}
+
+/// Each list has a value for every field.
+#[derive(Debug)]
+pub(crate) enum Closure {
+    /// A coefficient that is constant is 0 here, and counts in `Field::diffusivity`.
+    Laplacian {
+        axes: Range<usize>,
+        coefficients: Vec<Expression>,
+    },
+    Biharmonic {
+        coefficients: Vec<Expression>,
+    },
+    Smagorinsky {
+        constant: f64,
+        stratification: f64,
+        prandtl: Vec<f64>,
+    },
+    MinimumDissipation {
+        constants: Vec<f64>,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct WallCondition {
+    pub kind: ConditionKind,
+    /// The coordinate across the wall has been replaced by the wall's own.
+    pub formula: Formula,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ConditionKind {
+    Flux,
+    Value,
+    Gradient,
+}
+
+impl ConditionKind {
+    pub const NAMES: [(&str, Self); 3] =
+        [("flux", Self::Flux), ("value", Self::Value), ("gradient", Self::Gradient)];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+}
+
+/// A formula that is written out.
+#[derive(Clone, Debug)]
+pub(crate) struct Diagnostic {
+    pub name: String,
+    pub long_name: Option<String>,
+    pub units: Option<String>,
+    pub points: Stagger,
+    pub formula: Formula,
+}

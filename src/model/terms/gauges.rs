@@ -1,0 +1,143 @@
+//! The rates that limit an adaptive step, beyond those that the backends survey by themselves.
+
+use std::collections::BTreeMap;
+
+use super::lowering::{Lowering, Need};
+use crate::error::Result;
+use crate::formula::Operator::{Abs, Add, Divide, If, Less, Max, Multiply, Sqrt};
+use crate::formula::{Array, Expression, Graph, Id, Input, Variable};
+use crate::model::equations::Equations;
+use crate::model::{Model, W, X, Y, Z};
+
+/// Growth must be followed closely, where decay need only be stable, so it counts this much more.
+const EXTRA_WEIGHT_OF_GROWTH: f64 = 2.0;
+/// A derivative above this is taken for infinite, as that of a root at zero is, and left out.
+const STEEPEST: f64 = 1e30;
+
+const CENTERS: [bool; 3] = [false; 3];
+
+/// Something whose largest value in any cell is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gauge {
+    /// The decay rate of a field's shortest wave.
+    Diffusion(usize),
+    /// How fast a field's forcing responds to the fields.
+    Stiffness(usize),
+    /// The forcing of the velocity, in cells a second squared.
+    Acceleration,
+    BuoyancyGradient,
+    /// How fast forcing can steepen the buoyancy gradient.
+    Steepening,
+}
+
+/// `driving` has the node of `Equations::driving` for each field.
+pub(super) fn gauges(
+    model: &Model,
+    equations: &Equations,
+    lowering: &mut Lowering,
+    driving: &[Id],
+) -> Result<Vec<(Gauge, Id)>> {
+    let mut gauges = Vec::new();
+    for field in 0..driving.len() {
+        gauges.push((
+            Gauge::Diffusion(field),
+            lowering.at(&equations.diffusion_rate(field), CENTERS)?,
+        ));
+    }
+    gauges.extend((0..).map(Gauge::Stiffness).zip(stiffness(lowering, driving)?));
+    let gradient = lowering.at(&equations.nonlinear_buoyancy_gradient(), CENTERS)?;
+    gauges.push((Gauge::BuoyancyGradient, gradient));
+
+    let (mut acceleration, mut change, mut per_width) = (Graph::ZERO, Graph::ZERO, Graph::ZERO);
+    for axis in [X, Y, Z].into_iter().filter(|axis| !model.grid.is_flat(*axis)) {
+        let width = lowering.at(&Variable::Spacing(axis).into(), CENTERS)?;
+        let graph = &mut lowering.graph;
+        let rate = graph.binary(Divide, driving[axis], width);
+        add_magnitude(graph, &mut acceleration, rate);
+        let reciprocal = graph.binary(Divide, Graph::ONE, width);
+        per_width = graph.binary(Max, per_width, reciprocal);
+    }
+    for (tracer, source) in driving.iter().enumerate().skip(W + 1) {
+        let alone = equations.buoyancy_change(|other| Expression::from(f64::from(other == tracer)));
+        let per_unit = lowering.at(&alone, CENTERS)?;
+        let part = lowering.graph.binary(Multiply, per_unit, *source);
+        add_magnitude(&mut lowering.graph, &mut change, part);
+    }
+    gauges.push((Gauge::Acceleration, acceleration));
+    gauges.push((Gauge::Steepening, lowering.graph.binary(Multiply, change, per_width)));
+    Ok(gauges)
+}
+
+fn add_magnitude(graph: &mut Graph, sum: &mut Id, term: Id) {
+    let magnitude = graph.unary(Abs, term);
+    *sum = graph.binary(Add, *sum, magnitude);
+}
+
+/// A bound on the eigenvalues of the Jacobian J, row by row. Field j adds √(Jᵢⱼ Jⱼᵢ) to row i, which
+/// does not depend on the units of either, and is 0 unless they act on each other.
+fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
+    let mut means = BTreeMap::new();
+    for (need, root) in lowering.needs.clone() {
+        if let Need::Mean { start, .. } = need {
+            let of_mean = responses(lowering, root, &means)?;
+            means.insert(start, of_mean);
+        }
+    }
+    let rows = sources.iter().map(|source| responses(lowering, *source, &means));
+    let jacobian: Vec<Responses> = rows.collect::<Result<_>>()?;
+    let graph = &mut lowering.graph;
+    let mut rates = Vec::new();
+    for (own, row) in jacobian.iter().enumerate() {
+        let is_own =
+            |input| matches!(input, Input::Load { array, .. } if array == Array::State(own));
+        let growth = graph.derivative(sources[own], is_own);
+        let growth = graph.binary(Max, growth, Graph::ZERO);
+        let growth = finite_magnitude(graph, growth);
+        let mut rate = graph.scaled(EXTRA_WEIGHT_OF_GROWTH, growth);
+        for (other, response) in row {
+            let back = jacobian[*other].get(&own).copied().unwrap_or(Graph::ZERO);
+            let product = graph.binary(Multiply, *response, back);
+            let share = if *other == own { *response } else { graph.unary(Sqrt, product) };
+            rate = graph.binary(Add, rate, share);
+        }
+        rates.push(rate);
+    }
+    Ok(rates)
+}
+
+/// For each field, the sum of the magnitudes of something's derivatives by that field's values.
+type Responses = BTreeMap<usize, Id>;
+
+/// A level mean is taken to respond as its formula does in this cell.
+fn responses(
+    lowering: &mut Lowering,
+    root: Id,
+    means: &BTreeMap<usize, Responses>,
+) -> Result<Responses> {
+    let mut sums = Responses::new();
+    for input in lowering.graph.inputs(root) {
+        lowering.check_size()?;
+        let through = match input {
+            Input::Load { array: Array::State(field), .. } => [(field, Graph::ONE)].into(),
+            Input::Mean { start, .. } => means[&start].clone(),
+            _ => continue,
+        };
+        let graph = &mut lowering.graph;
+        let derivative = graph.derivative(root, |moved| moved == input);
+        let magnitude = finite_magnitude(graph, derivative);
+        for (field, response) in through {
+            let (sum, term) = (
+                sums.entry(field).or_insert(Graph::ZERO),
+                graph.binary(Multiply, magnitude, response),
+            );
+            *sum = graph.binary(Add, *sum, term);
+        }
+    }
+    Ok(sums)
+}
+
+fn finite_magnitude(graph: &mut Graph, value: Id) -> Id {
+    let (magnitude, steepest) = (graph.unary(Abs, value), graph.constant(STEEPEST));
+    let is_finite = graph.binary(Less, magnitude, steepest);
+    graph.apply(If, [is_finite, magnitude, Graph::ZERO])
+}

@@ -1,0 +1,229 @@
+//! A model's formulas as routines, which both backends run. A case without any pays for none.
+
+mod gauges;
+mod lowering;
+mod profiles;
+mod table_ranges;
+
+pub(crate) use gauges::Gauge;
+pub(super) use lowering::{Lowering, Meanings};
+use lowering::{Need, moved, point_of};
+pub(crate) use profiles::Profiles;
+use table_ranges::TimedLookup;
+pub(super) use table_ranges::check_tables;
+
+use super::equations::Equations;
+use super::{Grid, Location, Model, X, Y, Z};
+use crate::error::{Error, Result};
+use crate::formula::{Array, Graph, Id, Input, Operator, Ranges, Routine};
+
+/// More would not fit one kernel's registers.
+const MOST_STORED_TOGETHER: usize = 4;
+
+/// A sweep over the grid, whose results later routines read.
+#[derive(Debug)]
+pub(crate) enum Pass {
+    /// Fills a stored array for each result, from the `first` on, and their halos.
+    Store { first: usize, precise: bool, routine: Routine },
+    /// Puts each level's mean among the profiles, from `start` on.
+    Mean { start: usize, routine: Routine },
+}
+
+impl Pass {
+    pub fn routine(&self) -> &Routine {
+        let (Self::Store { routine, .. } | Self::Mean { routine, .. }) = self;
+        routine
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Terms {
+    pub profiles: Profiles,
+    pub stored_arrays: usize,
+    /// In order. The first `stage_passes` follow each projection. The rest serve output alone.
+    pub passes: Vec<Pass>,
+    pub stage_passes: usize,
+    /// A result for each field, which adds to its tendency.
+    pub sources: Option<Routine>,
+    /// For each field and axis, what adds to the flux through any low side that is no wall.
+    pub fluxes: Vec<[Option<Routine>; 3]>,
+    pub gauges: Vec<Gauge>,
+    /// A result for each gauge.
+    pub readings: Option<Routine>,
+    pub diagnostics: Vec<Routine>,
+    /// Whether a term that is stepped depends on time.
+    pub is_unsteady: bool,
+    /// How far past the sides the routines read.
+    pub halo: usize,
+    timed_lookups: Vec<TimedLookup>,
+}
+
+/// The nodes of routines, and the cells that they are for.
+type Roots = (Vec<Id>, Ranges);
+
+fn restricted(graph: &mut Graph, roots: &[Id], ranges: Ranges) -> Roots {
+    (roots.iter().map(|root| graph.restrict(*root, &ranges)).collect(), ranges)
+}
+
+fn in_formulas_of(name: &str) -> impl Fn(Error) -> Error {
+    move |error| error.help(format!("simplify the formulas that act on `{name}`"))
+}
+
+impl Terms {
+    pub fn compile(model: &Model) -> Result<Self> {
+        let (grid, equations) = (&model.grid, Equations::new(model));
+        let (meanings, cells) = (equations.meanings(), grid.ranges([false; 3]));
+        let lowering = &mut Lowering::new(grid, &meanings);
+
+        // Fluxes come first, so that the eddy coefficients are next to each other and share a pass.
+        let mut fluxes = Vec::new();
+        for (index, field) in model.fields.iter().enumerate() {
+            let [x, y, z] = [X, Y, Z].map(|axis| {
+                flux(grid, &equations, lowering, index, axis).map_err(in_formulas_of(&field.name))
+            });
+            fluxes.push([x?, y?, z?]);
+        }
+        let (mut driving, mut sources) = (Vec::new(), Vec::new());
+        for (index, field) in model.fields.iter().enumerate() {
+            let [driven, force] =
+                [equations.driving(index), equations.body_force(index)].map(|term| {
+                    let root = lowering.at(&term, Location::of(index).stagger());
+                    Ok(lowering.graph.restrict(root.map_err(in_formulas_of(&field.name))?, &cells))
+                });
+            driving.push(driven?);
+            sources.push(lowering.graph.binary(Operator::Add, driving[index], force?));
+        }
+        let gauges = gauges::gauges(model, &equations, lowering, &driving)?;
+        let (gauges, readings): (Vec<Gauge>, Vec<Id>) =
+            gauges.into_iter().filter(|gauge| gauge.1 != Graph::ZERO).unzip();
+        let readings = restricted(&mut lowering.graph, &readings, cells.clone());
+        let stage_needs = lowering.needs.len();
+        let mut diagnostics = Vec::new();
+        for diagnostic in &model.diagnostics {
+            let root = lowering.at(&diagnostic.formula.expression, diagnostic.points);
+            let root = root.map_err(|error| error.at(&diagnostic.formula.span))?;
+            diagnostics.push(restricted(
+                &mut lowering.graph,
+                &[root],
+                grid.ranges(diagnostic.points),
+            ));
+        }
+        lowering.check_size()?;
+        let (for_stages, for_output) = lowering.needs.split_at(stage_needs);
+        let [for_stages, for_output] =
+            [for_stages, for_output].map(|needs| group(grid, &mut lowering.graph, needs));
+
+        let graph = &lowering.graph;
+        let mut profiles = Profiles::new(lowering.mean_values, graph);
+        let mut routine = |(roots, ranges): Roots| profiles.routine(grid, graph, &roots, ranges);
+        let mut unless_zero =
+            |roots: Roots| roots.0.iter().any(|root| *root != Graph::ZERO).then(|| routine(roots));
+        let mut terms = Self {
+            sources: unless_zero((sources, cells)),
+            fluxes: fluxes.into_iter().map(|axes| axes.map(&mut unless_zero)).collect(),
+            readings: unless_zero(readings),
+            gauges,
+            stored_arrays: lowering.stored_arrays,
+            stage_passes: for_stages.len(),
+            timed_lookups: check_tables(&lowering.lookups, grid)?,
+            ..Self::default()
+        };
+        terms.add_passes(for_stages, grid, graph, &mut profiles);
+        terms.is_unsteady = !profiles.unsteady.is_empty();
+        terms.add_passes(for_output, grid, graph, &mut profiles);
+        for (roots, ranges) in diagnostics {
+            terms.diagnostics.push(profiles.routine(grid, graph, &roots, ranges));
+        }
+        Ok(Self { halo: terms.reach(grid), profiles, ..terms })
+    }
+
+    fn add_passes(
+        &mut self,
+        groups: Vec<(Need, Roots)>,
+        grid: &Grid,
+        graph: &Graph,
+        profiles: &mut Profiles,
+    ) {
+        for (need, (roots, ranges)) in groups {
+            let routine = profiles.routine(grid, graph, &roots, ranges);
+            self.passes.push(match need {
+                Need::Store { array, precise } => Pass::Store { first: array, precise, routine },
+                Need::Mean { start, .. } => Pass::Mean { start, routine },
+            });
+        }
+    }
+
+    fn reach(&self, grid: &Grid) -> usize {
+        // A kernel computes fluxes one cell past both edges, whichever their axis.
+        let fluxes = self.fluxes.iter().flatten().flatten().map(|routine| (routine, [1, 1]));
+        let others = (self.passes.iter().map(Pass::routine))
+            .chain([&self.sources, &self.readings].into_iter().flatten())
+            .chain(&self.diagnostics)
+            .map(|routine| {
+                (routine, [X, Y].map(|axis| routine.ranges[axis].end() + 1 - grid.size[axis]))
+            });
+        let reaches = fluxes.chain(others).flat_map(|(routine, past)| {
+            routine.inputs().flat_map(move |input| match input {
+                Input::Load { offset, .. } => {
+                    [X, Y].map(|axis| (-offset[axis]).max(offset[axis] + past[axis] as i32))
+                }
+                _ => [0; 2],
+            })
+        });
+        reaches.fold(0, i32::max) as usize
+    }
+
+    /// Fails if a table does not reach to `time`.
+    pub fn check_time(&self, grid: &Grid, time: f64) -> Result<()> {
+        self.timed_lookups.iter().try_for_each(|lookup| lookup.check(grid, time))
+    }
+}
+
+fn flux(
+    grid: &Grid,
+    equations: &Equations,
+    lowering: &mut Lowering,
+    field: usize,
+    axis: usize,
+) -> Result<Roots> {
+    let points = Location::of(field).stagger();
+    let ranges = [X, Y, Z].map(|along| match grid.size[along] {
+        cells if along == axis && grid.bounded[along] => 1..=cells - usize::from(!points[along]),
+        cells if along == axis => 0..=cells,
+        // A velocity on its wall is never stepped.
+        cells => usize::from(points[along] && grid.bounded[along])..=cells - 1,
+    });
+    if grid.is_absent(axis) || ranges.iter().any(|range| range.is_empty()) {
+        return Ok((Vec::new(), ranges));
+    }
+    let root =
+        lowering.lower(&equations.extra_flux(field, axis), moved(point_of(points), axis, -1))?;
+    Ok(restricted(&mut lowering.graph, &[root], ranges))
+}
+
+/// Arrays that follow each other are stored in one pass, unless one of them reads another.
+fn group(grid: &Grid, graph: &mut Graph, needs: &[(Need, Id)]) -> Vec<(Need, Roots)> {
+    let mut groups: Vec<(Need, Roots)> = Vec::new();
+    for &(need, root) in needs {
+        let mut ranges = grid.ranges([false; 3]);
+        if let Need::Mean { last, .. } = need {
+            ranges[Z] = 0..=last;
+        }
+        let root = graph.restrict(root, &ranges);
+        let reads_from = |first: usize| {
+            graph.inputs(root).iter().any(|input| {
+                matches!(input, Input::Load { array: Array::Stored(read), .. } if *read >= first)
+            })
+        };
+        match (groups.last_mut(), need) {
+            (
+                Some((Need::Store { array, precise }, (roots, _))),
+                Need::Store { precise: also, .. },
+            ) if *precise == also && roots.len() < MOST_STORED_TOGETHER && !reads_from(*array) => {
+                roots.push(root);
+            }
+            _ => groups.push((need, (vec![root], ranges))),
+        }
+    }
+    groups
+}

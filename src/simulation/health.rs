@@ -1,0 +1,90 @@
+//! Notices a blow-up, and says where it is.
+
+use super::Simulation;
+use super::clock::Clock;
+use super::step_limit::{Culprit, StepLimit};
+use crate::error::{Error, Result};
+use crate::human;
+use crate::model::{Location, Stepping, W};
+
+/// An adaptive step has collapsed when it is below this share of the longest so far,
+const COLLAPSED_SHARE: f64 = 1e-5;
+/// and the rest of the run would take more steps than this.
+const HOPELESS_STEPS: f64 = 1e7;
+
+impl Simulation {
+    /// Collects the survey that was started on the state at the clock's time.
+    pub(super) fn check_health(&mut self) -> Result<()> {
+        let survey = self.solver.finish_survey()?;
+        let Some((field, index)) = survey.non_finite else {
+            self.survey = survey;
+            return Ok(());
+        };
+        let [nx, ny, _] = self.plan.model.grid.size;
+        let place = self.place(field, index, [nx, ny]);
+        Err(self.blow_up(&format!("`{}` is not finite {place}", self.plan.model.name(field))))
+    }
+
+    /// Fails rather than crawl on toward a singularity, if `limit` leads only to `next`.
+    pub(super) fn check_progress(&mut self, limit: StepLimit, next: &Clock) -> Result<()> {
+        let remaining = self.plan.timing.stop.unwrap_or(f64::INFINITY) - self.clock.time;
+        let has_collapsed = limit.dt < COLLAPSED_SHARE * self.clock.longest_dt
+            && remaining > HOPELESS_STEPS * limit.dt;
+        if next.time > self.clock.time && !has_collapsed {
+            return Ok(());
+        }
+        let fields = self.plan.model.fields.len();
+        let suspects = match limit.culprit {
+            Culprit::Field(field) => field..field + 1,
+            Culprit::Tracers if fields > W + 1 => W + 1..fields,
+            Culprit::Tracers | Culprit::Velocity => 0..W + 1,
+        };
+        let mut worst = (0.0, suspects.start, 0);
+        for field in suspects {
+            self.solver.start_copy(field)?;
+            for (index, value) in self.solver.finish_copy(field)?.into_iter().enumerate() {
+                if value.abs() > f64::abs(worst.0) {
+                    worst = (value, field, index);
+                }
+            }
+        }
+        let (model, (value, field, index)) = (&self.plan.model, worst);
+        let [columns, rows, _] = model.shape(field);
+        Err(self.blow_up(&format!(
+            "`{}` has reached {} {}, and {} has cut the step to {} s",
+            model.name(field),
+            human::number(value),
+            self.place(field, index, [columns, rows]),
+            limit.cause,
+            human::number(limit.dt),
+        )))
+    }
+
+    /// The point at `index` of an array in [z][y][x] order.
+    fn place(&self, field: usize, index: usize, [columns, rows]: [usize; 2]) -> String {
+        let point @ [i, j, k] =
+            [index % columns, index / columns % rows, index / (columns * rows)].map(|n| n as isize);
+        let position = self.plan.model.grid.describe(Location::of(field), point);
+        format!("in cell ({i}, {j}, {k}), at {position}")
+    }
+
+    fn blow_up(&self, symptom: &str) -> Error {
+        let (time, steps) = (human::duration(self.clock.time), self.clock.steps);
+        let mut advice = match (self.plan.timing.stepping, self.exceeded_limit()) {
+            (_, Some(StepLimit { dt, cause, .. })) => {
+                let dt = human::duration(dt);
+                format!("{cause} allowed a step of about {dt}; lower time.dt, or use time.cfl")
+            }
+            (Stepping::Fixed { .. }, _) => {
+                "lower time.dt, or use time.cfl to let the step adapt".into()
+            }
+            (Stepping::Adaptive { .. }, _) => "lower time.cfl, or add viscosity".into(),
+        };
+        let terms = &self.plan.model.terms;
+        if terms.sources.is_some() || terms.fluxes.iter().flatten().any(Option::is_some) {
+            advice += "; or look for a formula that grows without bound, or has no value there";
+        }
+        Error::blow_up(format!("the solution blew up by t = {time} (step {steps}): {symptom}"))
+            .help(advice)
+    }
+}

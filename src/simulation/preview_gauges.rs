@@ -1,0 +1,122 @@
+//! Reads a model's gauges on a few rows of its initial state, computing only what they ask for.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::initial::InitialState;
+use crate::error::{Error, Result};
+use crate::formula::{Array, Evaluator, Input, Inputs, Routine, Row};
+use crate::model::{Model, Pass, Surroundings, X, Y, Z, spread};
+
+const SAMPLED_LEVELS: usize = 64;
+const SAMPLED_ROWS: usize = 3;
+
+type Values = Rc<Vec<f64>>;
+
+struct OnDemand<'a> {
+    model: &'a Model,
+    initial: &'a InitialState<'a>,
+    surroundings: Surroundings<'a>,
+    rows: RefCell<HashMap<(Array, usize, usize), Values>>,
+    /// By their place among the profiles.
+    means: RefCell<HashMap<usize, f64>>,
+    failure: RefCell<Option<Error>>,
+}
+
+pub(super) fn readings(model: &Model, initial: &InitialState, start: f64) -> Result<Vec<f64>> {
+    let Some(routine) = &model.terms.readings else { return Ok(Vec::new()) };
+    let (grid, profiles) = (&model.grid, &model.terms.profiles);
+    let mut values = profiles.tabulate(grid);
+    profiles.update(grid, start, &mut values);
+    let inputs = OnDemand {
+        model,
+        initial,
+        surroundings: Surroundings { profiles: &values, ..Surroundings::new(grid, start) },
+        rows: RefCell::default(),
+        means: RefCell::default(),
+        failure: RefCell::default(),
+    };
+    let mut largest = vec![0.0; routine.results.len()];
+    for k in spread(grid.size[Z], SAMPLED_LEVELS) {
+        for j in spread(grid.size[Y], SAMPLED_ROWS) {
+            let evaluator = inputs.run(routine, j, k);
+            for (gauge, largest) in largest.iter_mut().enumerate() {
+                *largest =
+                    evaluator.result(routine, gauge).iter().copied().fold(*largest, f64::max);
+            }
+        }
+        inputs.rows.borrow_mut().retain(|(_, _, level), _| level + 1 >= k);
+    }
+    inputs.failure.take().map_or(Ok(largest), Err)
+}
+
+impl OnDemand<'_> {
+    fn run(&self, routine: &Routine, j: usize, k: usize) -> Evaluator {
+        let mut evaluator = Evaluator::default();
+        evaluator.run(routine, &Row::new(0..self.model.grid.size[X], j, k), self);
+        evaluator
+    }
+
+    fn row(&self, array: Array, j: usize, k: usize) -> Values {
+        if let Some(known) = self.rows.borrow().get(&(array, j, k)) {
+            return known.clone();
+        }
+        let values = match array {
+            Array::State(field) => (self.initial.part(field, k..k + 1, j..j + 1))
+                .map_err(|error| self.failure.replace(Some(error)))
+                .ok(),
+            Array::Stored(number) => {
+                self.model.terms.passes.iter().rev().find_map(|pass| match pass {
+                    Pass::Store { first, routine, .. } if *first <= number => {
+                        Some(self.run(routine, j, k).result(routine, number - first).to_vec())
+                    }
+                    _ => None,
+                })
+            }
+        };
+        let values = Rc::new(values.unwrap_or_else(|| vec![0.0; self.model.grid.size[X]]));
+        self.rows.borrow_mut().insert((array, j, k), values.clone());
+        values
+    }
+
+    /// Over one row.
+    fn mean(&self, place: usize, k: usize) -> f64 {
+        if let Some(known) = self.means.borrow().get(&(place + k)) {
+            return *known;
+        }
+        let [nx, ny, _] = self.model.grid.size;
+        let sum = self.model.terms.passes.iter().find_map(|pass| match pass {
+            Pass::Mean { start, routine } if *start == place => {
+                Some(self.run(routine, ny / 2, k).result(routine, 0).iter().sum())
+            }
+            _ => None,
+        });
+        *self.means.borrow_mut().entry(place + k).or_insert(sum.unwrap_or(0.0) / nx as f64)
+    }
+
+    /// The nearest index within the grid. That is close enough to a mirror image.
+    fn within(&self, axis: usize, index: isize) -> usize {
+        let (grid, cells) = (&self.model.grid, self.model.grid.size[axis] as isize);
+        (if grid.bounded[axis] { index.clamp(0, cells - 1) } else { index.rem_euclid(cells) })
+            as usize
+    }
+}
+
+impl Inputs for OnDemand<'_> {
+    fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64> {
+        match input {
+            Input::Load { array, offset, last } => {
+                let j = self.within(Y, row.j + offset[Y] as isize);
+                let whole = self.row(array, j, row.level(offset[Z], last));
+                for (value, i) in values.iter_mut().zip(row.along_x.clone()) {
+                    *value = whole[self.within(X, i + offset[X] as isize)];
+                }
+                None
+            }
+            Input::Datum { array, up, last } => Some(self.row(array, 0, row.level(up, last))[0]),
+            Input::Mean { start, up, last } => Some(self.mean(start, row.level(up, last))),
+            _ => self.surroundings.read(input, row, values),
+        }
+    }
+}
