@@ -25,6 +25,7 @@ mod human;
 mod input;
 mod model;
 mod output;
+mod plot;
 mod real;
 mod simulation;
 mod solver;

@@ -8,6 +8,7 @@ mod describe;
 mod doctor;
 mod example;
 mod options;
+mod plot;
 mod progress;
 mod report;
 mod run;
@@ -36,6 +37,8 @@ Exit status: 0 done, 2 bad input, 3 the solution blew up, 4 a GPU fault or no GP
 enum Command {
     /// Run a case
     Run(run::Arguments),
+    /// Draw a field of an output file, or animate it
+    Plot(plot::Arguments),
     /// Check a case, and print its set-up, first step, memory and disk
     Check(check::Arguments),
     /// Run a case on the GPU and on the CPU, and print each field's error
@@ -65,6 +68,7 @@ pub fn command_line() -> u8 {
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Example(arguments) => example::example(&arguments),
         Command::Doctor(arguments) => doctor::doctor(&arguments),
+        Command::Plot(arguments) => plot::plot(&arguments),
     };
     status(result.and(report::check_printed()))
 }

@@ -1,0 +1,118 @@
+//! The words on a picture.
+
+use super::axis::Direction;
+use super::field::Field;
+use super::scale::Extremes;
+use super::selection::{Selection, Treatment};
+use crate::human;
+
+pub(super) const MINUS: &str = "−";
+
+pub(super) fn title(field: &Field) -> String {
+    let case = field.case_title.as_ref().map(|title| format!("{title}: ")).unwrap_or_default();
+    let departure = if field.has_background { ", less its background" } else { "" };
+    format!("{case}{}{departure}", field.long_name)
+}
+
+/// Where and when the values lie. The time is last, so that an animation's text holds still.
+pub(super) fn place(selection: &Selection) -> String {
+    let parts: Vec<String> = in_space(selection).into_iter().chain(in_time(selection)).collect();
+    parts.join(", ").replace(" -", &format!(" {MINUS}"))
+}
+
+/// The same for a terminal, with the extremes.
+pub(super) fn summary(frames: &[Selection], extremes: Extremes) -> String {
+    let field = frames[0].field;
+    let mut parts = [vec![field.name.clone()], in_space(&frames[0])].concat();
+    parts.extend(match frames {
+        [only] => in_time(only),
+        _ => Some(format!("{} frames", frames.len())),
+    });
+    let units = field.units.as_ref().map(|units| format!(" {units}")).unwrap_or_default();
+    let values = match extremes.0.map(|extremes| extremes.map(human::number)) {
+        Some([least, most]) => format!("from {least} to {most}{units}"),
+        None => "no finite values".to_owned(),
+    };
+    format!("{}: {values}", parts.join(", "))
+}
+
+fn in_space(selection: &Selection) -> Vec<String> {
+    let (mut slices, mut means) = (selection.field.slices.clone(), selection.field.means.clone());
+    for (axis, treatment) in selection.axes() {
+        match treatment {
+            Treatment::At(point) if axis.len() > 1 => {
+                slices.push((axis.direction, axis.points[point]))
+            }
+            Treatment::Mean => means.push(axis.direction),
+            _ => {}
+        }
+    }
+    let slice = |direction: Direction| {
+        let (_, position) = slices.iter().find(|slice| slice.0 == direction)?;
+        Some(format!("{} = {}", direction.name(), length(*position)))
+    };
+    let mut parts: Vec<String> = Direction::SPACE.into_iter().filter_map(slice).collect();
+    let averaged = Direction::SPACE.into_iter().filter(|direction| means.contains(direction));
+    match averaged.map(Direction::name).collect::<Vec<_>>().as_slice() {
+        [] => {}
+        [only] => parts.push(format!("mean over {only}")),
+        [others @ .., last] => parts.push(format!("mean over {} and {last}", others.join(", "))),
+    }
+    parts
+}
+
+fn in_time(selection: &Selection) -> Option<String> {
+    let field = selection.field;
+    let (records, treatment) =
+        selection.axes().find(|(axis, _)| axis.direction == Direction::Time)?;
+    let Treatment::At(record) = treatment else {
+        return field.means.contains(&Direction::Time).then(|| "time means".to_owned());
+    };
+    let when = match field.windows.get(record).filter(|[start, end]| start < end) {
+        Some(window) => format!("mean from t = {}", window.map(human::duration).join(" to ")),
+        None => format!("t = {}", human::duration(records.points[record])),
+    };
+    Some(when + &field.epoch.as_ref().map(|epoch| format!(" since {epoch}")).unwrap_or_default())
+}
+
+pub(super) fn length(metres: f64) -> String {
+    match metres.abs() {
+        2_000.0.. => format!("{} km", human::number(metres / 1e3)),
+        _ => format!("{} m", human::number(metres)),
+    }
+}
+
+/// Raises the powers in units such as `m2 s-1` and `W/m^2`.
+pub(super) fn units(units: &str) -> String {
+    let typeset = |factor: &str| {
+        let unit = factor.trim_end_matches(|last: char| last.is_ascii_digit() || last == '-');
+        let (unit, power) = (unit.trim_end_matches(['^', '*']), &factor[unit.len()..]);
+        match unit {
+            "degC" | "degree_C" | "degree_Celsius" => format!("°C{}", raised(power)),
+            _ if unit.starts_with(char::is_alphabetic) && unit.chars().all(char::is_alphabetic) => {
+                format!("{unit}{}", raised(power))
+            }
+            _ => factor.to_owned(),
+        }
+    };
+    let product = |factors: &str| factors.split(' ').map(typeset).collect::<Vec<_>>().join(" ");
+    units.split('/').map(product).collect::<Vec<_>>().join("/")
+}
+
+/// A whole number as a superscript.
+pub(super) fn raised(power: &str) -> String {
+    const DIGITS: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
+    power
+        .chars()
+        .map(|sign| sign.to_digit(10).map_or('⁻', |digit| DIGITS[digit as usize]))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn powers_of_units_are_raised() {
+        let typeset = ["m2 s-1", "W/m^2", "degC m s-1", "1e-3", "1/s"].map(super::units);
+        assert_eq!(typeset, ["m² s⁻¹", "W/m²", "°C m s⁻¹", "1e-3", "1/s"]);
+    }
+}

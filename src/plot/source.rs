@@ -1,0 +1,70 @@
+//! The file that is drawn. A run may be writing it, so it is opened anew for each read.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use netcdf::{Extents, File, Variable};
+
+use crate::error::{Error, Result};
+
+/// What NetCDF gives for a float that has not been written.
+const DEFAULT_FILL: f64 = 9.969_209_968_386_869e36;
+
+pub(super) struct Source {
+    pub path: PathBuf,
+}
+
+impl Source {
+    /// `path` is the file, or a folder that holds only one.
+    pub fn find(path: &Path) -> Result<Self> {
+        let given = Self { path: path.to_owned() };
+        let found = path.metadata().map_err(|error| {
+            given
+                .unreadable(error)
+                .help("give a .nc file that `halocline run` wrote, or its folder")
+        })?;
+        if found.is_file() {
+            return Ok(given);
+        }
+        let entries = path.read_dir().map_err(|error| given.unreadable(error))?;
+        let mut files: Vec<PathBuf> = (entries.flatten().map(|entry| entry.path()))
+            .filter(|file| file.extension().is_some_and(|ending| ending == "nc") && file.is_file())
+            .collect();
+        files.sort();
+        match files.as_slice() {
+            [only] => Ok(Self { path: only.clone() }),
+            [] => Err(Error::input(format!("{} holds no .nc file", path.display()))
+                .help("give a file that `halocline run` wrote, or its folder")),
+            several => {
+                let names: Vec<_> = several.iter().map(|file| file.to_string_lossy()).collect();
+                Err(Error::input(format!("{} holds several .nc files", path.display()))
+                    .help(format!("choose one of: {}", names.join(", "))))
+            }
+        }
+    }
+
+    pub fn open(&self) -> Result<File> {
+        // HDF5 prints its own trace of every failure, until each thread says not to.
+        hdf5::silence_errors(true);
+        // NetCDF rewrites some relative paths, and takes others for addresses.
+        let path = std::path::absolute(&self.path).map_err(|error| self.unreadable(error))?;
+        netcdf::open(path).map_err(|error| {
+            self.unreadable(error)
+                .help("it must be a NetCDF file; if a run is writing it, try again in a moment")
+        })
+    }
+
+    /// Values that are marked as missing become NaN.
+    pub fn values(&self, variable: &Variable, extents: Extents) -> Result<Vec<f64>> {
+        let mut values: Vec<f64> =
+            variable.get_values(extents).map_err(|error| self.unreadable(error))?;
+        let marker = variable.attribute_value("_FillValue");
+        let fill = marker.and_then(|fill| f64::try_from(fill.ok()?).ok()).unwrap_or(DEFAULT_FILL);
+        values.iter_mut().filter(|value| **value == fill).for_each(|value| *value = f64::NAN);
+        Ok(values)
+    }
+
+    pub fn unreadable(&self, cause: impl Display) -> Error {
+        Error::input(format!("cannot read {}: {cause}", self.path.display()))
+    }
+}
