@@ -17,6 +17,7 @@ const TICK_LENGTH: i32 = 7;
 const LABEL_HEIGHT: i32 = 30;
 const HEADING_HEIGHT: i32 = 104;
 const FOOT_HEIGHT: i32 = 86;
+const BAR_GAP: i32 = 36;
 const BAR_WIDTH: i32 = 26;
 const SHORTEST_BAR: i32 = 300;
 const NARROWEST_PICTURE: i32 = 800;
@@ -47,15 +48,15 @@ pub(super) struct Figure<'a> {
 impl<'a> Figure<'a> {
     pub fn new(selection: &Selection<'a>, extremes: Extremes, range: Option<[f64; 2]>) -> Self {
         let field = selection.field;
-        let of_axis = |axis, longest| Scale::of_axis(axis, longest, field.epoch.as_deref());
+        let of_axis = |axis, furthest| Scale::of_axis(axis, furthest, field.epoch.as_deref());
         let of_values = |range| Scale::of_values(range, &field.name, field.units.as_deref());
         let colours = ColourMap::new(extremes, range);
-        let (drawn, title) = (selection.drawn(), labels::title(field));
+        let (drawn, title) = (selection.drawn(), labels::title(field, extremes));
 
         if let [across, up] = drawn[..] {
             let is_map = (across.direction, up.direction) == (Direction::X, Direction::Y);
-            let longest = |axis| if is_map { length(across).max(length(up)) } else { length(axis) };
-            let scales = [across, up].map(|axis| of_axis(axis, longest(axis)));
+            let furthest = |axis| if is_map { reach(across).max(reach(up)) } else { reach(axis) };
+            let scales = [across, up].map(|axis| of_axis(axis, furthest(axis)));
             let bar = ColourBar { scale: of_values(colours.range), colours, extremes };
             let (marks, size) = (Marks::Cells { across, up, colours }, frame_size(across, up));
             let mut figure = Self::lay_out(marks, scales, size, bar.width(size[1]), colours);
@@ -65,7 +66,7 @@ impl<'a> Figure<'a> {
         }
         let along = drawn[0];
         let values = of_values(range.unwrap_or_else(|| padded(extremes)));
-        let positions = of_axis(along, length(along));
+        let positions = of_axis(along, reach(along));
         let (scales, size) = match along.direction {
             Direction::Z => ([values, positions], TALL),
             _ => ([positions, values], WIDE),
@@ -185,11 +186,11 @@ struct ColourBar {
 
 impl ColourBar {
     fn width(&self, frame_height: i32) -> i32 {
-        MARGIN + BAR_WIDTH + upright_scale_width(&self.scale, frame_height.max(SHORTEST_BAR))
+        BAR_GAP + BAR_WIDTH + upright_scale_width(&self.scale, frame_height.max(SHORTEST_BAR))
     }
 
     fn draw(&self, canvas: &mut Canvas, frame: &Area) {
-        let (left, bottom) = (frame.x.end + MARGIN, frame.y.start + SHORTEST_BAR);
+        let (left, bottom) = (frame.x.end + BAR_GAP, frame.y.start + SHORTEST_BAR);
         let bar = Area { x: left..left + BAR_WIDTH, y: frame.y.start..frame.y.end.max(bottom) };
         for y in bar.y.clone() {
             let fraction = f64::from(bar.y.end - 1 - y) / f64::from(bar.height() - 1);
@@ -217,14 +218,15 @@ impl ColourBar {
     }
 }
 
-fn length(axis: &Axis) -> f64 {
+/// How far an axis goes from zero.
+fn reach(axis: &Axis) -> f64 {
     let [low, high] = axis.span();
-    high - low
+    high.max(-low)
 }
 
 /// A map keeps its true shape, and so does a vertical slice that is not much wider than deep.
 fn frame_size(across: &Axis, up: &Axis) -> [i32; 2] {
-    let lengths = [length(across), length(up)];
+    let lengths = [across, up].map(Axis::span).map(|[low, high]| high - low);
     let is_true_to_shape = match (across.direction, up.direction) {
         (Direction::Time, _) | (_, Direction::Time) => false,
         (_, Direction::Z) => (0.5..=4.0).contains(&(lengths[0] / lengths[1])),
@@ -253,7 +255,7 @@ fn tick_column(area: &Area, fraction: f64) -> i32 {
 }
 
 fn upright_ticks(scale: &Scale, height: i32) -> Vec<(f64, String)> {
-    scale.ticks((height / 50).clamp(2, 9) as usize)
+    scale.ticks((height / 45).clamp(2, 10) as usize)
 }
 
 /// As many as have room for their text.

@@ -8,10 +8,15 @@ use crate::human;
 
 pub(super) const MINUS: &str = "−";
 
-pub(super) fn title(field: &Field) -> String {
+pub(super) fn title(field: &Field, extremes: Extremes) -> String {
     let case = field.case_title.as_ref().map(|title| format!("{title}: ")).unwrap_or_default();
     let departure = if field.has_background { ", less its background" } else { "" };
-    format!("{case}{}{departure}", field.long_name)
+    let remark = match extremes.0 {
+        None => " (no finite values)".to_owned(),
+        Some([least, most]) if least == most => format!(" (uniform, at {})", human::number(least)),
+        Some(_) => String::new(),
+    };
+    format!("{case}{}{departure}{remark}", field.long_name)
 }
 
 /// Where and when the values lie. The time is last, so that an animation's text holds still.
@@ -66,10 +71,10 @@ fn in_time(selection: &Selection) -> Option<String> {
     let (records, treatment) =
         selection.axes().find(|(axis, _)| axis.direction == Direction::Time)?;
     let Treatment::At(record) = treatment else {
-        return field.means.contains(&Direction::Time).then(|| "time means".to_owned());
+        return field.means.contains(&Direction::Time).then(|| "time-averaged".to_owned());
     };
     let when = match field.windows.get(record).filter(|[start, end]| start < end) {
-        Some(window) => format!("mean from t = {}", window.map(human::duration).join(" to ")),
+        Some(window) => format!("averaged from {}", window.map(human::duration).join(" to ")),
         None => format!("t = {}", human::duration(records.points[record])),
     };
     Some(when + &field.epoch.as_ref().map(|epoch| format!(" since {epoch}")).unwrap_or_default())

@@ -42,9 +42,9 @@ pub(super) struct Scale {
 }
 
 impl Scale {
-    /// `longest` chooses the unit, so that two axes can share it.
-    pub fn of_axis(axis: &Axis, longest: f64, epoch: Option<&str>) -> Self {
-        let (unit, symbol) = match (axis.direction, longest) {
+    /// `furthest` chooses the unit, so that two axes can share it.
+    pub fn of_axis(axis: &Axis, furthest: f64, epoch: Option<&str>) -> Self {
+        let (unit, symbol) = match (axis.direction, furthest) {
             (Direction::Time, 172_800.0..) => (86_400.0, "days"),
             (Direction::Time, 7_200.0..) => (3_600.0, "hours"),
             (Direction::Time, 600.0..) => (60.0, "min"),
@@ -63,9 +63,10 @@ impl Scale {
     /// Takes out a common power of ten, unless the numbers read well without.
     pub fn of_values(range: [f64; 2], name: &str, units: Option<&str>) -> Self {
         let range = opened(range);
-        let power = match range[0].abs().max(range[1].abs()).log10().floor() as i32 {
-            -1..=3 => 0,
-            power => power,
+        let power = match range[0].abs().max(range[1].abs()) {
+            0.1..1e4 => 0,
+            // Ticks up to 12 read better than ticks up to 1.2.
+            size => (size / 1.5).log10().floor() as i32,
         };
         let factor = (power != 0).then(|| format!("10{}", labels::raised(&power.to_string())));
         let parts: Vec<String> = factor.into_iter().chain(units.map(labels::units)).collect();
@@ -121,7 +122,7 @@ mod tests {
         assert_eq!(values([19.95, 20.1], None), "b: 19.95 20.00 20.05 20.10");
         assert_eq!(values([35.0, 35.0], Some("g/kg")), "b (g/kg): 32 34 36 38");
         assert_eq!(values([0.0, 0.0], None), "b: −1.0 −0.5 0.0 0.5 1.0");
-        assert_eq!(values([f64::MIN, f64::MAX], None), "b (10³⁰⁰): −1.0 −0.5 0.0 0.5 1.0");
+        assert_eq!(values([f64::MIN, f64::MAX], None), "b (10²⁹⁹): −10 −5 0 5 10");
     }
 
     #[test]

@@ -14,6 +14,7 @@ mod include;
 mod input_files;
 mod oceananigans;
 mod physics;
+mod plot;
 mod properties;
 mod stepping;
 mod tables;
