@@ -29,8 +29,11 @@ pub(super) struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub fn describe(source: &'a Source, name: Option<&str>) -> Result<Self> {
-        let file = source.open()?;
-        let variable = choose(source, &file, name)?;
+        source.read(|file| Self::in_file(source, file, name))
+    }
+
+    fn in_file(source: &'a Source, file: &File, name: Option<&str>) -> Result<Self> {
+        let variable = choose(source, file, name)?;
         let attribute = |name| text(variable.attribute(name));
         let mut field = Self {
             source,
@@ -40,15 +43,15 @@ impl<'a> Field<'a> {
             case_title: text(file.attribute("title")),
             has_background: attribute("background").is_some(),
             axes: Vec::new(),
-            slices: scalar_coordinates(&file, &attribute("coordinates").unwrap_or_default()),
+            slices: scalar_coordinates(file, &attribute("coordinates").unwrap_or_default()),
             means: averaged(&attribute("cell_methods").unwrap_or_default()),
             windows: Vec::new(),
             epoch: None,
         };
         for dimension in variable.dimensions().iter().map(|dimension| dimension.name()) {
             let axis = match Direction::of_dimension(&dimension) {
-                Some(Direction::Time) | None => field.read_records(&file)?,
-                Some(in_space) => field.read_axis(&file, in_space, &dimension)?,
+                Some(Direction::Time) | None => field.read_records(file)?,
+                Some(in_space) => field.read_axis(file, in_space, &dimension)?,
             };
             field.axes.push(axis);
         }

@@ -39,16 +39,17 @@ pub(super) fn read(selection: &Selection) -> Result<Vec<f64>> {
         })
         .collect();
 
-    let mut sums = vec![0.0; drawn.iter().map(|axis| axis.len()).product()];
-    let file = field.source.open()?;
-    let replaced = || field.source.unreadable("it was replaced while it was being drawn");
-    let variable = file.variable(&field.name).ok_or_else(replaced)?;
-    for block in blocks(shares.iter().map(|share| share.points.clone()).collect()) {
-        let extents: Vec<Extent> = block.iter().cloned().map(Extent::from).collect();
-        let values = field.source.values(&variable, extents.into())?;
-        accumulate(&values, &block, &shares, 1.0, &mut sums);
-    }
-    Ok(sums)
+    field.source.read(|file| {
+        let mut sums = vec![0.0; drawn.iter().map(|axis| axis.len()).product()];
+        let replaced = || field.source.unreadable("it was replaced while it was being drawn");
+        let variable = file.variable(&field.name).ok_or_else(replaced)?;
+        for block in blocks(shares.iter().map(|share| share.points.clone()).collect()) {
+            let extents: Vec<Extent> = block.iter().cloned().map(Extent::from).collect();
+            let values = field.source.values(&variable, extents.into())?;
+            accumulate(&values, &block, &shares, 1.0, &mut sums);
+        }
+        Ok(sums)
+    })
 }
 
 /// Halves a block along its outermost axes, until each part is small enough to hold.

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use netcdf::{Extents, File, Variable};
 
@@ -9,6 +10,9 @@ use crate::error::{Error, Result};
 
 /// What NetCDF gives for a float that has not been written.
 const DEFAULT_FILL: f64 = 9.969_209_968_386_869e36;
+
+const RETRIES: usize = 10;
+const PAUSE: Duration = Duration::from_millis(200);
 
 pub(super) struct Source {
     pub path: PathBuf,
@@ -43,7 +47,25 @@ impl Source {
         }
     }
 
-    pub fn open(&self) -> Result<File> {
+    /// A file is inconsistent while a record goes in, so a failure counts only if it lay still.
+    pub fn read<T>(&self, read: impl Fn(&File) -> Result<T>) -> Result<T> {
+        let modified = || self.path.metadata().and_then(|found| found.modified()).ok();
+        let attempt = || read(&self.open()?);
+        for _ in 0..RETRIES {
+            let before = modified();
+            let result = attempt();
+            if result.is_ok() {
+                return result;
+            }
+            std::thread::sleep(PAUSE);
+            if modified() == before {
+                return result;
+            }
+        }
+        attempt()
+    }
+
+    fn open(&self) -> Result<File> {
         // HDF5 prints its own trace of every failure, until each thread says not to.
         hdf5::silence_errors(true);
         // NetCDF rewrites some relative paths, and takes others for addresses.
@@ -66,5 +88,30 @@ impl Source {
 
     pub fn unreadable(&self, cause: impl Display) -> Error {
         Error::input(format!("cannot read {}: {cause}", self.path.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::time::UNIX_EPOCH;
+
+    use super::*;
+
+    #[test]
+    fn a_read_is_tried_again_only_while_the_file_changes() {
+        let folder = tempfile::tempdir().unwrap();
+        let source = Source { path: folder.path().join("out.nc") };
+        hdf5::silence_errors(true);
+        netcdf::create(&source.path).unwrap().close().unwrap();
+        let attempts = Cell::new(0);
+        let result = source.read(|_| {
+            attempts.set(attempts.get() + 1);
+            let changed = UNIX_EPOCH + Duration::from_secs(attempts.get().min(2));
+            std::fs::File::open(&source.path).unwrap().set_modified(changed).unwrap();
+            Err::<(), _>(source.unreadable("torn"))
+        });
+        assert!(result.is_err());
+        assert_eq!(attempts.get(), 3);
     }
 }
