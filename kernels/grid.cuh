@@ -26,6 +26,17 @@ struct Cell {
   Index dense() const { return (Index(k) * NY + j) * NX + i; }
 };
 
+// Between walls, the even cells come first and the odd ones follow in reverse: see cosine.cu.
+template <int AXIS>
+int transform_order(int index) {
+  return !HAS_WALLS<AXIS> ? index : index % 2 == 0 ? index / 2 : CELLS<AXIS> - 1 - index / 2;
+}
+
+// Where the projection keeps a cell's divergence, and then its potential.
+inline Index in_scratch(int i, int j, int k) {
+  return Cell{transform_order<X>(i), transform_order<Y>(j), k}.dense();
+}
+
 // The low corner of this block's tile. Grids of blocks are one-dimensional, since only that
 // dimension is long enough for every grid.
 inline Cell block_corner(Tile tile) {

@@ -20,17 +20,23 @@ double over_block(double own, Combine combine) {
 
 inline bool is_first_thread() { return threadIdx.x == 0 && threadIdx.y == 0; }
 
-// Gives `take` each cell of this thread's column, with the formula's results there.
-template <typename Formula, typename Inputs, typename Take>
-__forceinline__ void down_column(Inputs inputs, Take take) {
+// Visits each cell of this thread's column of its tile.
+template <typename Visit>
+__forceinline__ void over_column(Visit visit) {
   Cell cell = column_base(SURVEY_TILE);
   if (cell.i >= NX || cell.j >= NY) return;
 #pragma unroll 1
-  for (const int end = min(cell.k + SURVEY_TILE.z, NZ); cell.k < end; ++cell.k) {
+  for (const int end = min(cell.k + SURVEY_TILE.z, NZ); cell.k < end; ++cell.k) visit(cell);
+}
+
+// The same, with a formula's results there.
+template <typename Formula, typename Inputs, typename Take>
+__forceinline__ void down_column(Inputs inputs, Take take) {
+  over_column([&](Cell cell) {
     typename Formula::Number results[Formula::RESULTS];
     Formula::evaluate(inputs, cell, results);
     take(cell, results);
-  }
+  });
 }
 
 #define STORE_KERNELS(NAME, FIRST)                                                           \
@@ -46,7 +52,7 @@ __forceinline__ void down_column(Inputs inputs, Take take) {
     fill_halos_of<FIRST, Formula::RESULTS, false>(stored);                                   \
   }
 
-// A block sums MEAN_ROWS rows of one level, and then one thread a level adds those sums.
+// A block sums MEAN_ROWS rows of one level, and then one thread a mean adds those sums.
 constexpr int MEAN_PARTS = pieces(NY, MEAN_ROWS);
 
 template <typename Formula>
@@ -62,21 +68,22 @@ void sum_rows(Inputs<> inputs, Out<double> sums) {
   if (is_first_thread()) sums[blockIdx.x] = sum;
 }
 
-inline void finish_means(In<double> sums, Index start, int levels, Out<double> profiles) {
+inline void finish_means(In<double> sums, Index start, int means, Out<double> profiles,
+                         Index parts) {
   const Index k = Index(blockIdx.x) * blockDim.x + threadIdx.x;
-  if (k >= levels) return;
+  if (k >= means) return;
   double sum = 0;
-  for (int part = 0; part < MEAN_PARTS; ++part) sum += sums[k * MEAN_PARTS + part];
+  for (Index part = 0; part < parts; ++part) sum += sums[k * parts + part];
   profiles[start + k] = sum / (double(NX) * NY);
 }
 
-#define MEAN_KERNELS(NAME, START, LEVELS)                                            \
+#define MEAN_KERNELS(NAME, START, MEANS, PARTS)                                      \
   extern "C" __global__ void __launch_bounds__(PASS_THREADS)                         \
       NAME(In<real> state, In<real> stored, In<double> profiles, Out<double> sums) { \
     sum_rows<Formula>({state, stored, profiles}, sums);                              \
   }                                                                                  \
   extern "C" __global__ void NAME##_finish(In<double> sums, Out<double> profiles) {  \
-    finish_means(sums, START, LEVELS, profiles);                                     \
+    finish_means(sums, START, MEANS, profiles, PARTS);                               \
   }
 
 // The largest value of each gauge: first in each tile, and then over the tiles.
@@ -113,16 +120,45 @@ inline void merge_gauges(In<double> tiles, Index count, Out<double> readings) {
     merge_gauges(tiles, TILES, readings);                                             \
   }
 
-// One thread for each point of an output.
-#define DIAGNOSTIC_KERNEL(NAME, COLUMNS, ROWS)                                               \
-  extern "C" __global__ void __launch_bounds__(PASS_THREADS)                                 \
-      NAME(In<real> state, In<real> stored, In<double> profiles, Out<real> values) {         \
-    const Index point = Index(blockIdx.x) * blockDim.x + threadIdx.x, row = point / COLUMNS; \
-    if (point >= values.array.length) return;                                                \
-    Formula::Number result[1];                                                               \
-    const Cell cell{int(point % COLUMNS), int(row % ROWS), int(row / ROWS)};                 \
-    Formula::evaluate(Inputs<>{state, stored, profiles}, cell, result);                      \
-    values[point] = result[0];                                                               \
+// Around the solve for the pressure: the force that the stage left out of w, and then the result.
+#define PRESSURE_KERNELS(NAME, ARRAY, STAGE)                                                    \
+  extern "C" __global__ void NAME##_force(In<real> state, In<real> stored, In<double> profiles, \
+                                          Out<real> next) {                                     \
+    over_column([&](Cell cell) {                                                                \
+      if (cell.k == 0) return;                                                                  \
+      Formula::Number force[1];                                                                 \
+      Formula::evaluate(Inputs<>{state, stored, profiles}, cell, force);                        \
+      around(cell, next, W)[0] += STAGE * force[0];                                             \
+    });                                                                                         \
+  }                                                                                             \
+  extern "C" __global__ void NAME(In<real> scratch, Out<real> stored) {                         \
+    over_column([&](Cell cell) {                                                                \
+      around(cell, stored, ARRAY)[0] =                                                          \
+          scratch[in_scratch(cell.i, cell.j, cell.k)] * real(1 / STAGE);                        \
+    });                                                                                         \
+  }                                                                                             \
+  extern "C" __global__ void NAME##_halos(Out<real> stored) {                                   \
+    fill_halos_of<ARRAY, 1, false>(stored);                                                     \
+  }
+
+// One thread for each cell beside a wall, of which the first is `corner`.
+template <typename Formula>
+void add_to_tally(Inputs<In<real>, Out<double>> inputs, Index start, Cell corner, Cell count,
+                  double seconds) {
+  const Index n = Index(blockIdx.x) * blockDim.x + threadIdx.x, row = n / count.i;
+  if (row >= Index(count.j) * count.k) return;
+  double flux[1];
+  Formula::evaluate(
+      inputs,
+      {corner.i + int(n % count.i), corner.j + int(row % count.j), corner.k + int(row / count.j)},
+      flux);
+  inputs.profiles[start + n] += seconds * flux[0];
+}
+
+#define TALLY_KERNEL(NAME, ...)                                                          \
+  extern "C" __global__ void NAME(In<real> state, In<real> stored, Out<double> profiles, \
+                                  In<double> clock, double weight) {                     \
+    add_to_tally<Formula>({state, stored, profiles}, __VA_ARGS__, weight * clock[0]);    \
   }
 
 // One thread for each index along the longest profile.

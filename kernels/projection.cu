@@ -4,16 +4,6 @@
 // since the velocity is zero on both. The divergence, and then the potential, lie without halos at
 // the start of `scratch`.
 
-// Between walls, the even cells come first and the odd ones follow in reverse: see cosine.cu.
-template <int AXIS>
-int transform_order(int index) {
-  return !HAS_WALLS<AXIS> ? index : index % 2 == 0 ? index / 2 : CELLS<AXIS> - 1 - index / 2;
-}
-
-inline Index in_scratch(int i, int j, int k) {
-  return Cell{transform_order<X>(i), transform_order<Y>(j), k}.dense();
-}
-
 // At a wall it is the cell itself, which leaves no gradient.
 template <int AXIS>
 int previous(int index) {

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::{AddAssign, SubAssign};
 
+use rayon::prelude::*;
+
 /// The precision in which fields are stored and stepped. The clock is always `f64`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -93,5 +95,60 @@ impl Fma {
     #[inline(always)]
     pub fn of<T: Real>(self, a: T, b: T, c: T) -> T {
         if self.0 { a.mul_add(b, c) } else { a * b + c }
+    }
+}
+
+/// Values in either precision.
+#[derive(Debug)]
+pub(crate) enum Values {
+    F64(Vec<f64>),
+    F32(Vec<f32>),
+}
+
+pub(crate) enum ValuesMut<'a> {
+    F64(&'a mut [f64]),
+    F32(&'a mut [f32]),
+}
+
+impl Values {
+    pub fn zeros(precision: Precision, length: usize) -> Self {
+        match precision {
+            Precision::F64 => Self::F64(vec![0.0; length]),
+            Precision::F32 => Self::F32(vec![0.0; length]),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::F64(values) => size_of_val(&values[..]),
+            Self::F32(values) => size_of_val(&values[..]),
+        }
+    }
+
+    pub fn as_mut(&mut self) -> ValuesMut<'_> {
+        match self {
+            Self::F64(values) => ValuesMut::F64(values),
+            Self::F32(values) => ValuesMut::F32(values),
+        }
+    }
+}
+
+impl ValuesMut<'_> {
+    /// Many values are copied in parallel, since a GPU may be waiting for the host.
+    pub fn copy_from<T: Real>(self, from: &[T]) {
+        fn convert<T: Real, U: Real>(to: &mut [U], from: &[T]) {
+            const PIECE: usize = 1 << 18;
+            let copy = |(to, from): (&mut [U], &[T])| {
+                to.iter_mut().zip(from).for_each(|(to, from)| *to = U::of((*from).into()));
+            };
+            if to.len() <= PIECE {
+                return copy((to, from));
+            }
+            to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE)).for_each(copy);
+        }
+        match self {
+            Self::F64(to) => convert(to, from),
+            Self::F32(to) => convert(to, from),
+        }
     }
 }

@@ -1,13 +1,18 @@
 //! What a simulation asks of a backend.
 
 use crate::error::Result;
-use crate::model::RK3_STAGES;
+use crate::model::{RK3_STAGES, Tally};
+use crate::real::ValuesMut;
 
-/// Work may run asynchronously. A survey or a copy sees the state as it was when it was started,
+/// The pressure is found from a first stage of this many seconds, in which the tendencies outweigh
+/// the velocity, and so its round-off, entirely.
+pub(crate) const PRESSURE_STAGE: f64 = (1_u64 << 40) as f64;
+
+/// Work may run asynchronously. A survey or an extract sees the state as it was when it was started,
 /// whatever is asked for before it is finished.
 pub(crate) trait Solver: Send {
-    /// Replaces a field with values in [z][y][x] order. Follow the last with [`Self::project`]
-    /// and [`Self::prepare`].
+    /// Replaces a field with values in [z][y][x] order. Follow the last with [`Self::prepare`],
+    /// after [`Self::project`] unless it has no divergence.
     fn load(&mut self, field: usize, values: &[f64]) -> Result<()>;
 
     /// Removes the divergent part of the velocity.
@@ -34,11 +39,37 @@ pub(crate) trait Solver: Send {
 
     fn finish_survey(&mut self) -> Result<Survey>;
 
-    /// Of a field or a diagnostic.
-    fn start_copy(&mut self, quantity: usize) -> Result<()>;
+    /// A field's values in [z][y][x] order. It waits for them.
+    fn read_field(&mut self, field: usize) -> Result<Vec<f64>>;
 
-    /// The values in [z][y][x] order.
-    fn finish_copy(&mut self, quantity: usize) -> Result<Vec<f64>>;
+    /// Computes one of the model's extracts from the state.
+    fn start_extract(&mut self, extract: usize, sampling: Sampling) -> Result<()>;
+
+    /// The result of a sampling that has one, in [z][y][x] order.
+    fn finish_extract(&mut self, extract: usize, to: ValuesMut) -> Result<()>;
+
+    fn read_sums(&mut self, sums: Sums) -> Result<Vec<f64>>;
+
+    fn load_sums(&mut self, sums: Sums, values: &[f64]) -> Result<()>;
+}
+
+/// What builds up from step to step, besides the fields. It starts at zero.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Sums {
+    /// Of the extract with this number.
+    TimeMean(usize),
+    Tally(Tally),
+}
+
+/// What is done with an extract's values.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Sampling {
+    /// They are the result.
+    Snapshot,
+    /// They are added to the sums, and there is no result.
+    Accumulate { weight: f64 },
+    /// They are added too. The result is the sums over the `duration`, and the sums start again.
+    Close { weight: f64, duration: f64 },
 }
 
 /// `end` is the clock's own time, which may differ from `start + dt` by round-off.

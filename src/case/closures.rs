@@ -59,8 +59,9 @@ pub(super) fn read(node: &Node, names: &Names, start: f64, model: &mut Model) ->
             Kind::Smagorinsky => reader.smagorinsky(node)?,
             Kind::MinimumDissipation => reader.minimum_dissipation(node)?,
         };
-        if let Closure::Laplacian { axes, coefficients } = &mut closure {
+        if let Closure::Laplacian { axes, constants, coefficients } = &mut closure {
             for (field, coefficient) in model.fields.iter_mut().zip(coefficients) {
+                constants.push(coefficient.constant().unwrap_or(0.0));
                 let Some(constant) = coefficient.constant() else { continue };
                 field.diffusivity[axes.clone()].iter_mut().for_each(|sum| *sum += constant);
                 *coefficient = 0.0.into();
@@ -84,7 +85,11 @@ impl Reader<'_> {
         let [first, end] = section
             .optional("directions", |node| node.choice("directions", &directions))?
             .unwrap_or(directions[0].1);
-        Ok(Closure::Laplacian { axes: first..end, coefficients: self.coefficients(&section)? })
+        Ok(Closure::Laplacian {
+            axes: first..end,
+            constants: Vec::new(),
+            coefficients: self.coefficients(&section)?,
+        })
     }
 
     fn smagorinsky(&self, node: &Node) -> Result<Closure> {

@@ -100,7 +100,7 @@ impl Reader<'_> {
     }
 
     fn forcing(&self, node: &Node) -> Result<Vec<Formula>> {
-        let (scope, what) = (self.names.for_state(), format!("the forcing of `{}`", self.name()));
+        let (scope, what) = (self.names.for_forcing(), format!("the forcing of `{}`", self.name()));
         let mut points = Location::of(self.index).stagger();
         // A velocity is not forced on its own walls.
         (0..3).for_each(|axis| points[axis] &= !self.setting.grid.bounded[axis]);

@@ -36,8 +36,7 @@ pub(super) fn resolve(case: &Node, file: Option<&Path>) -> Result<(Node, Vec<Str
 impl Includer {
     fn resolve(&mut self, mut document: Node) -> Result<Node> {
         let Some(include) = document.remove("include") else { return Ok(document) };
-        let items =
-            if include.is_list() { include.list()? } else { std::slice::from_ref(&include) };
+        let items = include.one_or_more()?;
         let mut whole = Node { value: Value::Table(Vec::new()), ..document.clone() };
         for item in items {
             if let Some(fragment) = self.read(item)? {

@@ -1,5 +1,6 @@
 //! Reads a case and checks it, with errors that show the line at fault.
 
+mod checkpoint;
 mod closures;
 mod document;
 mod examples;
@@ -12,6 +13,7 @@ mod names;
 mod output;
 mod overrides;
 mod physics;
+mod quantities;
 mod record;
 mod tables;
 mod terms;
@@ -32,7 +34,7 @@ use terms::Setting;
 use crate::error::Result;
 use crate::model::{Model, Physics, Plan, Scheme, Terms};
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "title",
     "seed",
     "include",
@@ -45,6 +47,7 @@ const KEYS: [&str; 12] = [
     "fields",
     "time",
     "output",
+    "checkpoint",
 ];
 
 /// The description of a run, as a case file holds it.
@@ -123,7 +126,9 @@ impl Case {
         let mut warnings = lints::of_text(&self.root, &declared);
         let tables = declared.tables.iter().map(|entry| tables::read(entry, &mut warnings));
         let has_eddies = case.optional("closure", closures::has_eddies)?.unwrap_or(false);
-        let names = Names::read(&declared, tables.collect::<Result<_>>()?, has_eddies)?;
+        let tables = tables.collect::<Result<Vec<_>>>()?;
+        let table_digests = tables.iter().map(|table| table.digest()).collect();
+        let names = Names::read(&declared, tables, has_eddies)?;
         let grid = grid::read(case.require("grid")?, &names)?;
         let timing = time::read(case.require("time")?, &names.numbers, &mut warnings)?;
         let seed = case.optional("seed", |node| node.whole(&names.numbers, 0, u64::MAX))?;
@@ -135,7 +140,7 @@ impl Case {
             weno_epsilon: None,
             coriolis: 0.0,
             physics: Physics::default(),
-            diagnostics: Vec::new(),
+            extracts: Vec::new(),
             terms: Terms::default(),
             seed: seed.unwrap_or(0),
         };
@@ -146,7 +151,7 @@ impl Case {
             closures::read(closures, &names, start, &mut model)?;
         }
         let outputs = (entries("output")?.iter())
-            .map(|entry| output::read(entry, &names, &timing, &mut model.diagnostics))
+            .map(|entry| output::read(entry, &names, &timing, &mut model))
             .collect::<Result<Vec<_>>>()?;
         model.terms = Terms::compile(&model)?;
         for time in [Some(start), timing.end()].into_iter().flatten() {
@@ -158,7 +163,11 @@ impl Case {
             text: record::resolved_text(&self.root, &model, &timing, &outputs)?,
             model: Arc::new(model),
             timing,
+            epoch: case.require("time")?.get("epoch").map(time::epoch).transpose()?,
             outputs,
+            checkpoints: case
+                .optional("checkpoint", |node| checkpoint::read(node, &names.numbers, &timing))?,
+            table_digests,
             warnings,
             overridden: self.overridden.clone(),
         })

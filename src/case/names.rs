@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::document::{Entry, Node};
 use crate::error::{Error, Result};
 use crate::formula::{DataTable, Scope, Syntax, Uses, Variable, is_name};
-use crate::model::{Diagnostic, VELOCITY_NAMES};
+use crate::model::{Quantity, VELOCITY_NAMES};
 
-const RESERVED: [&str; 8] = ["x", "y", "z", "t", "time", "x_face", "y_face", "z_face"];
+const RESERVED: [&str; 10] =
+    ["x", "y", "z", "t", "time", "time_bounds", "time_ends", "x_face", "y_face", "z_face"];
 const LONGEST_NAME: usize = 64;
 const MOST_NAMED_FORMULAS: usize = 1_000;
 const MOST_TRACERS: usize = 100;
@@ -28,7 +29,7 @@ pub(super) struct Names {
     pub numbers: Scope,
     /// u, v and w, then the tracers in the order of the case.
     pub fields: Vec<String>,
-    pub definitions: Vec<Diagnostic>,
+    pub definitions: Vec<Quantity>,
 }
 
 impl Declared<'_> {
@@ -130,7 +131,7 @@ impl Names {
         }
         let label = |key| node.get(key).map(Node::label).transpose();
         let (long_name, units) = (label("long_name")?, label("units")?);
-        self.definitions.push(Diagnostic { name: key.clone(), long_name, units, points, formula });
+        self.definitions.push(Quantity { name: key.clone(), long_name, units, points, formula });
         Ok(())
     }
 
@@ -158,16 +159,23 @@ impl Names {
         self.numbers.allowing(Uses::along(2).and(Uses::TIME), rule)
     }
 
-    /// For forcing and output.
-    pub fn for_state(&self) -> Scope {
+    pub fn for_forcing(&self) -> Scope {
+        let rule =
+            "a forcing cannot depend on the pressure, on a boundary total or on random numbers";
+        self.numbers.allowing(SPACE_AND_TIME.and(Uses::STEPPED), rule)
+    }
+
+    pub fn for_output(&self) -> Scope {
         self.numbers
             .allowing(SPACE_AND_TIME.and(Uses::STATE), "random numbers are for initial values")
     }
 
     /// For viscosities, and fluxes through walls.
     pub fn for_flux(&self) -> Scope {
-        let rule = "a flux cannot depend on a diffusive flux, or on random numbers";
-        self.numbers.allowing(SPACE_AND_TIME.and(Uses::FIELDS).and(Uses::EDDIES), rule)
+        let rule =
+            "a flux cannot depend on a diffusive flux, dissipation, pressure or random numbers";
+        self.numbers
+            .allowing(SPACE_AND_TIME.and(Uses::FIELDS).and(Uses::EDDIES).and(Uses::DERIVED), rule)
     }
 
     /// For values and gradients at walls.

@@ -2,111 +2,110 @@
 
 use super::document::{Entry, Node};
 use super::names::Names;
+use super::quantities;
+use super::values::Section;
 use crate::error::{Error, Result};
-use crate::formula::{Kind, Variable};
-use crate::model::{Diagnostic, Interval, Output, Timing};
+use crate::model::{
+    AXIS_NAMES, Extract, Grid, Interval, Model, Output, Selection, Timing, X, Y, Z,
+};
 use crate::real::Precision;
 
 const LONGEST_NAME: usize = 128;
+const KEYS: [&str; 9] = [
+    "fields",
+    "every",
+    "every_steps",
+    "slice",
+    "mean",
+    "time_mean",
+    "window",
+    "precision",
+    "compress",
+];
 
-/// Adds to `diagnostics` those that no earlier output has asked for.
+/// Adds the output's variables to the model's extracts.
 pub(super) fn read(
     entry: &Entry,
     names: &Names,
     timing: &Timing,
-    diagnostics: &mut Vec<Diagnostic>,
+    model: &mut Model,
 ) -> Result<Output> {
-    let name = &entry.key;
-    if !entry.node.is_table() {
-        return Err(Error::input(format!("`{name}` must be inside a named output"))
-            .at(&entry.key_span)
-            .help("[output.snapshots] writes snapshots.nc"));
-    }
-    let is_safe = |character: char| character.is_alphanumeric() || "_-".contains(character);
-    if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(is_safe) {
-        return Err(Error::input(format!("`{name}` cannot name an output file"))
-            .at(&entry.key_span)
-            .help(format!("use up to {LONGEST_NAME} letters, digits, `_` and `-`")));
-    }
-    let title = format!("[output.{name}]");
-    let output = entry.node.section(&title, &["fields", "every", "every_steps", "precision"])?;
+    check_name(entry)?;
+    let title = format!("[output.{}]", entry.key);
+    let output = entry.node.section(&title, &KEYS)?;
     output.at_most_one_of("every", "every_steps")?;
-    let clock = timing.start.abs().max(timing.stop.unwrap_or(0.0).abs());
     let interval = match (output.get("every"), output.get("every_steps")) {
-        (Some(every), _) => Interval::Time(super::time::span(every, &names.numbers, clock)?),
+        (Some(every), _) => {
+            Interval::Time(super::time::span_within(every, &names.numbers, timing)?)
+        }
         (_, Some(steps)) => Interval::Steps(steps.whole(&names.numbers, 1, u64::MAX)?),
         _ => return Err(output.lacks("`every` or `every_steps`")),
     };
-    let fields =
-        output.get("fields").map(|node| quantities(node, names, diagnostics)).transpose()?;
+    let is_time_mean = output.optional("time_mean", Node::flag)?.unwrap_or(false);
+    let window = output.optional("window", |node| {
+        match (super::time::span_within(node, &names.numbers, timing)?, interval) {
+            _ if !is_time_mean => Err(node.error("`window` needs `time_mean = true`")),
+            (window, Interval::Time(every)) if window <= every * (1.0 + 1e-12) => {
+                Ok(window.min(every))
+            }
+            (_, Interval::Time(_)) => Err(node.error("`window` cannot be longer than `every`")),
+            (_, Interval::Steps(_)) => Err(node.error("`window` needs `every`, not `every_steps`")),
+        }
+    })?;
+    let selections = selections(&output, names, &model.grid)?;
+    let first = model.extracts.len();
+    for quantity in quantities::read(output.get("fields"), &entry.node, names, model)? {
+        model.extracts.push(Extract { quantity, selections, is_time_mean });
+    }
     let precision =
         output.optional("precision", |node| node.choice("precision", &Precision::NAMES))?;
     Ok(Output {
-        name: name.clone(),
-        fields: fields.unwrap_or_else(|| (0..names.fields.len()).collect()),
+        name: entry.key.clone(),
+        extracts: first..model.extracts.len(),
         interval,
+        is_time_mean,
+        window,
         precision: precision.unwrap_or(Precision::F32),
+        compress: output.optional("compress", Node::flag)?.unwrap_or(false),
     })
 }
 
-fn quantities(node: &Node, names: &Names, diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<usize>> {
-    let mut quantities = Vec::new();
-    for item in node.list()? {
-        let name = item.text()?;
-        let quantity = match names.fields.iter().position(|field| field == name) {
-            Some(field) => field,
-            None => {
-                let diagnostic = diagnostic(item, names)?;
-                let known = diagnostics.iter().position(|known| known.name == diagnostic.name);
-                if known.is_none() {
-                    diagnostics.push(diagnostic);
-                }
-                names.fields.len() + known.unwrap_or(diagnostics.len() - 1)
-            }
-        };
-        if quantities.contains(&quantity) {
-            return Err(item.error(format!("`{name}` is listed twice")));
-        }
-        quantities.push(quantity);
-    }
-    if quantities.is_empty() {
-        Err(node.error("an output needs at least one field"))
+fn check_name(Entry { key: name, key_span, node }: &Entry) -> Result<()> {
+    let is_safe = |character: char| character.is_alphanumeric() || "_-".contains(character);
+    let error = if !node.is_table() {
+        Error::input(format!("`{name}` must be inside a named output"))
+            .help("[output.snapshots] writes snapshots.nc")
+    } else if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(is_safe) {
+        Error::input(format!("`{name}` cannot name an output file"))
+            .help(format!("use up to {LONGEST_NAME} letters, digits, `_` and `-`"))
     } else {
-        Ok(quantities)
-    }
+        return Ok(());
+    };
+    Err(error.at(key_span))
 }
 
-/// A definition, or one of a closure's coefficients.
-fn diagnostic(item: &Node, names: &Names) -> Result<Diagnostic> {
-    let text = item.text()?;
-    let defined = |name: &str| names.definitions.iter().find(|known| known.name == name);
-    let known = || names.fields.iter().chain(names.definitions.iter().map(|known| &known.name));
-    let unknown = || item.error(format!("unknown field `{text}`")).suggest(text, known());
-    if defined(text).is_none() && !text.starts_with("eddy_") {
-        let is_formula = text.contains(['(', '+', '-', '*', '/', '^']);
-        return Err(if is_formula {
-            unknown().help("give the formula a name in [define]")
-        } else {
-            unknown()
-        });
-    }
-    let formula = item.formula(&names.for_state())?;
-    if let Some(definition) = defined(text) {
-        return Ok(definition.clone());
-    }
-    let (name, long_name) = match formula.expression.kind() {
-        Kind::Variable(Variable::EddyViscosity) => {
-            ("eddy_viscosity".into(), "eddy viscosity".into())
+fn selections(output: &Section, names: &Names, grid: &Grid) -> Result<[Selection; 3]> {
+    let mut selections = [Selection::Whole; 3];
+    if let Some(slice) = output.get("slice") {
+        let slice = slice.section("a slice", &AXIS_NAMES)?;
+        for (axis, name) in AXIS_NAMES.into_iter().enumerate() {
+            let Some(node) = slice.get(name) else { continue };
+            let (coordinate, [low, high]) =
+                (node.number(&names.numbers)?, grid.bounds[axis].map(|edge| edge + 0.0));
+            let slack = 1e-9 * grid.length(axis);
+            if !(low - slack..=high + slack).contains(&coordinate) {
+                let message =
+                    format!("{name} runs from {low} to {high}, so it has no slice at {coordinate}");
+                return Err(node.error(message));
+            }
+            selections[axis] = Selection::Slice(coordinate);
         }
-        Kind::Variable(Variable::EddyDiffusivity(tracer)) => {
-            let tracer = &names.fields[*tracer];
-            (format!("eddy_diffusivity_{tracer}"), format!("eddy diffusivity of {tracer}"))
-        }
-        _ => return Err(unknown()),
-    };
-    if known().any(|taken| *taken == name) {
-        return Err(item.error(format!("this is written as `{name}`, but that name is taken")));
     }
-    let (long_name, units) = (Some(long_name), Some("m2 s-1".into()));
-    Ok(Diagnostic { name, long_name, units, points: [false; 3], formula })
+    for item in output.optional("mean", Node::one_or_more)?.unwrap_or_default() {
+        let axis = item.choice("axis", &[X, Y, Z].map(|axis| (AXIS_NAMES[axis], axis)))?;
+        if std::mem::replace(&mut selections[axis], Selection::Mean) != Selection::Whole {
+            return Err(item.error(format!("{} is already sliced or averaged", AXIS_NAMES[axis])));
+        }
+    }
+    Ok(selections)
 }

@@ -1,12 +1,15 @@
 //! Reads `[time]`.
 
-use super::document::Node;
+use toml::value::{Datetime, Offset};
+
+use super::document::{Node, Value};
 use crate::error::Result;
 use crate::formula::Scope;
 use crate::model::{DEFAULT_CFL, Stepping, Timing};
 
 pub(super) fn read(node: &Node, numbers: &Scope, warnings: &mut Vec<String>) -> Result<Timing> {
-    let time = node.section("[time]", &["start", "stop", "steps", "dt", "cfl", "max_dt"])?;
+    let time =
+        node.section("[time]", &["start", "stop", "steps", "dt", "cfl", "max_dt", "epoch"])?;
     time.at_most_one_of("cfl", "dt")?;
     let start = time.optional("start", |node| node.number(numbers))?.unwrap_or(0.0);
     let stop = time.optional("stop", |node| match node.number(numbers)? {
@@ -38,8 +41,30 @@ pub(super) fn read(node: &Node, numbers: &Scope, warnings: &mut Vec<String>) -> 
     Ok(Timing { start, stop, steps, stepping })
 }
 
+/// A date, with or without a time, as the CF conventions write it.
+pub(super) fn epoch(node: &Node) -> Result<String> {
+    let given: Option<Datetime> = match &node.value {
+        Value::Date(date) => Some(*date),
+        Value::Text(text) => text.trim().parse().ok(),
+        _ => None,
+    };
+    let Some(Datetime { date: Some(date), time, offset }) = given else {
+        return Err(node.error("expected a date, such as 2020-06-21 or 2020-06-21T12:00:00"));
+    };
+    let time = time.map_or("00:00".into(), |time| time.to_string());
+    let seconds = if time.len() == "00:00".len() { ":00" } else { "" };
+    let zone =
+        offset.filter(|zone| *zone != Offset::Z).map_or(String::new(), |zone| format!(" {zone}"));
+    Ok(format!("{date} {time}{seconds}{zone}"))
+}
+
+/// A length of time that the clock can resolve throughout a run.
+pub(super) fn span_within(node: &Node, numbers: &Scope, timing: &Timing) -> Result<f64> {
+    span(node, numbers, timing.start.abs().max(timing.stop.unwrap_or(0.0).abs()))
+}
+
 /// A length of time that a clock can still resolve when it reads `clock`.
-pub(super) fn span(node: &Node, numbers: &Scope, clock: f64) -> Result<f64> {
+fn span(node: &Node, numbers: &Scope, clock: f64) -> Result<f64> {
     match node.positive(numbers)? {
         length if length < 1e-13 * clock => {
             Err(node.error(format!("{length:e} s is lost in round-off beside a time of {clock} s")))

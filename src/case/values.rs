@@ -7,20 +7,8 @@ use crate::error::{Error, Result, Span};
 use crate::formula::{Scope, Syntax};
 use crate::model::Formula;
 
-/// Keys that are set aside for physics and output which this version lacks. They are no typos.
-const UNSUPPORTED_KEYS: [&str; 11] = [
-    "checkpoint",
-    "positive",
-    "particles",
-    "sinking",
-    "open_bottom",
-    "epoch",
-    "slice",
-    "mean",
-    "time_mean",
-    "window",
-    "compress",
-];
+/// Keys that are set aside for physics which this version lacks. They are no typos.
+const UNSUPPORTED_KEYS: [&str; 4] = ["positive", "particles", "sinking", "open_bottom"];
 
 /// A table whose keys are known to be allowed.
 pub(super) struct Section<'a> {
@@ -116,6 +104,19 @@ impl Node {
         match &self.value {
             Value::List(items) => Ok(items),
             _ => Err(self.mismatch("a list")),
+        }
+    }
+
+    /// A list, or a lone item in the place of one.
+    pub fn one_or_more(&self) -> Result<&[Node]> {
+        if self.is_list() { self.list() } else { Ok(std::slice::from_ref(self)) }
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        if let Value::Boolean(flag) = self.value {
+            Ok(flag)
+        } else {
+            Err(self.mismatch("true or false"))
         }
     }
 

@@ -8,7 +8,7 @@ use super::{describe, report};
 use crate::error::Result;
 
 use crate::human;
-use crate::model::{Interval, Plan, Stepping, X, Y, Z};
+use crate::model::{Plan, Stepping, X, Y, Z};
 use crate::real::Precision;
 use crate::simulation::{Hardware, MemoryNeeded, Preview};
 
@@ -112,21 +112,17 @@ impl Findings {
                 _ if dt.is_infinite() => {
                     "to the first record or the end: nothing limits it".to_owned()
                 }
+                _ if model.terms.is_nonlinear => {
+                    format!("growing to about {}, limited by {cause}", human::duration(dt))
+                }
                 _ => format!("about {}, limited by {cause}", human::duration(dt)),
             },
         );
         for (output, records) in plan.outputs.iter().zip(&preview.records) {
-            let names = output.field_names(model);
-            let interval = match output.interval {
-                Interval::Time(every) => human::duration(every),
-                Interval::Steps(1) => "step".to_owned(),
-                Interval::Steps(every) => format!("{every} steps"),
-            };
-            let (file, names, precision) = (output.file_name(), names.join(", "), output.precision);
-            row(
-                "Output",
-                format!("{file}: {names} in {precision}, every {interval}; {records} records"),
-            );
+            row("Output", format!("{}; {records} records", describe::output(model, output)));
+        }
+        if let Some(checkpoints) = plan.checkpoints {
+            row("Checkpoints", describe::checkpoints(checkpoints));
         }
         row("Disk", human::bytes(preview.disk_bytes));
         let [gpu, cpu] = [self.memory.gpu_total(), self.memory.host_alone].map(human::bytes);

@@ -2,7 +2,10 @@
 
 use crate::error::Span;
 use crate::human;
-use crate::model::{Closure, Initial, Model, Plan, Stepping, W, WALL_NAMES};
+use crate::model::{
+    AXIS_NAMES, Checkpointing, Closure, Initial, Interval, Model, Output, Plan, Selection,
+    Stepping, W, WALL_NAMES,
+};
 
 /// A formula on one line.
 fn text(span: &Span) -> String {
@@ -78,4 +81,51 @@ pub(super) fn timing(plan: &Plan) -> String {
         Stepping::Adaptive { cfl, .. } => format!("an adaptive step at CFL {cfl}"),
     };
     format!("from {} to {}, with {stepping}", human::duration(timing.start), ends.join(" or "))
+}
+
+fn every(interval: Interval) -> String {
+    match interval {
+        Interval::Time(every) => format!("every {}", human::duration(every)),
+        Interval::Steps(1) => "every step".to_owned(),
+        Interval::Steps(every) => format!("every {every} steps"),
+    }
+}
+
+pub(super) fn output(model: &Model, output: &Output) -> String {
+    let names = output.field_names(model).join(", ");
+    let mut parts = vec![format!("{}: {names} in {}", output.file_name(), output.precision)];
+    for (selection, axis) in output.extracts(model)[0].selections.iter().zip(AXIS_NAMES) {
+        match selection {
+            Selection::Whole => {}
+            Selection::Slice(place) => {
+                parts.push(format!("near {axis} = {}", human::number(*place)))
+            }
+            Selection::Mean => parts.push(format!("averaged over {axis}")),
+        }
+    }
+    if output.is_time_mean {
+        parts.push(format!(
+            "averaged over {}",
+            output.window.map_or("time".into(), human::duration)
+        ));
+    }
+    parts.push(every(output.interval));
+    parts.join(", ")
+}
+
+pub(super) fn checkpoints(checkpoints: Checkpointing) -> String {
+    let intervals =
+        [checkpoints.every.map(Interval::Time), checkpoints.every_steps.map(Interval::Steps)];
+    let wall =
+        checkpoints.every_wall_time.map(|seconds| every(Interval::Time(seconds)) + " of wall time");
+    let times: Vec<String> = intervals
+        .into_iter()
+        .flatten()
+        .map(every)
+        .chain(wall)
+        .chain(["at the end".into()])
+        .collect();
+    let kept =
+        if checkpoints.keep == usize::MAX { "all".into() } else { checkpoints.keep.to_string() };
+    format!("{}; {kept} kept", times.join(", "))
 }

@@ -7,6 +7,7 @@ mod compare;
 mod describe;
 mod doctor;
 mod example;
+mod interruption;
 mod options;
 mod plot;
 mod progress;
@@ -17,7 +18,7 @@ use std::io::Write;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind};
 
 /// Solves rotating, stratified, non-hydrostatic flow, on a GPU or on CPUs.
 #[derive(Parser)]
@@ -31,7 +32,8 @@ const AFTER_HELP: &str = "To start:
   halocline example eady > eady.toml
   halocline run eady.toml
 
-Exit status: 0 done, 2 bad input, 3 the solution blew up, 4 a GPU fault or no GPU, 1 anything else.";
+Exit status: 0 done, 2 bad input, 3 the solution blew up, 4 a GPU fault or no GPU,
+75 stopped with a checkpoint, 1 anything else.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -62,7 +64,9 @@ pub fn command_line() -> u8 {
     }));
     let result = match command {
         // The result of a run is its files, whatever became of its log.
-        Command::Run(arguments) => return status(run::run(&arguments)),
+        Command::Run(arguments) => {
+            return run::run(&arguments).unwrap_or_else(|error| report_failure(&error));
+        }
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
@@ -70,11 +74,7 @@ pub fn command_line() -> u8 {
         Command::Doctor(arguments) => doctor::doctor(&arguments),
         Command::Plot(arguments) => plot::plot(&arguments),
     };
-    status(result.and(report::check_printed()))
-}
-
-fn status(result: Result<()>) -> u8 {
-    result.map_or_else(|error| report_failure(&error), |()| 0)
+    result.and(report::check_printed()).map_or_else(|error| report_failure(&error), |()| 0)
 }
 
 /// Prints an error, and gives the exit status for it.

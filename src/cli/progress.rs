@@ -19,6 +19,8 @@ pub(super) struct Progress {
     started: Instant,
     last_shown: Instant,
     tenths_shown: Option<u32>,
+    /// The steps, and the share of the run, that were done before this process began.
+    inherited: (u64, f64),
 }
 
 /// A bar, if there is a terminal to show it on. It clears itself when dropped.
@@ -30,10 +32,16 @@ pub(super) fn bar(length: u64, template: &str) -> Option<ProgressBar> {
 }
 
 impl Progress {
-    pub fn new() -> Self {
+    pub fn new(simulation: &Simulation) -> Self {
         let now = Instant::now();
         let bar = bar(BAR_LENGTH, "[{wide_bar}] {percent:>3}%  {prefix}\n{msg}");
-        Self { bar, started: now, last_shown: now, tenths_shown: None }
+        Self {
+            bar,
+            started: now,
+            last_shown: now,
+            tenths_shown: None,
+            inherited: (simulation.steps(), share_done(simulation)),
+        }
     }
 
     pub fn update(&mut self, simulation: &Simulation) {
@@ -49,10 +57,12 @@ impl Progress {
         }
         (self.last_shown, self.tenths_shown) = (Instant::now(), tenths);
         let elapsed = self.started.elapsed().as_secs_f64();
-        let left = Duration::try_from_secs_f64((elapsed * (1.0 - done) / done).round());
+        let left = Duration::try_from_secs_f64(
+            (elapsed * (1.0 - done) / (done - self.inherited.1)).round(),
+        );
         let pace = format!(
             "{} ms a step, {} left",
-            human::number(1e3 * elapsed / simulation.steps() as f64),
+            human::number(1e3 * elapsed / (simulation.steps() - self.inherited.0) as f64),
             left.map_or("?".to_owned(), |left| FormattedDuration(left).to_string()),
         );
         let state = format!(

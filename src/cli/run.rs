@@ -1,20 +1,21 @@
 //! `halocline run`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use clap::Args;
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 
+use super::interruption::{Interruption, parse_wall_time};
 use super::options::{CaseOptions, MachineOptions};
 use super::progress::Progress;
 use super::report;
-use crate::error::{Error, Result};
-use crate::human;
+use crate::error::Result;
+use crate::output::{Existing, RunFolder};
 use crate::simulation::Settings;
+use crate::{human, plot};
+
+/// EX_TEMPFAIL, by which batch scripts know to submit a job again.
+const STOPPED_WITH_CHECKPOINT: u8 = 75;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -25,9 +26,21 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
 
-    /// Replace output files that exist
+    /// Replace the output and checkpoints of an earlier run
     #[arg(long)]
     overwrite: bool,
+
+    /// Go on from the newest checkpoint, or start afresh if there is none
+    #[arg(long, conflicts_with = "overwrite")]
+    resume: bool,
+
+    /// Write a checkpoint and stop after this long, as in 11h
+    #[arg(long, value_name = "TIME", value_parser = parse_wall_time)]
+    wall_time: Option<f64>,
+
+    /// Draw a picture of each output when the run ends
+    #[arg(long)]
+    plot: bool,
 
     #[command(flatten)]
     machine: MachineOptions,
@@ -41,59 +54,98 @@ pub(super) struct Arguments {
     quiet: bool,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<()> {
+impl Arguments {
+    fn say(&self, text: impl std::fmt::Display) {
+        if !self.quiet {
+            report::say(text);
+        }
+    }
+
+    fn existing(&self) -> Existing {
+        match (self.resume, self.overwrite) {
+            (true, _) => Existing::Resume,
+            (_, true) => Existing::Overwrite,
+            _ => Existing::Refuse,
+        }
+    }
+}
+
+/// Gives the exit status.
+pub(super) fn run(arguments: &Arguments) -> Result<u8> {
+    let interruption = Interruption::watch(arguments.wall_time)?;
     let case = arguments.case.load()?;
-    let folder = arguments.output.clone().unwrap_or_else(|| case.name().into());
+    let (plan, folder) =
+        (case.plan()?, arguments.output.clone().unwrap_or_else(|| case.name().into()));
+    let nothing_to_do = format!("The run in {} has already ended", folder.display());
+    if arguments.resume && RunFolder::finished_case(&folder).as_ref() == Some(&plan.text) {
+        arguments.say(nothing_to_do);
+        return Ok(0);
+    }
     let settings = Settings {
         output: Some(folder.clone()),
-        overwrite: arguments.overwrite,
+        existing: arguments.existing(),
         debug_gpu: arguments.debug_gpu,
         ..arguments.machine.settings()
     };
-    let mut simulation = settings.build(case.plan()?)?;
-    let plan = simulation.plan();
+    let mut simulation = settings.build(plan)?;
     let long_step = simulation.exceeded_limit().map(report::long_step_warning);
-    plan.warnings.iter().chain(&long_step).for_each(report::warn);
-    if !arguments.quiet {
-        report::say(format_args!("{}: {}", plan.title, report::describe_grid(&plan.model)));
-        let hardware = simulation.hardware().describe();
-        report::say(format_args!("Running in {} on {hardware}", settings.precision));
+    simulation.take_warnings().iter().chain(&long_step).for_each(report::warn);
+    if simulation.is_finished() {
+        arguments.say(nothing_to_do);
+        return Ok(0);
+    }
+    let plan = simulation.plan();
+    arguments.say(format_args!("{}: {}", plan.title, report::describe_grid(&plan.model)));
+    arguments.say(format_args!(
+        "Running in {} on {}",
+        settings.precision,
+        simulation.hardware().describe()
+    ));
+    if let Some(checkpoint) = simulation.resumed_from() {
+        arguments.say(format_args!(
+            "Resuming at t = {} from {}",
+            human::duration(simulation.time()),
+            checkpoint.display()
+        ));
     }
 
-    let interrupted = catch_interruptions()?;
-    let (mut progress, started) = ((!arguments.quiet).then(Progress::new), Instant::now());
-    while !simulation.is_finished() {
-        if interrupted.load(Ordering::Relaxed) {
-            let (time, steps) = (human::duration(simulation.time()), simulation.steps());
-            return Err(Error::other(format!("interrupted at t = {time} (step {steps})"))
-                .help("the records written so far are whole"));
-        }
-        simulation.step()?;
+    let (mut progress, started) =
+        ((!arguments.quiet).then(|| Progress::new(&simulation)), Instant::now());
+    let first_step = simulation.steps();
+    // At least one step is taken, so that even too short a wall time makes progress.
+    let interrupted = loop {
+        let stepped = simulation.step();
+        simulation.take_warnings().iter().for_each(report::warn);
+        stepped?;
         progress.iter_mut().for_each(|progress| progress.update(&simulation));
+        if simulation.is_finished() || interruption.reason().is_some() {
+            break interruption.reason().filter(|_| !simulation.is_finished());
+        }
+    };
+    let (seconds, steps) = (started.elapsed().as_secs_f64(), simulation.steps() - first_step);
+    drop(progress);
+    let time = human::duration(simulation.time());
+    if let Some(reason) = interrupted {
+        let checkpoint = simulation.checkpoint()?;
+        arguments.say(format_args!(
+            "Stopped by {reason} at t = {time}; --resume goes on from {}",
+            checkpoint.display()
+        ));
+        return Ok(STOPPED_WITH_CHECKPOINT);
     }
-    let seconds = started.elapsed().as_secs_f64();
-    if progress.take().is_none() {
-        return Ok(());
-    }
-    report::say(format_args!(
-        "Reached t = {} in {} steps and {} s ({} ms a step)",
-        human::duration(simulation.time()),
-        simulation.steps(),
-        human::number(seconds),
-        human::number(1e3 * seconds / simulation.steps().max(1) as f64),
+    let [seconds, pace] = [seconds, 1e3 * seconds / steps.max(1) as f64].map(human::number);
+    arguments.say(format_args!(
+        "Reached t = {time} in {steps} steps and {seconds} s ({pace} ms a step)"
     ));
     for output in &simulation.plan().outputs {
-        report::say(format_args!("Wrote {}", folder.join(output.file_name()).display()));
+        let file = folder.join(output.file_name());
+        arguments.say(format_args!("Wrote {}", file.display()));
+        // The run has succeeded, whatever becomes of its picture.
+        match arguments.plot.then(|| plot::draw_default(&file)) {
+            Some(Ok(picture)) => arguments.say(format_args!("Wrote {}", picture.display())),
+            Some(Err(error)) => report::warn(error.summary()),
+            None => {}
+        }
     }
-    Ok(())
-}
-
-/// A signal only sets the flag, so that no record is cut in half.
-fn catch_interruptions() -> Result<Arc<AtomicBool>> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        flag::register(signal, interrupted.clone())
-            .map_err(|error| Error::other(format!("cannot catch signals: {error}")))?;
-    }
-    Ok(interrupted)
+    Ok(0)
 }

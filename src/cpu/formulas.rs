@@ -10,7 +10,7 @@ use crate::model::{Layout, Location, Pass, Surroundings, X, Y, Z};
 use crate::real::Real;
 
 /// All that a routine reads.
-struct FlowInputs<'a, T> {
+pub(super) struct FlowInputs<'a, T> {
     layout: &'a Layout,
     state: &'a [Array<T>],
     stored: &'a [Array<T>],
@@ -46,7 +46,7 @@ impl<T: Real> Inputs for FlowInputs<'_, T> {
 }
 
 impl<T: Real> Flow<T> {
-    fn inputs(&self) -> FlowInputs<'_, T> {
+    pub fn inputs(&self) -> FlowInputs<'_, T> {
         let Self { layout, state, stored, profiles, model, .. } = self;
         let surroundings = Surroundings { profiles, ..Surroundings::new(&model.grid, f64::NAN) };
         FlowInputs { layout, state, stored, surroundings }
@@ -59,13 +59,8 @@ impl<T: Real> Flow<T> {
         model.terms.passes[..model.terms.stage_passes].iter().for_each(|pass| self.run_pass(pass));
     }
 
-    /// Runs the passes that only diagnostics need.
-    pub fn prepare_output(&mut self) {
-        let model = self.model.clone();
-        model.terms.passes[model.terms.stage_passes..].iter().for_each(|pass| self.run_pass(pass));
-    }
-
-    fn run_pass(&mut self, pass: &Pass) {
+    /// The pressure is left to the solver, which has the room for it.
+    pub fn run_pass(&mut self, pass: &Pass) {
         match pass {
             Pass::Store { first, routine, .. } => {
                 // A pass reads only the arrays before its own.
@@ -73,13 +68,17 @@ impl<T: Real> Flow<T> {
                 self.store(routine, &mut own[..routine.results.len()]);
                 self.stored.append(&mut own);
             }
-            Pass::Mean { start, routine } => {
+            Pass::Mean { start, by_level, routine } => {
                 let points = (self.layout.size[X] * self.layout.size[Y]) as f64;
                 let sums = self.fold_levels(routine, |sum, value| sum + value);
-                for (mean, sums) in self.profiles[*start..].iter_mut().zip(sums) {
-                    *mean = sums[0] / points;
+                let means = sums.iter().map(|sums| sums[0] / points);
+                if *by_level {
+                    self.profiles[*start..].iter_mut().zip(means).for_each(|(to, mean)| *to = mean);
+                } else {
+                    self.profiles[*start] = means.sum();
                 }
             }
+            Pass::Pressure { .. } => {}
         }
     }
 
@@ -129,29 +128,32 @@ impl<T: Real> Flow<T> {
         routine.ranges[Z].clone().into_par_iter().map_init(Evaluator::default, level).collect()
     }
 
+    /// Adds the fluxes through walls, for so many `seconds`.
+    pub fn add_to_tallies(&mut self, seconds: f64) {
+        let (model, mut evaluator) = (self.model.clone(), Evaluator::default());
+        for (tally, routine) in &model.terms.tallies {
+            let [along_x, rows, levels] = &routine.ranges;
+            for (j, k) in levels.clone().flat_map(|k| rows.clone().map(move |j| (j, k))) {
+                evaluator.run(
+                    routine,
+                    &Row::new(*along_x.start()..along_x.end() + 1, j, k),
+                    &self.inputs(),
+                );
+                let sums =
+                    &mut self.profiles[tally.start + j * tally.strides[Y] + k * tally.strides[Z]..];
+                sums.iter_mut()
+                    .zip(evaluator.result(routine, 0))
+                    .for_each(|(sum, flux)| *sum += seconds * flux);
+            }
+        }
+    }
+
     /// The largest value of each gauge.
     pub fn readings(&self) -> Vec<f64> {
         let Some(routine) = &self.model.terms.readings else { return Vec::new() };
         let levels = self.fold_levels(routine, f64::max);
         let largest = |gauge: usize| levels.iter().map(|level| level[gauge]).fold(0.0, f64::max);
         (0..routine.results.len()).map(largest).collect()
-    }
-
-    /// A diagnostic at all its points, rounded as a field would be.
-    pub fn diagnose(&self, routine: &Routine) -> Vec<f64> {
-        let [columns, rows, levels] = routine.ranges.each_ref().map(|range| range.end() + 1);
-        let (mut values, inputs) = (vec![0.0; columns * rows * levels], self.inputs());
-        values.par_chunks_mut(columns).enumerate().for_each_init(
-            Evaluator::default,
-            |evaluator, (row, values)| {
-                let results =
-                    evaluator.run(routine, &Row::new(0..columns, row % rows, row / rows), &inputs);
-                for (to, from) in values.iter_mut().zip(results.result(routine, 0)) {
-                    *to = T::of(*from).into();
-                }
-            },
-        );
-        values
     }
 
     /// Adds each result of `routine` to its own `sums`, at those points of `strip` that the routine

@@ -22,6 +22,7 @@ macro_rules! target_fma {
 mod array;
 mod carrier;
 mod cosine;
+mod extracts;
 mod flow;
 mod flux;
 mod forces;
@@ -36,16 +37,17 @@ mod tridiagonal;
 use std::sync::Arc;
 
 use array::Array;
-use flow::Flow;
+use flow::{Flow, Strip};
 use halo::Halo;
 use pressure::Projection;
 
 use tendency::Stage;
 
 use crate::error::{Error, Result};
-use crate::model::{Backgrounds, Layout, Location, Model, U};
-use crate::real::{Precision, Real};
-use crate::solver::{Solver, Step, Survey};
+use crate::formula::{Evaluator, Routine};
+use crate::model::{Backgrounds, Layout, Location, Model, Pass, Tally, U, W, Z};
+use crate::real::{Precision, Real, ValuesMut};
+use crate::solver::{PRESSURE_STAGE, Sampling, Solver, Step, Sums, Survey};
 
 const ROW_ALIGNMENT: usize = 4;
 
@@ -54,7 +56,8 @@ pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
     let arrays = 3 * model.fields.len() + model.terms.stored_arrays;
     let fields = arrays * Layout::new(model, ROW_ALIGNMENT).length;
     let values = fields + pressure::values_needed(&model.grid) + Backgrounds::plan(model).length;
-    (values * precision.bytes() + model.terms.profiles.length * size_of::<f64>()) as u64
+    (values * precision.bytes()
+        + (model.terms.profiles.length + model.summed_values()) * size_of::<f64>()) as u64
 }
 
 pub(crate) struct CpuSolver<T: Real> {
@@ -64,7 +67,11 @@ pub(crate) struct CpuSolver<T: Real> {
     tendencies: Vec<Array<T>>,
     projection: Projection<T>,
     survey: Option<Survey>,
-    copies: Vec<Option<Vec<f64>>>,
+    /// Whether each pass that serves output has run on this state.
+    is_prepared: Vec<bool>,
+    /// For each extract.
+    sums: Vec<Vec<f64>>,
+    results: Vec<Option<Vec<T>>>,
 }
 
 impl<T: Real> CpuSolver<T> {
@@ -82,9 +89,57 @@ impl<T: Real> CpuSolver<T> {
             tendencies: tendencies?,
             projection: Projection::new(&model.grid)?,
             survey: None,
-            copies: vec![None; model.quantities().len()],
+            is_prepared: vec![false; model.terms.passes.len()],
+            sums: (model.extracts.iter())
+                .map(|extract| {
+                    vec![0.0; extract.length(&model.grid) * usize::from(extract.is_time_mean)]
+                })
+                .collect(),
+            results: vec![None; model.extracts.len()],
             threads,
         })
+    }
+
+    /// Takes one huge first stage into the spare arrays, and solves for what it would project out.
+    fn store_pressure(&mut self, array: usize, missing_force: &Routine) {
+        let Self { flow, next, tendencies, projection, .. } = self;
+        let (stage, layout) = (T::of(PRESSURE_STAGE), flow.layout);
+        tendency::advance(flow, Stage::First { gamma: stage }, next, tendencies);
+        for k in missing_force.ranges[Z].clone() {
+            let (mut force, strip) = ([T::zero()], Strip { i: 0, j: 0, k, rows: 1, length: 1 });
+            flow.add_formula(missing_force, strip, &mut Evaluator::default(), &mut [&mut force]);
+            let level = &mut halo::levels(&layout, &mut next[W])[k * layout.strides[Z]..]
+                [..layout.strides[Z]];
+            level.iter_mut().for_each(|w| *w += stage * force[0]);
+        }
+        let mut later = flow.stored.split_off(array);
+        std::mem::swap(&mut flow.state, next);
+        projection.store_potential(flow, stage.recip(), &mut later[0]);
+        std::mem::swap(&mut flow.state, next);
+        flow.stored.append(&mut later);
+    }
+
+    fn sums_of(&mut self, sums: Sums) -> &mut [f64] {
+        match sums {
+            Sums::TimeMean(extract) => &mut self.sums[extract],
+            Sums::Tally(tally) => &mut self.flow.profiles[tally.start..][..tally.length],
+        }
+    }
+
+    fn extract(&mut self, number: usize, sampling: Sampling) {
+        let model = self.flow.model.clone();
+        for &pass in &model.terms.passes_for[number] {
+            match &model.terms.passes[pass] {
+                _ if std::mem::replace(&mut self.is_prepared[pass], true) => {}
+                Pass::Pressure { array, routine } => self.store_pressure(*array, routine),
+                pass => self.flow.run_pass(pass),
+            }
+        }
+        if let Some(result) =
+            extracts::sample(self.flow.extract(number), sampling, &mut self.sums[number])
+        {
+            self.results[number] = Some(result);
+        }
     }
 }
 
@@ -107,13 +162,18 @@ impl<T: Real> Solver for CpuSolver<T> {
     }
 
     fn prepare(&mut self, time: f64) -> Result<()> {
+        self.is_prepared.fill(false);
         self.threads.install(|| self.flow.prepare(time));
         Ok(())
     }
 
     fn advance(&mut self, step: Step) -> Result<()> {
+        self.is_prepared.fill(false);
         self.threads.install(|| {
-            for (stage, end) in Stage::all(step.dt).into_iter().zip(step.stage_ends()) {
+            for (number, (stage, end)) in
+                Stage::all(step.dt).into_iter().zip(step.stage_ends()).enumerate()
+            {
+                self.flow.add_to_tallies(Tally::weight(number) * step.dt);
                 tendency::advance(&self.flow, stage, &mut self.next, &mut self.tendencies);
                 std::mem::swap(&mut self.flow.state, &mut self.next);
                 self.projection.project(&mut self.flow, &mut self.next[U]);
@@ -133,20 +193,28 @@ impl<T: Real> Solver for CpuSolver<T> {
         self.survey.take().ok_or_else(|| Error::other("no survey was started"))
     }
 
-    fn start_copy(&mut self, quantity: usize) -> Result<()> {
-        let flow = &mut self.flow;
-        self.copies[quantity] =
-            Some(self.threads.install(|| match quantity.checked_sub(flow.state.len()) {
-                Some(diagnostic) => {
-                    flow.prepare_output();
-                    flow.diagnose(&flow.model.terms.diagnostics[diagnostic])
-                }
-                None => flow.copy(quantity),
-            }));
+    fn read_field(&mut self, field: usize) -> Result<Vec<f64>> {
+        Ok(self.threads.install(|| self.flow.copy(field)))
+    }
+
+    fn start_extract(&mut self, extract: usize, sampling: Sampling) -> Result<()> {
+        self.threads.clone().install(|| self.extract(extract, sampling));
         Ok(())
     }
 
-    fn finish_copy(&mut self, quantity: usize) -> Result<Vec<f64>> {
-        self.copies[quantity].take().ok_or_else(|| Error::other("no copy was started"))
+    fn finish_extract(&mut self, extract: usize, to: ValuesMut) -> Result<()> {
+        let result =
+            self.results[extract].take().ok_or_else(|| Error::other("no extract was started"))?;
+        self.threads.install(|| to.copy_from(&result));
+        Ok(())
+    }
+
+    fn read_sums(&mut self, sums: Sums) -> Result<Vec<f64>> {
+        Ok(self.sums_of(sums).to_vec())
+    }
+
+    fn load_sums(&mut self, sums: Sums, values: &[f64]) -> Result<()> {
+        self.sums_of(sums).copy_from_slice(values);
+        Ok(())
     }
 }

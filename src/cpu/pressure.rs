@@ -40,13 +40,35 @@ impl<T: Real> Projection<T> {
 
     /// Needs the velocity's halos, and leaves them filled. Spoils `spare`, an array for a field.
     pub fn project(&mut self, flow: &mut Flow<T>, spare: &mut [T]) {
+        self.solve(flow);
+        self.subtract_gradient(flow, spare);
+    }
+
+    /// Sets `array` to `factor` times the potential of the velocity's divergent part.
+    pub fn store_potential(&mut self, flow: &Flow<T>, factor: T, array: &mut [T]) {
+        self.solve(flow);
+        let (grid, layout, fourier) = (&flow.model.grid, &flow.layout, &self.fourier);
+        let levels = halo::levels(layout, array).par_chunks_mut(layout.strides[Z]);
+        self.spectrum.par_chunks_mut(modes(grid)).zip(levels).for_each(|(spectrum, level)| {
+            let mut potential = vec![T::zero(); grid.size[X] * grid.size[Y]];
+            fourier.inverse(spectrum, &mut potential, &mut fourier.workspace());
+            for (j, row) in potential.chunks(grid.size[X]).enumerate() {
+                level[halo::row_start(layout, j)..]
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(to, from)| *to = factor * *from);
+            }
+            Halo::new(grid, layout, Location::Center).fill_level(level);
+        });
+    }
+
+    fn solve(&mut self, flow: &Flow<T>) {
         self.transform_divergence(flow);
         tridiagonal::solve(
             &flow.model.grid,
             &self.reciprocal_pivots,
             bytemuck::cast_slice_mut(&mut self.spectrum),
         );
-        self.subtract_gradient(flow, spare);
     }
 
     fn transform_divergence(&mut self, flow: &Flow<T>) {

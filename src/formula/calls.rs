@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::expression::{Expression, Kind, Stagger, Variable};
+use super::expression::{Boundary, Expression, Kind, Stagger, Variable, WALL_NAMES};
 use super::operator::{FUNCTIONS, Operator};
 use super::parser::{Node, Syntax};
 use super::random::Distribution;
@@ -22,11 +22,12 @@ enum Function {
     Total,
     EddyDiffusivity,
     DiffusiveFlux,
+    BoundaryTotal,
     Density,
 }
 
 /// The functions that are more than an operator, each with its number of arguments.
-const SPECIAL_FUNCTIONS: [(&str, Function, usize); 11] = [
+const SPECIAL_FUNCTIONS: [(&str, Function, usize); 12] = [
     ("rand", Function::Random(Distribution::Uniform), 0),
     ("randn", Function::Random(Distribution::Normal), 0),
     ("ddx", Function::Difference(0), 1),
@@ -37,6 +38,7 @@ const SPECIAL_FUNCTIONS: [(&str, Function, usize); 11] = [
     ("total", Function::Total, 1),
     ("eddy_diffusivity", Function::EddyDiffusivity, 1),
     ("diffusive_flux", Function::DiffusiveFlux, 2),
+    ("boundary_total", Function::BoundaryTotal, 2),
     ("teos10_density", Function::Density, 3),
 ];
 
@@ -89,6 +91,17 @@ impl Scope {
             Function::DiffusiveFlux => {
                 let field = self.field(&arguments[0], 0, "field")?;
                 Variable::DiffusiveFlux { field, axis: axis(&arguments[1])? }.into()
+            }
+            Function::BoundaryTotal => {
+                let field = self.field(&arguments[0], 3, "tracer")?;
+                let wall =
+                    WALL_NAMES.as_flattened().iter().position(|name| *name == text(&arguments[1]));
+                let wall = wall.ok_or_else(|| {
+                    Error::input("expected a wall in quotes, such as 'bottom'")
+                        .at(&arguments[1].span)
+                })?;
+                Variable::BoundaryTotal(Boundary { field, axis: wall / 2, high: wall % 2 == 1 })
+                    .into()
             }
             Function::Density => {
                 let operands = self.resolve_all(arguments)?;

@@ -97,6 +97,9 @@ impl Graph {
                 let bell = formula!((Exp (Negate (Multiply a a))));
                 self.scaled(std::f64::consts::FRAC_2_SQRT_PI, bell)
             }
+            Asin => formula!((Divide 1.0 (Cos result))),
+            Acos => formula!((Negate (Divide 1.0 (Sin result)))),
+            Atan => formula!((Divide 1.0 (Add 1.0 (Multiply a a)))),
             Atan2 => formula!((Divide b (Add (Multiply a a) (Multiply b b)))),
             Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual | And | Or | Sign
             | Floor | If | Min | Max | Clamp => Self::ZERO,

@@ -3,10 +3,23 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::diagnostic::Diagnostic;
 use super::operator::Operator;
 use super::random::Distribution;
 use super::table::DataTable;
 use super::uses::Uses;
+
+/// The low and the high wall of each axis.
+pub(crate) const WALL_NAMES: [[&str; 2]; 3] =
+    [["west", "east"], ["south", "north"], ["bottom", "top"]];
+
+/// One field, at the low or the high wall of an axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Boundary {
+    pub field: usize,
+    pub axis: usize,
+    pub high: bool,
+}
 
 /// Whether points lie on the faces between cells, along each axis. Axes count from 0 for x.
 pub(crate) type Stagger = [bool; 3];
@@ -33,6 +46,7 @@ pub(crate) enum Kind {
     /// The operand evaluated at other points, and then averaged.
     At(Stagger),
     HorizontalMean,
+    VolumeMean,
     /// The operand's exact derivative.
     Partial(Variable),
     /// The operand, some half cells away.
@@ -49,8 +63,12 @@ pub(crate) enum Kind {
     Stored {
         precise: bool,
     },
-    /// A stored operand, less the first value of each level.
-    LevelAnomaly,
+    /// A tracer or a stored operand, at the first point of each level.
+    LevelDatum,
+    /// The pressure, but for a constant. The operand is a force on w that the tendencies leave out.
+    Pressure,
+    /// The operand in the cells beside a wall, integrated over the steps.
+    Tally(Boundary),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +87,8 @@ pub(crate) enum Variable {
         field: usize,
         axis: usize,
     },
+    Diagnostic(Diagnostic),
+    BoundaryTotal(Boundary),
 }
 
 impl Kind {
@@ -84,11 +104,19 @@ impl Kind {
                 Variable::Field(_) | Variable::Mirrored(_) | Variable::Total(_) => Uses::FLOW,
                 Variable::EddyViscosity | Variable::EddyDiffusivity(_) => Uses::EDDIES,
                 Variable::DiffusiveFlux { .. } => Uses::DIFFUSIVE_FLUX,
+                Variable::Diagnostic(Diagnostic::Pressure) | Variable::BoundaryTotal(_) => {
+                    Uses::OUTPUT
+                }
+                Variable::Diagnostic(Diagnostic::Dissipation) => Uses::DIFFUSIVE_FLUX,
+                Variable::Diagnostic(_) => Uses::DERIVED,
             },
             Self::Random(_) => Uses::RANDOM,
             Self::Difference(_) | Self::At(_) | Self::Shifted { .. } => Uses::GRID,
             Self::OnWall { axis, .. } => Uses::along(*axis),
-            Self::HorizontalMean | Self::Stored { .. } | Self::LevelAnomaly => Uses::FLOW,
+            Self::HorizontalMean | Self::VolumeMean | Self::Stored { .. } | Self::LevelDatum => {
+                Uses::FLOW
+            }
+            Self::Pressure | Self::Tally(_) => Uses::OUTPUT,
             Self::Constant(_) | Self::Apply(_) | Self::Lookup(_) | Self::Partial(_) => {
                 Uses::NOTHING
             }
@@ -202,6 +230,19 @@ impl Expression {
             Kind::Variable(variable) => replacement(*variable).unwrap_or_else(|| part.clone()),
             _ if operands.is_empty() => part.clone(),
             kind => Self::new(kind.clone(), operands),
+        })
+    }
+
+    /// With the larger branch of each choice that the solution makes, since it may switch in a step.
+    pub fn larger_branches(&self) -> Self {
+        self.fold(&mut HashMap::new(), &|part, operands: Vec<Self>| match part.kind() {
+            Kind::Apply(Operator::If) if part.operands()[0].uses().any_of(Uses::STATE) => {
+                operands[1].binary(Operator::Max, &operands[2])
+            }
+            kind @ Kind::Apply(Operator::Add | Operator::Multiply) => {
+                Self::new(kind.clone(), operands)
+            }
+            _ => part.clone(),
         })
     }
 

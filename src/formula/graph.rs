@@ -61,6 +61,11 @@ pub(crate) enum Input {
         up: i32,
         last: usize,
     },
+    /// The profiles' value at `start` + `strides` · (i, j, k).
+    Plane {
+        start: usize,
+        strides: [usize; 3],
+    },
     /// The profiles' value at `start`, plus the cell's index along `axis`.
     Profile {
         start: usize,
@@ -243,6 +248,17 @@ impl Graph {
     pub fn inputs(&self, root: Id) -> Vec<Input> {
         let input = |id| if let Node::Input(input) = self.node(id) { Some(input) } else { None };
         self.parts(root).into_iter().filter_map(input).collect()
+    }
+
+    /// What `root` divides by, of the things that change with the solution.
+    pub fn denominators(&self, root: Id) -> BTreeSet<Id> {
+        let denominator = |id| match self.node(id) {
+            Node::Apply(Operator::Divide, [_, by, _]) if self.uses(by).any_of(Uses::STATE) => {
+                Some(by)
+            }
+            _ => None,
+        };
+        self.parts(root).into_iter().filter_map(denominator).collect()
     }
 
     /// `root` without the cases for cells outside `ranges`.

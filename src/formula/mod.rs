@@ -7,6 +7,7 @@
 
 mod calls;
 mod derivative;
+mod diagnostic;
 mod evaluate;
 mod expression;
 mod graph;
@@ -22,8 +23,9 @@ mod table;
 mod tests;
 mod uses;
 
+pub(crate) use diagnostic::Diagnostic;
 pub(crate) use evaluate::{Evaluator, Inputs, Row};
-pub(crate) use expression::{Expression, Kind, Stagger, Variable};
+pub(crate) use expression::{Boundary, Expression, Kind, Stagger, Variable, WALL_NAMES};
 pub(crate) use graph::{Array, Graph, Id, Input, Ranges};
 pub(crate) use operator::Operator;
 pub(crate) use parser::{Syntax, seconds_in};

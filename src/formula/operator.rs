@@ -36,11 +36,14 @@ pub(crate) enum Operator {
     Floor,
     Mod,
     Erf,
+    Asin,
+    Acos,
+    Atan,
     Atan2,
 }
 
 /// Each function's name, operator and number of arguments.
-pub(super) const FUNCTIONS: [(&str, Operator, usize); 20] = [
+pub(super) const FUNCTIONS: [(&str, Operator, usize); 23] = [
     ("if", Operator::If, 3),
     ("sin", Operator::Sin, 1),
     ("cos", Operator::Cos, 1),
@@ -60,6 +63,9 @@ pub(super) const FUNCTIONS: [(&str, Operator, usize); 20] = [
     ("floor", Operator::Floor, 1),
     ("mod", Operator::Mod, 2),
     ("erf", Operator::Erf, 1),
+    ("asin", Operator::Asin, 1),
+    ("acos", Operator::Acos, 1),
+    ("atan", Operator::Atan, 1),
     ("atan2", Operator::Atan2, 2),
 ];
 
@@ -103,6 +109,9 @@ impl Operator {
             Self::Floor => a.floor(),
             Self::Mod => a - b * (a / b).floor(),
             Self::Erf => libm::erf(a),
+            Self::Asin => libm::asin(a),
+            Self::Acos => libm::acos(a),
+            Self::Atan => libm::atan(a),
             Self::Atan2 => libm::atan2(a, b),
         }
     }

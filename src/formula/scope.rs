@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::calls::function_names;
+use super::diagnostic::Diagnostic;
 use super::expression::{Expression, Kind, Variable};
 use super::lexer::{continues_name, starts_name};
 use super::parser::{DEEPEST_TREE, Node, Syntax};
@@ -49,8 +50,10 @@ impl Scope {
     pub fn new(tables: Vec<Arc<DataTable>>, has_eddies: bool) -> Self {
         let constants = CONSTANTS.map(|(name, value)| (name.to_owned(), value.into()));
         let variables = VARIABLES.map(|(name, variable)| (name.to_owned(), variable.into()));
+        let diagnostics = Diagnostic::ALL
+            .map(|(which, name, ..)| (name.to_owned(), Variable::Diagnostic(which).into()));
         Self {
-            names: Arc::new(constants.into_iter().chain(variables).collect()),
+            names: Arc::new(constants.into_iter().chain(variables).chain(diagnostics).collect()),
             tables: Arc::new(tables),
             has_eddies,
             allowed: Uses::NOTHING,
@@ -132,6 +135,11 @@ impl Scope {
         if self.names.contains_key(name) {
             return error.help(format!("a product needs `*`: `{name} * (...)`"));
         }
-        error.suggest(name, self.callable())
+        match name {
+            "ln" => error.help("the natural logarithm is `log`"),
+            "pow" => error.help("write a power as a^b"),
+            "not" => error.help("write `1 - (condition)`, or turn the comparison around"),
+            _ => error.suggest(name, self.callable()),
+        }
     }
 }

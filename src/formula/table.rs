@@ -1,5 +1,7 @@
 //! A measured profile or time series, interpolated linearly.
 
+use sha2::{Digest, Sha256};
+
 use crate::error::{Error, Result, Span};
 
 /// How far past an end an argument may lie, as a share of the range. Files round their numbers.
@@ -24,6 +26,15 @@ impl DataTable {
         let low = points[1..points.len() - 1].partition_point(|next| *next <= point);
         let slope = (values[low + 1] - values[low]) / (points[low + 1] - points[low]);
         [values[low] + slope * (point.clamp(points[low], points[low + 1]) - points[low]), slope]
+    }
+
+    /// Its name, and a short hash of its data.
+    pub fn digest(&self) -> String {
+        let data =
+            [&self.points, &self.values].map(|list| bytemuck::cast_slice::<f64, u8>(list)).concat();
+        let hash: String =
+            Sha256::digest(data)[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+        format!("{} {hash}", self.name)
     }
 
     fn covers(&self, point: f64) -> bool {

@@ -32,6 +32,7 @@ fn exact_derivatives_match_differences() {
         "exp(-x^2) + log(x) * log10(3*x) + sqrt(x) + abs(1.2 - x) * sign(x) + floor(x + 0.2) * x",
         "x^x + 2^x + x^-2 + x^1.5 + erf(x) + atan2(x, 3 - x^2) + mod(7 * x, 2.1 + x)",
         "min(x, 1.7) + max(x^2, 3) + clamp(2*x, 1.2 + x, 2.2*x - 0.35) + if(x < 1.7, 3*x, sqrt(x - 1.7))",
+        "asin(x / 3) + 2 * acos(x / 4) + 3 * atan(x)",
         "teos10_density(5 * x, 30 + x, -100 * x)",
     ] {
         let formula = resolve(text).unwrap();

@@ -40,6 +40,15 @@ fn programs<T: Real>() -> Vec<Program> {
     ];
     let formulas = [
         ("grid.size", "[40, 20, 9]"),
+        (
+            "output.a",
+            "{ every = 1, fields = ['pressure', 'dissipation'], mean = ['x', 'z'], time_mean = true }",
+        ),
+        (
+            "output.b",
+            "{ every = 1, fields = ['potential_vorticity', 'lost'], mean = ['y'], slice.z = 0 }",
+        ),
+        ("define.lost", "boundary_total(S, 'top')"),
         ("grid.topology", "['bounded', 'bounded', 'bounded']"),
         ("physics.advection", "upwind3"),
         ("closure", "[{ kind = 'smagorinsky' }, { kind = 'biharmonic', viscosity = '1 + t * x' }]"),

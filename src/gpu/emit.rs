@@ -88,6 +88,9 @@ impl<'a> Formula<'a> {
             Input::Mean { start, up, last } => {
                 format!("in.profiles[{start}LL + {}]", self.level(up, last))
             }
+            Input::Plane { start, strides: [x, y, z] } => {
+                format!("in.profiles[{start}LL + cell.i * {x}LL + cell.j * {y}LL + cell.k * {z}LL]")
+            }
             Input::Profile { start, axis } => {
                 format!("in.profiles[{start}LL + {}]", axis.map_or("0", |axis| INDICES[axis]))
             }
@@ -147,6 +150,9 @@ fn apply(operator: Operator, [a, b, c]: [String; 3]) -> String {
         Operator::Floor => unary("floor"),
         Operator::Mod => format!("{a} - {b} * floor({a} / {b})"),
         Operator::Erf => unary("erf"),
+        Operator::Asin => unary("asin"),
+        Operator::Acos => unary("acos"),
+        Operator::Atan => unary("atan"),
         Operator::Atan2 => binary("atan2"),
     }
 }

@@ -1,19 +1,17 @@
 //! What a case's formulas keep on the GPU, and the launches that bring it up to date.
 
-use std::ops::Range;
-
-use super::launch::Argument::{Integer, Read, Write};
+use super::launch::Argument::{Integer, Number, Read, Write};
 use super::launch::{Buffer, Element, HostBuffer, Queue, Region, Stream};
 use super::pass_kernels::{PassKernel, PassKernels, Reduction};
 use super::storage::Storage;
 use crate::error::Result;
-use crate::model::Model;
+use crate::model::{Model, Tally};
 use crate::real::Precision;
 
 pub(super) struct Formulas {
     pub stored: Buffer,
     pub profiles: Buffer,
-    kernels: PassKernels,
+    pub kernels: PassKernels,
     stage_passes: usize,
     mean_parts: Buffer,
     gauge_parts: Buffer,
@@ -35,7 +33,7 @@ impl Formulas {
         }
         let mean_parts = kernels.passes.iter().map(|pass| match pass {
             PassKernel::Mean(mean) => mean.parts,
-            PassKernel::Store { .. } => 0,
+            PassKernel::Store { .. } | PassKernel::Pressure { .. } => 0,
         });
         let gauge_parts = kernels.gauges.as_ref().map_or(0, |gauges| gauges.parts);
         Ok(Self {
@@ -69,23 +67,21 @@ impl Formulas {
             let arguments = [Read(clock), Integer(stage as i32), Write(&mut self.profiles)];
             queue.launch(Stream::Compute, kernel, &arguments)?;
         }
-        self.run_passes(queue, Stream::Compute, state, 0..self.stage_passes)
+        (0..self.stage_passes)
+            .try_for_each(|pass| self.run_pass(queue, Stream::Compute, state, pass))
     }
 
-    /// Runs the passes that only diagnostics need.
-    pub fn prepare_output(&mut self, queue: &mut Queue, state: &Buffer) -> Result<()> {
-        self.run_passes(queue, Stream::Reduce, state, self.stage_passes..self.kernels.passes.len())
-    }
-
-    fn run_passes(
+    /// The pressure is left to the solver, which has the room for it.
+    pub fn run_pass(
         &mut self,
         queue: &mut Queue,
         stream: Stream,
         state: &Buffer,
-        passes: Range<usize>,
+        pass: usize,
     ) -> Result<()> {
         let Self { stored, profiles, mean_parts, .. } = self;
-        self.kernels.passes[passes].iter().try_for_each(|pass| match pass {
+        match &self.kernels.passes[pass] {
+            PassKernel::Pressure { .. } => Ok(()),
             PassKernel::Store { sweep, halos } => {
                 queue.launch(stream, sweep, &[Read(state), Write(stored), Read(profiles)])?;
                 queue.launch(stream, halos, &[Write(stored)])
@@ -95,7 +91,28 @@ impl Formulas {
                 queue.launch(stream, sweep, &arguments)?;
                 queue.launch(stream, finish, &[Read(mean_parts), Write(profiles)])
             }
-        })
+        }
+    }
+
+    /// Adds the fluxes through walls that `stage` is about to apply.
+    pub fn add_to_tallies(
+        &mut self,
+        queue: &mut Queue,
+        state: &Buffer,
+        clock: &Buffer,
+        stage: usize,
+    ) -> Result<()> {
+        let arguments = [
+            Read(state),
+            Read(&self.stored),
+            Write(&mut self.profiles),
+            Read(clock),
+            Number(Tally::weight(stage)),
+        ];
+        self.kernels
+            .tallies
+            .iter()
+            .try_for_each(|kernel| queue.launch(Stream::Compute, kernel, &arguments))
     }
 
     pub fn start_readings(&mut self, queue: &mut Queue, state: &Buffer) -> Result<()> {
@@ -111,17 +128,5 @@ impl Formulas {
             Some(_) => queue.read(&self.readings).map(<[f64]>::to_vec),
             None => Ok(Vec::new()),
         }
-    }
-
-    /// The kernel writes straight to the host, so a diagnostic takes no memory on the device.
-    pub fn start_diagnostic(
-        &self,
-        queue: &mut Queue,
-        state: &Buffer,
-        number: usize,
-        to: &mut HostBuffer,
-    ) -> Result<()> {
-        let arguments = [Read(state), Read(&self.stored), Read(&self.profiles), Write(&mut to.0)];
-        queue.launch(Stream::Copy, &self.kernels.diagnostics[number], &arguments)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::assembly::{Assembly, File, embed, plain};
 use super::emit::Formula;
+use super::extracts::ExtractKernels;
 use super::launch::Parameter::{Integer, Number, Read, Write};
 use super::launch::{Element, Kernel, Program};
 use super::pass_kernels::PassKernels;
@@ -38,7 +39,7 @@ impl Kernels {
         model: &Model,
         storage: &Storage,
         check_bounds: bool,
-    ) -> (Program, Self, PassKernels) {
+    ) -> (Program, Self, PassKernels, Vec<ExtractKernels>) {
         let mut assembly = Assembly::new::<T>(model, storage, check_bounds);
         let (reads, writes) = (Read(T::PRECISION), Write(T::PRECISION));
         let (reads_f64, writes_f64) = (Read(Element::F64), Write(Element::F64));
@@ -105,7 +106,8 @@ impl Kernels {
             subtract_gradient,
         };
         let passes = PassKernels::assemble(&mut assembly);
-        (assembly.program, kernels, passes)
+        let extracts = ExtractKernels::assemble(&mut assembly);
+        (assembly.program, kernels, passes, extracts)
     }
 }
 

@@ -1,12 +1,13 @@
 //! The kernels that sweep the grid for a case's formulas.
 
-use super::assembly::{Assembly, File, embed, plain};
+use super::assembly::{Assembly, File, Shape, embed, plain};
 use super::emit::Formula;
 use super::launch::Parameter::{Integer, Read, Write};
 use super::launch::{Element, Kernel, Parameter};
 use super::tiling::BLOCK_THREADS;
 use crate::formula::Routine;
 use crate::model::{Pass, Y, Z};
+use crate::solver::PRESSURE_STAGE;
 
 const PASSES: [File; 2] = embed!["halo.cuh", "passes.cu"];
 const READS_F64: Parameter = Read(Element::F64);
@@ -14,8 +15,17 @@ const WRITES_F64: Parameter = Write(Element::F64);
 
 /// A sweep, and the kernel that completes it.
 pub(super) enum PassKernel {
-    Store { sweep: Kernel, halos: Kernel },
+    Store {
+        sweep: Kernel,
+        halos: Kernel,
+    },
     Mean(Reduction),
+    /// They stand around a stage and a solve, which the solver launches.
+    Pressure {
+        force: Kernel,
+        keep: Kernel,
+        halos: Kernel,
+    },
 }
 
 pub(super) struct Reduction {
@@ -29,22 +39,20 @@ pub(super) struct PassKernels {
     pub update_profiles: Option<Kernel>,
     /// In the order of `Terms::passes`.
     pub passes: Vec<PassKernel>,
+    pub tallies: Vec<Kernel>,
     pub gauges: Option<Reduction>,
-    pub diagnostics: Vec<Kernel>,
 }
 
 impl PassKernels {
     pub fn assemble(assembly: &mut Assembly) -> Self {
         let terms = &assembly.model.terms;
         let passes = terms.passes.iter().enumerate();
-        let diagnostics = terms.diagnostics.iter().enumerate();
+
         Self {
             update_profiles: assembly.update_profiles(),
             passes: passes.map(|(number, pass)| assembly.pass(number, pass)).collect(),
+            tallies: (0..terms.tallies.len()).map(|number| assembly.tally(number)).collect(),
             gauges: terms.readings.as_ref().map(|routine| assembly.gauges(routine)),
-            diagnostics: diagnostics
-                .map(|(number, routine)| assembly.diagnostic(number, routine))
-                .collect(),
         }
     }
 }
@@ -95,17 +103,52 @@ impl Assembly<'_> {
                     halos: self.program.declare(&format!("{name}_halos"), &[Write(real)], halos),
                 }
             }
-            Pass::Mean { start, routine } => {
+            Pass::Mean { start, by_level, routine } => {
                 let (name, levels) = (format!("mean_{number}"), routine.ranges[Z].end() + 1);
-                self.add_pass(routine, true, &format!("MEAN_KERNELS({name}, {start}, {levels})"));
                 let parts = levels * self.model.grid.size[Y].div_ceil(self.tiling.mean_rows);
+                let means = if *by_level { levels } else { 1 };
+                let kernels = format!("MEAN_KERNELS({name}, {start}, {means}, {})", parts / means);
+                self.add_pass(routine, true, &kernels);
                 PassKernel::Mean(self.reduction(
                     &name,
-                    [(parts, [BLOCK_THREADS, 1]), plain(levels)],
+                    [(parts, [BLOCK_THREADS, 1]), plain(means)],
                     parts,
                 ))
             }
+            Pass::Pressure { array, routine } => {
+                self.add_pass(
+                    routine,
+                    true,
+                    &format!("PRESSURE_KERNELS(pressure, {array}, {PRESSURE_STAGE:e})"),
+                );
+                let (cells, real) = (self.tiled(self.tiling.survey), self.precision);
+                let (parameters, halos) =
+                    (self.sweep_into(Write(real)), plain(self.storage.halo_points()));
+                PassKernel::Pressure {
+                    force: self.program.declare("pressure_force", &parameters, cells),
+                    keep: self.program.declare("pressure", &[Read(real), Write(real)], cells),
+                    halos: self.program.declare("pressure_halos", &[Write(real)], halos),
+                }
+            }
         }
+    }
+
+    fn tally(&mut self, number: usize) -> Kernel {
+        let ((tally, routine), name) =
+            (&self.model.terms.tallies[number], format!("tally_{number}"));
+        let [i, j, k] = routine.ranges.each_ref().map(|range| range.start());
+        let [nx, ny, nz] = routine.ranges.each_ref().map(|range| range.clone().count());
+        self.add_pass(
+            routine,
+            true,
+            &format!(
+                "TALLY_KERNEL({name}, {}, {{{i}, {j}, {k}}}, {{{nx}, {ny}, {nz}}})",
+                tally.start
+            ),
+        );
+        let parameters =
+            [Read(self.precision), Read(self.precision), WRITES_F64, READS_F64, Parameter::Number];
+        self.program.declare(&name, &parameters, plain(tally.length))
     }
 
     fn gauges(&mut self, routine: &Routine) -> Reduction {
@@ -114,12 +157,7 @@ impl Assembly<'_> {
         self.reduction("gauges", [shape, (count, [BLOCK_THREADS, 1])], count * tiles)
     }
 
-    fn reduction(
-        &mut self,
-        name: &str,
-        shapes: [super::assembly::Shape; 2],
-        parts: usize,
-    ) -> Reduction {
+    fn reduction(&mut self, name: &str, shapes: [Shape; 2], parts: usize) -> Reduction {
         let parameters = self.sweep_into(WRITES_F64);
         Reduction {
             sweep: self.program.declare(name, &parameters, shapes[0]),
@@ -130,13 +168,5 @@ impl Assembly<'_> {
             ),
             parts,
         }
-    }
-
-    fn diagnostic(&mut self, number: usize, routine: &Routine) -> Kernel {
-        let name = format!("diagnostic_{number}");
-        let [columns, rows, levels] = routine.ranges.each_ref().map(|range| range.end() + 1);
-        self.add_pass(routine, true, &format!("DIAGNOSTIC_KERNEL({name}, {columns}, {rows})"));
-        let parameters = self.sweep_into(Write(self.precision));
-        self.program.declare(&name, &parameters, plain(columns * rows * levels))
     }
 }

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::Gpu;
+use super::extracts::Extracts;
 use super::formulas::Formulas;
 use super::kernels::Kernels;
 use super::launch::Argument::{Integer, Number, Read, Write};
-use super::launch::{
-    Buffer, Direction, Element, HostBuffer, Queue, Region, Sequence, Stream, Transform,
-};
+use super::launch::{Buffer, Element, HostBuffer, Queue, Region, Sequence, Stream};
+use super::pass_kernels::PassKernel;
+use super::poisson::Poisson;
 use super::storage::Storage;
-use crate::error::{Error, Result};
-use crate::model::{Grid, Model, RK3_STAGES, X, Y, Z};
-use crate::real::Real;
-use crate::solver::{Solver, Step, Survey};
+use crate::error::Result;
+use crate::model::{Grid, Model, Pass, RK3_STAGES, X, Y, Z};
+use crate::real::{Real, ValuesMut};
+use crate::solver::{PRESSURE_STAGE, Sampling, Solver, Step, Sums, Survey};
 
 /// The values of a `Summary` in kernels/survey.cu.
 const SUMMARY_LENGTH: usize = 4;
@@ -27,23 +28,24 @@ pub(crate) struct GpuSolver<T> {
     queue: Queue,
     kernels: Kernels,
     formulas: Formulas,
-    /// Whether the passes that serve output alone have run on this state.
-    is_output_prepared: bool,
-    transform: Transform,
+    extracts: Extracts,
+    /// Whether each pass that serves output has run on this state.
+    is_prepared: Vec<bool>,
+    poisson: Poisson,
     state: Buffer,
     /// Takes the updated state. Once the two have swapped, the projection works in it.
     spare: Buffer,
     tendencies: Buffer,
     levels: Buffer,
     backgrounds: Buffer,
-    pivots: Buffer,
     clock: Buffer,
     /// The step that `clock` holds.
     dt: f64,
     tile_summaries: Buffer,
     /// The kernel writes it straight to the host, which an adaptive step is waiting on.
     summary: HostBuffer,
-    copies: Vec<Option<HostBuffer>>,
+    /// For a field, and for sums. Each is allocated when it is first needed.
+    staging: [Option<HostBuffer>; 2],
     /// `launch_rest_of_step` as a graph, for each value of `is_swapped`. None when debugging.
     captured_steps: Vec<Sequence>,
     is_swapped: bool,
@@ -76,10 +78,9 @@ fn constant_buffer<T: Real>(
 }
 
 impl<T: Real> GpuSolver<T> {
-    /// The fields that will be `copied` get their pinned memory now, so that no step allocates.
-    pub fn new(model: Arc<Model>, Gpu(mut queue): Gpu, copied: &[usize]) -> Result<Self> {
+    pub fn new(model: Arc<Model>, Gpu(mut queue): Gpu) -> Result<Self> {
         let (storage, real) = (Storage::new(&model, T::PRECISION), T::PRECISION);
-        let (program, kernels, passes) =
+        let (program, kernels, passes, extracts) =
             Kernels::assemble::<T>(&model, &storage, queue.is_debugging());
         let (backgrounds, transform) = queue.load(program, |queue| {
             Ok((storage.backgrounds.tabulate(&model)?, queue.plan(storage.transform)?))
@@ -89,17 +90,21 @@ impl<T: Real> GpuSolver<T> {
         let mut solver = Self {
             state: queue.allocate("state", real, state_length)?,
             spare: queue.allocate("state", real, state_length)?,
-            tendencies: queue.allocate("tendencies", real, storage.state_length())?,
+            tendencies: queue.allocate("tendencies", real, state_length)?,
             levels: constant_buffer::<T>(&mut queue, "levels", &level_table(&model.grid))?,
             backgrounds: constant_buffer::<T>(&mut queue, "backgrounds", &backgrounds)?,
-            pivots: queue.allocate("pivots", real, storage.pivots_length())?,
+            poisson: Poisson {
+                transform,
+                pivots: queue.allocate("pivots", real, storage.pivots_length())?,
+            },
             clock: queue.allocate("clock", Element::F64, 1 + RK3_STAGES.len())?,
             formulas: Formulas::new(&mut queue, &model, &storage, real, passes)?,
-            is_output_prepared: false,
+            extracts: Extracts::new(&mut queue, &model, real, extracts)?,
+            is_prepared: vec![false; model.terms.passes.len()],
             dt: f64::NAN,
             tile_summaries: queue.allocate("tile summaries", Element::F64, summaries_length)?,
             summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,
-            copies: model.quantities().map(|_| None).collect(),
+            staging: [None, None],
             captured_steps: Vec::new(),
             is_swapped: false,
             precision: PhantomData,
@@ -107,10 +112,9 @@ impl<T: Real> GpuSolver<T> {
             storage,
             queue,
             kernels,
-            transform,
         };
-        copied.iter().try_for_each(|field| solver.reserve_copy(*field))?;
-        let arguments = [Read(&solver.levels), Write(&mut solver.pivots)];
+
+        let arguments = [Read(&solver.levels), Write(&mut solver.poisson.pivots)];
         solver.queue.launch(Stream::Compute, &solver.kernels.factorise, &arguments)?;
         // A step swaps the two state buffers, so steps come in two kinds.
         while solver.captured_steps.len() < 2 && !solver.queue.is_debugging() {
@@ -138,7 +142,6 @@ impl<T: Real> GpuSolver<T> {
     }
 
     fn set_clock(&mut self, step: Step) -> Result<()> {
-        self.is_output_prepared = false;
         if step.dt == self.dt && !self.formulas.needs_time() {
             return Ok(());
         }
@@ -150,6 +153,7 @@ impl<T: Real> GpuSolver<T> {
 
     /// This only reads the state, so surveys and copies of it can run alongside.
     fn launch_start_of_step(&mut self, step: Step) -> Result<()> {
+        self.is_prepared.fill(false);
         self.set_clock(step)?;
         self.launch_tendencies(0)
     }
@@ -159,6 +163,7 @@ impl<T: Real> GpuSolver<T> {
             if stage > 0 {
                 self.launch_tendencies(stage)?;
             }
+            self.formulas.add_to_tallies(&mut self.queue, &self.state, &self.clock, stage)?;
             self.swap_states();
             self.project()?;
             self.formulas.prepare(&mut self.queue, &self.state, &self.clock, stage)?;
@@ -171,13 +176,43 @@ impl<T: Real> GpuSolver<T> {
         self.is_swapped = !self.is_swapped;
     }
 
-    fn reserve_copy(&mut self, quantity: usize) -> Result<()> {
-        if self.copies[quantity].is_none() {
-            let points = self.model.points(quantity);
-            self.copies[quantity] = Some(self.queue.allocate_host(T::PRECISION, points)?);
-        }
-        Ok(())
+    /// Takes one huge first stage into the spare, and solves for what it would project out. Between
+    /// steps, the tendencies are free to work in.
+    fn store_pressure(&mut self, pass: usize) -> Result<()> {
+        self.set_clock(Step { start: 0.0, dt: PRESSURE_STAGE / RK3_STAGES[0].0, end: 0.0 })?;
+        self.launch_tendencies(0)?;
+        let Self { queue, formulas, state, spare, tendencies, poisson, .. } = self;
+        let PassKernel::Pressure { force, keep, halos } = &formulas.kernels.passes[pass] else {
+            return Ok(());
+        };
+        let (stream, stored) = (Stream::Compute, &mut formulas.stored);
+        queue.launch(
+            stream,
+            force,
+            &[Read(state), Read(stored), Read(&formulas.profiles), Write(spare)],
+        )?;
+        poisson.solve(queue, &self.kernels, &self.levels, spare, tendencies)?;
+        queue.launch(stream, keep, &[Read(tendencies), Write(stored)])?;
+        queue.launch(stream, halos, &[Write(stored)])
     }
+}
+
+/// Copies a region to the host through `staging`, which is first given room for `most` values.
+fn read_region<T: Real>(
+    queue: &mut Queue,
+    staging: &mut Option<HostBuffer>,
+    most: usize,
+    from: &Buffer,
+    region: Region,
+) -> Result<Vec<f64>> {
+    let staging = match staging {
+        Some(staging) => staging,
+        None => staging.insert(queue.allocate_host(T::PRECISION, most)?),
+    };
+    queue.download(Stream::Copy, from, region, staging)?;
+    let mut values = vec![0.0; region.length()];
+    ValuesMut::F64(&mut values).copy_from(&queue.read::<T>(staging)?[..region.length()]);
+    Ok(values)
 }
 
 impl<T: Real> Solver for GpuSolver<T> {
@@ -187,22 +222,9 @@ impl<T: Real> Solver for GpuSolver<T> {
     }
 
     fn project(&mut self) -> Result<()> {
-        let Self { queue, kernels, transform, state, spare, levels, pivots, .. } = self;
+        let Self { queue, kernels, poisson, state, spare, levels, .. } = self;
         let stream = Stream::Compute;
-        queue.launch(stream, &kernels.divergence, &[Read(state), Read(levels), Write(spare)])?;
-        queue.transform(stream, transform, Direction::Forward, spare)?;
-        if let Some([to_cosines, _]) = &kernels.cosines {
-            queue.launch(stream, to_cosines, &[Write(spare)])?;
-        }
-        queue.launch(
-            stream,
-            &kernels.solve_columns,
-            &[Read(levels), Read(pivots), Write(spare)],
-        )?;
-        if let Some([_, from_cosines]) = &kernels.cosines {
-            queue.launch(stream, from_cosines, &[Write(spare)])?;
-        }
-        queue.transform(stream, transform, Direction::Inverse, spare)?;
+        poisson.solve(queue, kernels, levels, state, spare)?;
         queue.launch(
             stream,
             &kernels.subtract_gradient,
@@ -212,6 +234,8 @@ impl<T: Real> Solver for GpuSolver<T> {
     }
 
     fn prepare(&mut self, time: f64) -> Result<()> {
+        self.is_prepared.fill(false);
+        self.queue.launch(Stream::Compute, &self.kernels.fill_halos, &[Write(&mut self.state)])?;
         self.set_clock(Step { start: time, dt: 0.0, end: time })?;
         self.formulas.prepare(&mut self.queue, &self.state, &self.clock, RK3_STAGES.len() - 1)
     }
@@ -263,22 +287,55 @@ impl<T: Real> Solver for GpuSolver<T> {
         })
     }
 
-    fn start_copy(&mut self, quantity: usize) -> Result<()> {
-        self.reserve_copy(quantity)?;
-        let Self { queue, formulas, state, model, .. } = self;
-        let Some(copy) = &mut self.copies[quantity] else { return Ok(()) };
-        let Some(diagnostic) = quantity.checked_sub(model.fields.len()) else {
-            return queue.download(Stream::Copy, state, self.storage.region(model, quantity), copy);
-        };
-        if !std::mem::replace(&mut self.is_output_prepared, true) {
-            formulas.prepare_output(queue, state)?;
-        }
-        formulas.start_diagnostic(queue, state, diagnostic, copy)
+    fn read_field(&mut self, field: usize) -> Result<Vec<f64>> {
+        let (region, most) = (self.storage.region(&self.model, field), self.model.most_points());
+        read_region::<T>(&mut self.queue, &mut self.staging[0], most, &self.state, region)
     }
 
-    fn finish_copy(&mut self, quantity: usize) -> Result<Vec<f64>> {
-        let copy =
-            self.copies[quantity].as_ref().ok_or_else(|| Error::other("no copy was started"))?;
-        Ok(self.queue.read::<T>(copy)?.iter().map(|value| (*value).into()).collect())
+    fn start_extract(&mut self, extract: usize, sampling: Sampling) -> Result<()> {
+        let model = self.model.clone();
+        for &pass in &model.terms.passes_for[extract] {
+            match model.terms.passes[pass] {
+                _ if std::mem::replace(&mut self.is_prepared[pass], true) => {}
+                Pass::Pressure { .. } => self.store_pressure(pass)?,
+                _ => self.formulas.run_pass(&mut self.queue, Stream::Reduce, &self.state, pass)?,
+            }
+        }
+        self.extracts.start(&mut self.queue, &self.state, &self.formulas, extract, sampling)
+    }
+
+    fn finish_extract(&mut self, extract: usize, to: ValuesMut) -> Result<()> {
+        self.queue.read::<T>(&self.extracts.results[extract]).map(|results| to.copy_from(results))
+    }
+
+    fn read_sums(&mut self, sums: Sums) -> Result<Vec<f64>> {
+        let model = &self.model;
+        let means = model.extracts.iter().filter(|extract| extract.is_time_mean);
+        let tallies = model.terms.tallies.iter().map(|tally| tally.0.length);
+        let most =
+            means.map(|extract| extract.length(&model.grid)).chain(tallies).fold(0, usize::max);
+        let (buffer, region) = locate(sums, model, &mut self.extracts, &mut self.formulas);
+        read_region::<f64>(&mut self.queue, &mut self.staging[1], most, buffer, region)
+    }
+
+    fn load_sums(&mut self, sums: Sums, values: &[f64]) -> Result<()> {
+        let (buffer, region) = locate(sums, &self.model, &mut self.extracts, &mut self.formulas);
+        self.queue.upload(values, buffer, region)
+    }
+}
+
+fn locate<'a>(
+    sums: Sums,
+    model: &Model,
+    extracts: &'a mut Extracts,
+    formulas: &'a mut Formulas,
+) -> (&'a mut Buffer, Region) {
+    match sums {
+        Sums::TimeMean(number) => {
+            (&mut extracts.sums[number], Region::flat(model.extracts[number].length(&model.grid)))
+        }
+        Sums::Tally(tally) => {
+            (&mut formulas.profiles, Region { start: tally.start, ..Region::flat(tally.length) })
+        }
     }
 }

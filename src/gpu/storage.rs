@@ -14,7 +14,8 @@ pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
         + storage.pivots_length()
         + storage.backgrounds.length
         + storage.stored_length();
-    (values * precision.bytes() + model.terms.profiles.length * size_of::<f64>()) as u64
+    (values * precision.bytes()
+        + (model.terms.profiles.length + model.summed_values()) * size_of::<f64>()) as u64
 }
 
 pub(super) struct Storage {

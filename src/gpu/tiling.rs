@@ -3,7 +3,7 @@
 use crate::model::{Model, Scheme, X, Y, Z};
 use crate::real::Precision;
 
-const WARP: usize = 32;
+pub(super) const WARP: usize = 32;
 const FIELDS_A_KERNEL: usize = 4;
 pub(super) const BLOCK_THREADS: usize = 256;
 /// Enough blocks to fill a large GPU several times over.

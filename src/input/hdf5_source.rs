@@ -20,7 +20,14 @@ impl Hdf5Source {
         if is_netcdf && dataset.attr("DIMENSION_LIST").is_ok() {
             return Ok(None);
         }
-        origin.check_has_no_time()?;
+        // A checkpoint has one record, whose time is an attribute of the file.
+        match (origin.time, file.attr("time").and_then(|time| time.read_scalar::<f64>())) {
+            (Some(wanted), Ok(time)) if (time - wanted).abs() <= 1e-12 * wanted.abs() => {}
+            (Some(wanted), Ok(time)) => {
+                return Err(origin.error(format!("is at {time} s, not {wanted} s")));
+            }
+            _ => origin.check_has_no_time()?,
+        }
         Ok(Some(Self(dataset)))
     }
 

@@ -199,7 +199,11 @@ impl NetCdfSource {
                 pairs.all(|(a, b)| (surface + a - b).abs() <= 0.01 * grid.spacing(axis))
             };
             // Degrees and level numbers cannot be compared with the grid.
-            let is_length = is_depth || name.to_lowercase().starts_with(axis_name(axis));
+            let units = text_attribute(&coordinate, "units").unwrap_or_default().to_lowercase();
+            let is_measured =
+                axis == Z && ["m", "dbar", "decibar"].iter().any(|unit| units.starts_with(unit));
+            let is_length =
+                is_depth || is_measured || name.to_lowercase().starts_with(axis_name(axis));
             let is_the_grids = is_grid_below(0.0) || is_depth && is_grid_below(grid.bounds[Z][1]);
             if is_length && !is_the_grids {
                 warning = Some(origin.describe(format!(

@@ -3,6 +3,7 @@
 mod advection;
 mod background;
 mod equations;
+mod extract;
 mod grid;
 mod layout;
 mod physics;
@@ -16,16 +17,18 @@ use std::path::PathBuf;
 
 pub(crate) use advection::{Scheme, Stencil, TAPS, along_flow, each_tap, from_upstream};
 pub(crate) use background::{Backgrounds, Table};
+pub(crate) use extract::{Extract, Quantity, Selection};
 pub(crate) use grid::{AXIS_NAMES, Grid, Location, Vertical, X, Y, Z};
 pub(crate) use layout::Layout;
-pub(crate) use physics::{Closure, ConditionKind, Diagnostic, Physics, WALL_NAMES, WallCondition};
-pub(crate) use plan::{DEFAULT_CFL, Interval, Output, Plan, Stepping, Timing};
+pub(crate) use physics::{Closure, ConditionKind, Physics, WallCondition};
+pub(crate) use plan::{Checkpointing, DEFAULT_CFL, Interval, Output, Plan, Stepping, Timing};
 pub(crate) use sampled::{Sampled, Surroundings, spread};
-pub(crate) use terms::{Gauge, Pass, Profiles, Terms};
+pub(crate) use terms::{Gauge, Pass, Profiles, Tally, Terms};
 pub(crate) use weno::{WENO5_PARTS, Weno5Candidates, WenoEpsilon};
 
 use crate::error::Span;
-use crate::formula::{Expression, Stagger};
+use crate::formula::Expression;
+pub(crate) use crate::formula::WALL_NAMES;
 
 /// The velocity along an axis is the field with that axis's index. Tracers follow.
 pub(crate) const U: usize = X;
@@ -46,7 +49,8 @@ pub(crate) struct Model {
     /// The vertical part of the rotation, if it is constant. The backends have that built in.
     pub coriolis: f64,
     pub physics: Physics,
-    pub diagnostics: Vec<Diagnostic>,
+    /// The variables of every output.
+    pub extracts: Vec<Extract>,
     pub terms: Terms,
     pub seed: u64,
 }
@@ -98,7 +102,7 @@ impl Model {
     /// Whether any closure mixes `field` along `axis`, and so feels a wall's value or gradient.
     pub fn diffuses(&self, field: usize, axis: usize) -> bool {
         let mixes = |closure: &Closure| match closure {
-            Closure::Laplacian { axes, coefficients } => {
+            Closure::Laplacian { axes, coefficients, .. } => {
                 axes.contains(&axis) && coefficients[field].constant() != Some(0.0)
             }
             Closure::Biharmonic { .. } => false,
@@ -107,29 +111,23 @@ impl Model {
         self.fields[field].diffusivity[axis] > 0.0 || self.physics.closures.iter().any(mixes)
     }
 
-    /// The quantities are the fields, and then the diagnostics.
-    pub fn quantities(&self) -> std::ops::Range<usize> {
-        0..self.fields.len() + self.diagnostics.len()
+    /// The number of points of `field` along x, y and z.
+    pub fn shape(&self, field: usize) -> [usize; 3] {
+        self.grid.shape(Location::of(field))
     }
 
-    pub fn diagnostic(&self, quantity: usize) -> Option<&Diagnostic> {
-        self.diagnostics.get(quantity.checked_sub(self.fields.len())?)
+    pub fn points(&self, field: usize) -> usize {
+        self.shape(field).iter().product()
     }
 
-    pub fn name(&self, quantity: usize) -> &str {
-        self.diagnostic(quantity).map_or_else(|| &self.fields[quantity].name, |known| &known.name)
+    /// The points of the field that has the most.
+    pub fn most_points(&self) -> usize {
+        (U..=W).map(|velocity| self.points(velocity)).fold(0, usize::max)
     }
 
-    pub fn stagger(&self, quantity: usize) -> Stagger {
-        self.diagnostic(quantity).map_or(Location::of(quantity).stagger(), |known| known.points)
-    }
-
-    /// The number of points of a quantity along x, y and z.
-    pub fn shape(&self, quantity: usize) -> [usize; 3] {
-        self.grid.extent(self.stagger(quantity))
-    }
-
-    pub fn points(&self, quantity: usize) -> usize {
-        self.shape(quantity).iter().product()
+    /// The values that the time means keep from step to step.
+    pub fn summed_values(&self) -> usize {
+        let means = self.extracts.iter().filter(|extract| extract.is_time_mean);
+        means.map(|extract| extract.length(&self.grid)).sum()
     }
 }

@@ -3,11 +3,7 @@
 use std::ops::Range;
 
 use super::Formula;
-use crate::formula::{Expression, Stagger};
-
-/// The low and the high wall of each axis.
-pub(crate) const WALL_NAMES: [[&str; 2]; 3] =
-    [["west", "east"], ["south", "north"], ["bottom", "top"]];
+use crate::formula::Expression;
 
 #[derive(Debug)]
 pub(crate) struct Physics {
@@ -39,9 +35,10 @@ impl Default for Physics {
 /// Each list has a value for every field.
 #[derive(Debug)]
 pub(crate) enum Closure {
-    /// A coefficient that is constant is 0 here, and counts in `Field::diffusivity`.
+    /// A coefficient is 0 if it is among the `constants`, which count in `Field::diffusivity`.
     Laplacian {
         axes: Range<usize>,
+        constants: Vec<f64>,
         coefficients: Vec<Expression>,
     },
     Biharmonic {
@@ -78,14 +75,4 @@ impl ConditionKind {
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].0
     }
-}
-
-/// A formula that is written out.
-#[derive(Clone, Debug)]
-pub(crate) struct Diagnostic {
-    pub name: String,
-    pub long_name: Option<String>,
-    pub units: Option<String>,
-    pub points: Stagger,
-    pub formula: Formula,
 }

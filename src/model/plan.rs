@@ -1,8 +1,9 @@
 //! A checked case: the model, how long it runs and what it writes.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::Model;
+use super::{Extract, Model};
 use crate::error::{Error, Result};
 use crate::real::Precision;
 
@@ -13,9 +14,14 @@ pub(crate) struct Plan {
     pub title: String,
     pub model: Arc<Model>,
     pub timing: Timing,
+    /// The date and time at t = 0.
+    pub epoch: Option<String>,
     pub outputs: Vec<Output>,
+    pub checkpoints: Option<Checkpointing>,
     /// The case as TOML, with every override applied.
     pub text: String,
+    /// Each table's name, with a hash of its data.
+    pub table_digests: Vec<String>,
     /// Things that are allowed but probably not meant.
     pub warnings: Vec<String>,
     /// The keys of included fragments that were given other values.
@@ -40,16 +46,45 @@ pub(crate) enum Stepping {
 #[derive(Debug)]
 pub(crate) struct Output {
     pub name: String,
-    /// Quantities of the model.
-    pub fields: Vec<usize>,
+    /// Its part of the model's extracts.
+    pub extracts: Range<usize>,
     pub interval: Interval,
+    pub is_time_mean: bool,
+    /// The last part of each interval that a time mean is over, if not all of it.
+    pub window: Option<f64>,
     pub precision: Precision,
+    pub compress: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Interval {
     Time(f64),
     Steps(u64),
+}
+
+/// A checkpoint is written when any of the intervals has passed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Checkpointing {
+    pub every: Option<f64>,
+    pub every_steps: Option<u64>,
+    pub every_wall_time: Option<f64>,
+    pub keep: usize,
+}
+
+impl Default for Checkpointing {
+    fn default() -> Self {
+        Self { every: None, every_steps: None, every_wall_time: None, keep: 2 }
+    }
+}
+
+impl Interval {
+    /// In seconds, or in steps.
+    pub fn length(self) -> f64 {
+        match self {
+            Self::Time(every) => every,
+            Self::Steps(every) => every as f64,
+        }
+    }
 }
 
 impl Timing {
@@ -66,12 +101,21 @@ impl Timing {
 }
 
 impl Output {
+    pub fn extracts<'m>(&self, model: &'m Model) -> &'m [Extract] {
+        &model.extracts[self.extracts.clone()]
+    }
+
     pub fn field_names<'m>(&self, model: &'m Model) -> Vec<&'m str> {
-        self.fields.iter().map(|field| model.name(*field)).collect()
+        self.extracts(model).iter().map(|extract| &*extract.quantity.name).collect()
     }
 
     pub fn file_name(&self) -> String {
         format!("{}.nc", self.name)
+    }
+
+    /// The values of one record.
+    pub fn length(&self, model: &Model) -> usize {
+        self.extracts(model).iter().map(|extract| extract.length(&model.grid)).sum()
     }
 }
 
@@ -79,7 +123,7 @@ impl Plan {
     /// The same model for a number of steps, with no other end and no output.
     pub fn for_steps(self, steps: u64) -> Self {
         let timing = Timing { steps: Some(steps), stop: None, ..self.timing };
-        Self { timing, outputs: Vec::new(), ..self }
+        Self { timing, outputs: Vec::new(), checkpoints: None, ..self }
     }
 
     /// Fails if neither the limit `dt` nor any time in the case says how long a step is.
@@ -92,12 +136,5 @@ impl Plan {
         }
         Err(Error::input("nothing in this case limits the time step")
             .help("set time.dt, time.max_dt or time.stop"))
-    }
-
-    /// The quantities that some output writes.
-    pub fn copied_fields(&self) -> Vec<usize> {
-        let is_written =
-            |field: &usize| self.outputs.iter().any(|output| output.fields.contains(field));
-        self.model.quantities().filter(is_written).collect()
     }
 }

@@ -137,6 +137,9 @@ impl Inputs for Surroundings<'_> {
             Input::Profile { start, axis } => Some(
                 self.profiles[start.wrapping_add_signed(axis.map_or(0, |axis| row.index(axis)))],
             ),
+            Input::Plane { start, strides: [x, y, z] } => {
+                fill(&|i| self.profiles[start + i as usize * x + row.j as usize * y + row.k * z])
+            }
             Input::Mean { start, up, last } => Some(self.profiles[start + row.level(up, last)]),
             Input::Load { .. } | Input::Datum { .. } => Some(f64::NAN),
         }

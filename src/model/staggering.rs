@@ -24,6 +24,13 @@ impl Grid {
         self.extent(points).map(|count| 0..=count - 1)
     }
 
+    /// The index of the nearest of `points`. Of two that are as near, but for round-off, the higher.
+    pub fn nearest(&self, points: Stagger, axis: usize, coordinate: f64) -> usize {
+        let coordinates = self.coordinates(Location::along(points, axis), axis);
+        let is_past = |pair: &[f64]| coordinate - pair[0] >= (0.5 - 1e-9) * (pair[1] - pair[0]);
+        coordinates.windows(2).take_while(|pair| is_past(pair)).count()
+    }
+
     /// Whether nothing can vary along `axis`, not even toward a wall.
     pub fn is_absent(&self, axis: usize) -> bool {
         self.is_flat(axis) && !self.bounded[axis]

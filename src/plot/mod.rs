@@ -46,7 +46,6 @@ pub(crate) struct Drawn {
 }
 
 /// Draws the picture that `halocline plot FILE` would, and gives its path.
-#[allow(dead_code)]
 pub(crate) fn draw_default(file: &Path) -> Result<PathBuf> {
     draw(file, &Request::default()).map(|drawn| drawn.path)
 }

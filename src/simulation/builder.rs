@@ -4,14 +4,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Simulation;
+use super::archive::Archive;
+use super::clock::Clock;
 use super::hardware::{Backend, Hardware, MemoryNeeded};
 use super::initial::InitialState;
+use super::saved::Saved;
 use crate::case::Case;
 use crate::cpu::CpuSolver;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, GpuSolver};
 use crate::model::Plan;
-use crate::output::{Destination, Provenance};
+use crate::output::{Existing, Provenance, RunFolder};
 use crate::real::{Precision, Real};
 use crate::solver::Solver;
 
@@ -33,7 +36,7 @@ pub(crate) struct Settings {
     pub device: usize,
     pub debug_gpu: bool,
     pub output: Option<PathBuf>,
-    pub overwrite: bool,
+    pub existing: Existing,
 }
 
 impl SimulationBuilder {
@@ -77,9 +80,21 @@ impl SimulationBuilder {
         self
     }
 
-    /// Whether to replace output files that exist, rather than fail.
-    pub fn overwrite(mut self, overwrite: bool) -> Self {
-        self.settings.overwrite = overwrite;
+    /// Whether to replace the output and checkpoints of an earlier run, rather than fail.
+    pub fn overwrite(self, overwrite: bool) -> Self {
+        self.treat_existing(Existing::Overwrite, overwrite)
+    }
+
+    /// Whether to go on from the newest whole checkpoint in the output folder. With none there, the
+    /// run starts afresh. Of this and [`overwrite`](Self::overwrite), the last one set counts.
+    pub fn resume(self, resume: bool) -> Self {
+        self.treat_existing(Existing::Resume, resume)
+    }
+
+    fn treat_existing(mut self, treatment: Existing, wanted: bool) -> Self {
+        if wanted || self.settings.existing == treatment {
+            self.settings.existing = if wanted { treatment } else { Existing::Refuse };
+        }
         self
     }
 
@@ -122,10 +137,17 @@ impl Settings {
         acquire: impl FnOnce(&rayon::ThreadPool) -> Result<(Hardware, Option<Gpu>)>,
     ) -> Result<Simulation> {
         let threads = self.thread_pool()?;
-        let initial = InitialState::open(&plan.model, self.precision)?;
-        let destination =
-            self.output.clone().map(|folder| Destination { folder, overwrite: self.overwrite });
-        destination.iter().try_for_each(|destination| destination.check(&plan))?;
+        if self.existing == Existing::Resume && self.output.is_none() {
+            return Err(Error::input("there is no output folder to resume from"));
+        }
+        let claim = |path: &PathBuf| RunFolder::claim(path, self.existing, &plan);
+        let mut folder = self.output.as_ref().map(claim).transpose()?;
+        let checkpoint = folder.as_mut().map(|folder| folder.newest_checkpoint(&mut plan.warnings));
+        let saved =
+            checkpoint.transpose()?.flatten().map(|found| Saved::new(found, &plan)).transpose()?;
+        let clock = saved.as_ref().map_or(Clock::new(plan.timing.start), |saved| saved.clock);
+        let initial =
+            saved.is_none().then(|| InitialState::open(&plan.model, self.precision)).transpose()?;
         let (hardware, mut gpu) = acquire(&threads)?;
         let free_on_gpu = gpu.as_mut().map(Gpu::free_bytes).transpose()?;
         MemoryNeeded::new(&plan, self.precision).check(&plan, self.precision, free_on_gpu)?;
@@ -135,14 +157,18 @@ impl Settings {
                 Precision::F64 => solver::<f64>(&plan, gpu, &threads)?,
                 Precision::F32 => solver::<f32>(&plan, gpu, &threads)?,
             };
-            for field in 0..plan.model.fields.len() {
-                solver.load(field, &initial.whole(field)?)?;
+            if let Some(initial) = &initial {
+                for field in 0..plan.model.fields.len() {
+                    solver.load(field, &initial.whole(field)?)?;
+                }
+                solver.project()?;
             }
-            solver.project()?;
-            solver.prepare(plan.timing.start)?;
+            saved.iter().try_for_each(|saved| saved.load(&plan, &mut *solver))?;
+            solver.prepare(clock.time)?;
             Ok(solver)
         })?;
-        let warnings = initial.into_warnings();
+        let warnings: Vec<String> =
+            initial.into_iter().flat_map(InitialState::into_warnings).collect();
         plan.warnings.extend(warnings);
 
         let provenance = Provenance {
@@ -150,10 +176,22 @@ impl Settings {
             hardware: hardware.name(),
             precision: self.precision,
         };
-        Simulation::start(plan, hardware, solver, |plan| match destination {
-            Some(destination) => destination.create(plan, &provenance),
-            None => Ok(Vec::new()),
-        })
+        let mut simulation = Simulation::start(plan, hardware, solver, clock)?;
+        simulation.resumed_from = saved.as_ref().map(|saved| saved.checkpoint.path.clone());
+        let (plan, mut warnings) = (&simulation.plan, Vec::new());
+        match folder {
+            Some(folder) if saved.is_some() && simulation.has_reached_end() => {
+                folder.repair(plan)?;
+                simulation.end(Ok(()))?;
+            }
+            Some(folder) => {
+                simulation.archive =
+                    Some(Archive::open(plan, folder, provenance, &clock, saved, &mut warnings)?);
+            }
+            None => {}
+        }
+        simulation.plan.warnings.append(&mut warnings);
+        Ok(simulation)
     }
 }
 
@@ -164,7 +202,7 @@ fn solver<T: Real>(
 ) -> Result<Box<dyn Solver>> {
     let model = plan.model.clone();
     Ok(match gpu {
-        Some(gpu) => Box::new(GpuSolver::<T>::new(model, gpu, &plan.copied_fields())?),
+        Some(gpu) => Box::new(GpuSolver::<T>::new(model, gpu)?),
         None => Box::new(CpuSolver::<T>::new(model, threads.clone())?),
     })
 }

@@ -7,7 +7,9 @@ pub(super) struct Clock {
     /// The length of the last step.
     pub dt: f64,
     pub longest_dt: f64,
-    start: f64,
+    /// The longest that the last step was allowed to be.
+    pub allowed_dt: f64,
+    pub start: f64,
     /// When the steps became `dt` long, and how many there have been since. Multiplying, rather
     /// than adding up, keeps round-off from growing.
     run_of_steps: (f64, u64),
@@ -15,7 +17,28 @@ pub(super) struct Clock {
 
 impl Clock {
     pub fn new(start: f64) -> Self {
-        Self { time: start, steps: 0, dt: 0.0, longest_dt: 0.0, start, run_of_steps: (start, 0) }
+        Self {
+            time: start,
+            steps: 0,
+            dt: 0.0,
+            longest_dt: 0.0,
+            allowed_dt: 0.0,
+            start,
+            run_of_steps: (start, 0),
+        }
+    }
+
+    /// As a checkpoint holds it.
+    pub fn to_numbers(self) -> ([f64; 6], [u64; 2]) {
+        let Self { time, steps, dt, longest_dt, allowed_dt, start, run_of_steps: (since, count) } =
+            self;
+        ([time, dt, longest_dt, allowed_dt, start, since], [steps, count])
+    }
+
+    pub fn from_numbers(times: &[f64], counts: &[u64]) -> Self {
+        let ([time, dt, longest_dt, allowed_dt, start, since], [steps, count]) =
+            (std::array::from_fn(|n| times[n]), [counts[0], counts[1]]);
+        Self { time, steps, dt, longest_dt, allowed_dt, start, run_of_steps: (since, count) }
     }
 
     fn round_off(&self, event: f64, dt: f64) -> f64 {
@@ -24,6 +47,10 @@ impl Clock {
 
     pub fn has_reached(&self, event: f64) -> bool {
         event - self.time <= self.round_off(event, self.dt)
+    }
+
+    pub fn has_passed(&self, event: f64) -> bool {
+        self.time - event > self.round_off(event, self.dt)
     }
 
     /// The clock after a step of at most `longest` that does not pass `event`. One of the two must
@@ -36,6 +63,7 @@ impl Clock {
             steps,
             dt,
             longest_dt: self.longest_dt.max(dt),
+            allowed_dt: longest,
             run_of_steps,
             ..self
         };

@@ -2,7 +2,8 @@
 
 use crate::error::{Error, Result};
 use crate::gpu::{self, DeviceInfo};
-use crate::model::{Backgrounds, Plan, W};
+use crate::model::{Backgrounds, Plan};
+use crate::output::buffered_records;
 use crate::real::Precision;
 use crate::{cpu, human};
 
@@ -91,14 +92,22 @@ pub(crate) struct MemoryNeeded {
 impl MemoryNeeded {
     pub fn new(plan: &Plan, precision: Precision) -> Self {
         let model = &plan.model;
-        let (points, real) = (model.points(W) as u64, precision.bytes() as u64);
-        let copied = plan.copied_fields().len() as u64;
+        let (points, real) = (model.most_points(), precision.bytes());
         // Fields and backgrounds are set up in f64, and then narrowed.
-        let setting_up = points.max(Backgrounds::plan(model).length as u64) * (8 + real);
+        let setting_up =
+            points.max(Backgrounds::plan(model).length) * (8 + if real < 8 { real } else { 0 });
+        let lengths = || model.extracts.iter().map(|extract| extract.length(&model.grid));
+        let (results, longest) = (lengths().sum::<usize>() * real, lengths().fold(0, usize::max));
+        let queued = plan.outputs.iter().map(|output| {
+            buffered_records(output, model) * output.length(model) * output.precision.bytes()
+        });
+        let recording = results + queued.sum::<usize>();
+        let saving = if plan.checkpoints.is_some() { setting_up } else { 0 };
         Self {
             gpu_arrays: gpu::memory_needed(model, precision),
-            host_beside_gpu: setting_up + copied * points * real,
-            host_alone: cpu::memory_needed(model, precision) + setting_up.max(copied * points * 8),
+            host_beside_gpu: (recording + points * (8 + 2 * real)) as u64,
+            host_alone: cpu::memory_needed(model, precision)
+                + setting_up.max(recording + saving.max(longest * (8 - real) * 2)) as u64,
         }
     }
 

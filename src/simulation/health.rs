@@ -12,7 +12,25 @@ const COLLAPSED_SHARE: f64 = 1e-5;
 /// and the rest of the run would take more steps than this.
 const HOPELESS_STEPS: f64 = 1e7;
 
+/// A step was too long if the state that it left allows less than this share of it.
+const OVERSTEPPED_SHARE: f64 = 0.2;
+
 impl Simulation {
+    /// Warns if a formula has stiffened so much within the last step that it may have been unstable.
+    pub(super) fn check_last_step(&mut self, limit: StepLimit) {
+        if self.control.is_nonlinear()
+            && !self.has_overstepped
+            && limit.dt < OVERSTEPPED_SHARE * self.clock.dt
+        {
+            self.has_overstepped = true;
+            let [time, taken, allowed] =
+                [self.clock.time, self.clock.dt, limit.dt].map(human::duration);
+            self.plan.warnings.push(format!(
+                "at t = {time}, {} allows a step of {allowed}, but the last was {taken}, and its result may be wrong; set time.max_dt",
+                limit.cause,
+            ));
+        }
+    }
     /// Collects the survey that was started on the state at the clock's time.
     pub(super) fn check_health(&mut self) -> Result<()> {
         let survey = self.solver.finish_survey()?;
@@ -22,7 +40,8 @@ impl Simulation {
         };
         let [nx, ny, _] = self.plan.model.grid.size;
         let place = self.place(field, index, [nx, ny]);
-        Err(self.blow_up(&format!("`{}` is not finite {place}", self.plan.model.name(field))))
+        Err(self
+            .blow_up(&format!("`{}` is not finite {place}", self.plan.model.fields[field].name)))
     }
 
     /// Fails rather than crawl on toward a singularity, if `limit` leads only to `next`.
@@ -41,8 +60,7 @@ impl Simulation {
         };
         let mut worst = (0.0, suspects.start, 0);
         for field in suspects {
-            self.solver.start_copy(field)?;
-            for (index, value) in self.solver.finish_copy(field)?.into_iter().enumerate() {
+            for (index, value) in self.solver.read_field(field)?.into_iter().enumerate() {
                 if value.abs() > f64::abs(worst.0) {
                     worst = (value, field, index);
                 }
@@ -52,7 +70,7 @@ impl Simulation {
         let [columns, rows, _] = model.shape(field);
         Err(self.blow_up(&format!(
             "`{}` has reached {} {}, and {} has cut the step to {} s",
-            model.name(field),
+            model.fields[field].name,
             human::number(value),
             self.place(field, index, [columns, rows]),
             limit.cause,
@@ -78,7 +96,9 @@ impl Simulation {
             (Stepping::Fixed { .. }, _) => {
                 "lower time.dt, or use time.cfl to let the step adapt".into()
             }
-            (Stepping::Adaptive { .. }, _) => "lower time.cfl, or add viscosity".into(),
+            (Stepping::Adaptive { .. }, _) => {
+                "lower time.cfl or time.max_dt, or add viscosity".into()
+            }
         };
         let terms = &self.plan.model.terms;
         if terms.sources.is_some() || terms.fluxes.iter().flatten().any(Option::is_some) {

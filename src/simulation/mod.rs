@@ -1,5 +1,6 @@
 //! The run itself: the clock, step control, health checks and output.
 
+mod archive;
 mod builder;
 mod clock;
 mod comparison;
@@ -10,8 +11,13 @@ mod initial;
 mod preview;
 mod preview_gauges;
 mod recorder;
+mod saved;
+mod schedule;
 mod step_limit;
 
+use std::path::PathBuf;
+
+use archive::Archive;
 pub(crate) use builder::Settings;
 pub use builder::SimulationBuilder;
 use clock::Clock;
@@ -20,15 +26,15 @@ pub use field_array::FieldArray;
 pub use hardware::Backend;
 pub(crate) use hardware::{Hardware, MemoryNeeded};
 pub(crate) use preview::Preview;
-use recorder::Recorder;
+
 use step_limit::StepControl;
 pub(crate) use step_limit::StepLimit;
 
 use crate::case::Case;
 use crate::error::{Error, Result};
-use crate::model::{Location, Plan, X, Y, Z};
-use crate::output::SnapshotFile;
-use crate::solver::{Solver, Step, Survey};
+use crate::model::{Extract, Location, Plan, Selection, X, Y, Z};
+use crate::real::ValuesMut;
+use crate::solver::{Sampling, Solver, Step, Survey};
 
 /// A fixed step needs no survey, so its health is checked this often, and before each record.
 pub(crate) const STEPS_BETWEEN_CHECKS: u64 = 10;
@@ -39,8 +45,13 @@ pub struct Simulation {
     hardware: Hardware,
     solver: Box<dyn Solver>,
     control: StepControl,
-    recorder: Recorder,
+    /// Without a folder, and once the run has ended, there is none.
+    archive: Option<Archive>,
     clock: Clock,
+    /// The checkpoint that the run went on from.
+    resumed_from: Option<PathBuf>,
+    /// Whether a step has turned out to be too long. One warning of that is enough.
+    has_overstepped: bool,
     /// The latest that found the state finite.
     survey: Survey,
     /// Set once the run has finished or failed.
@@ -57,22 +68,23 @@ impl Simulation {
         plan: Plan,
         hardware: Hardware,
         mut solver: Box<dyn Solver>,
-        create_files: impl FnOnce(&Plan) -> Result<Vec<SnapshotFile>>,
+        clock: Clock,
     ) -> Result<Self> {
         solver.start_survey()?;
         let mut simulation = Self {
             control: StepControl::new(&plan.model, plan.timing.stepping),
-            recorder: Recorder::new(&plan, Vec::new()),
-            clock: Clock::new(plan.timing.start),
+            archive: None,
+            resumed_from: None,
+            has_overstepped: false,
             survey: Survey::default(),
             outcome: None,
+            clock,
             plan,
             hardware,
             solver,
         };
         simulation.check_health()?;
         simulation.plan.check_step_is_bounded(simulation.control.limit(&simulation.survey).dt)?;
-        simulation.recorder = Recorder::new(&simulation.plan, create_files(&simulation.plan)?);
         Ok(simulation)
     }
 
@@ -93,14 +105,35 @@ impl Simulation {
         }
         let mut result = if self.has_reached_end() { Ok(()) } else { self.advance() };
         if result.is_ok() && self.has_reached_end() {
-            result = self.record_last_state();
+            result = self.settle().and_then(|()| {
+                let Self { archive, plan, clock, solver, .. } = self;
+                archive
+                    .iter_mut()
+                    .try_for_each(|archive| archive.finish(plan, clock, &mut **solver))
+            });
         }
-        if result.is_err() || self.has_reached_end() {
-            let closed = self.recorder.close();
-            result = result.and(closed);
-            self.outcome = Some(result.clone());
+        if result.is_err() || self.has_reached_end() { self.end(result) } else { result }
+    }
+
+    /// Writes a checkpoint of the present state, and gives its path. It changes no later step.
+    ///
+    /// It needs an [output folder](SimulationBuilder::output), and a run that has not ended.
+    pub fn checkpoint(&mut self) -> Result<PathBuf> {
+        let written = self.settle().and_then(|()| self.write_checkpoint());
+        match written {
+            Ok(Some(path)) => Ok(path),
+            Ok(None) => Err(Error::input(
+                "a checkpoint needs an output folder, and a run that has not ended",
+            )),
+            Err(error) => self.end(Err(error)).map(|()| PathBuf::new()),
         }
-        result
+    }
+
+    /// Closes the files.
+    fn end(&mut self, result: Result<()>) -> Result<()> {
+        let closed =
+            self.archive.take().map_or(Ok(()), |mut archive| archive.recorder.writer.close());
+        self.outcome.insert(result.and(closed)).clone()
     }
 
     /// Whether the run has ended, at the case's stop time or number of steps.
@@ -123,18 +156,29 @@ impl Simulation {
         if self.hardware.is_gpu() { Backend::Gpu } else { Backend::Cpu }
     }
 
-    /// A copy of `u`, `v`, `w` or a tracer, without its background, or of anything else that one of
-    /// the case's outputs lists.
+    /// A copy of `u`, `v`, `w` or a tracer, without its background. Any other name must be listed
+    /// by one of the case's outputs that is neither sliced nor averaged over an axis.
     pub fn field(&mut self, name: &str) -> Result<FieldArray> {
         let model = &self.plan.model;
-        let names = || model.quantities().map(|quantity| model.name(quantity));
-        let field = names().position(|known| known == name).ok_or_else(|| {
-            Error::input(format!("unknown field `{name}`")).suggest(name, names())
-        })?;
-        self.solver.start_copy(field)?;
-        let coordinates = [X, Y, Z]
-            .map(|axis| model.grid.coordinates(Location::along(model.stagger(field), axis), axis));
-        Ok(FieldArray::new(self.solver.finish_copy(field)?, coordinates))
+        let is_whole = |extract: &&Extract| extract.selections == [Selection::Whole; 3];
+        let is_wanted = |extract: &Extract| is_whole(&extract) && extract.quantity.name == name;
+        let (values, points) =
+            if let Some(field) = model.fields.iter().position(|field| field.name == name) {
+                (self.solver.read_field(field)?, Location::of(field).stagger())
+            } else if let Some(number) = model.extracts.iter().position(is_wanted) {
+                let mut values = vec![0.0; model.extracts[number].length(&model.grid)];
+                self.solver.start_extract(number, Sampling::Snapshot)?;
+                self.solver.finish_extract(number, ValuesMut::F64(&mut values))?;
+                (values, model.extracts[number].quantity.points)
+            } else {
+                let listed =
+                    model.extracts.iter().filter(is_whole).map(|extract| &extract.quantity.name);
+                let names = model.fields.iter().map(|field| &field.name).chain(listed);
+                return Err(Error::input(format!("unknown field `{name}`")).suggest(name, names));
+            };
+        let coordinates =
+            [X, Y, Z].map(|axis| model.grid.coordinates(Location::along(points, axis), axis));
+        Ok(FieldArray::new(values, coordinates))
     }
 
     /// Removes the divergence from the velocity, as each stage does. Not part of the API.
@@ -145,6 +189,15 @@ impl Simulation {
 
     pub(crate) fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// The warnings that have not been taken yet.
+    pub(crate) fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.plan.warnings)
+    }
+
+    pub(crate) fn resumed_from(&self) -> Option<&PathBuf> {
+        self.resumed_from.as_ref()
     }
 
     pub(crate) fn solver(&mut self) -> &mut dyn Solver {
@@ -178,38 +231,79 @@ impl Simulation {
     /// Records and surveys of the current state are started before the step and collected after it
     /// is launched, so that a GPU works on all three at once.
     fn advance(&mut self) -> Result<()> {
+        if self
+            .archive
+            .as_ref()
+            .is_some_and(|archive| archive.is_checkpoint_due(&self.plan, &self.clock))
+        {
+            self.settle()?;
+            self.write_checkpoint()?;
+        }
         let recording =
-            self.recorder.start_records(&self.clock, &self.plan.model, &mut *self.solver)?;
+            self.archive.as_ref().is_some_and(|archive| archive.recorder.is_due(&self.clock));
         let adaptive = self.control.is_adaptive();
-        let checking = recording || self.clock.steps.is_multiple_of(STEPS_BETWEEN_CHECKS);
+        let checking =
+            !adaptive && (recording || self.clock.steps.is_multiple_of(STEPS_BETWEEN_CHECKS));
         if adaptive || checking {
             self.solver.start_survey()?;
         }
+        self.start_records()?;
         if adaptive {
             self.check_health()?;
         }
-        let next = self.next_clock()?;
+        // The state is still worth its records if no step can follow it.
+        let next = self.next_clock().or_else(|error| self.settle().and(Err(error)))?;
+        if let Some(archive) = &mut self.archive {
+            archive.recorder.accumulate(&self.plan, &self.clock, next.dt, &mut *self.solver)?;
+        }
         self.solver.advance(Step { start: self.clock.time, dt: next.dt, end: next.time })?;
-        if checking && !adaptive {
+        if checking {
             self.check_health()?;
         }
-        self.recorder.finish_records(self.clock.time, &self.plan.model, &mut *self.solver)?;
         self.clock = next;
-        Ok(())
+        self.finish_records()
     }
 
-    fn record_last_state(&mut self) -> Result<()> {
-        self.recorder.start_records(&self.clock, &self.plan.model, &mut *self.solver)?;
+    /// Checks the present state, and takes the records that are due.
+    fn settle(&mut self) -> Result<()> {
         self.solver.start_survey()?;
+        self.start_records()?;
         self.check_health()?;
-        self.recorder.finish_records(self.clock.time, &self.plan.model, &mut *self.solver)
+        self.finish_records()
+    }
+
+    fn start_records(&mut self) -> Result<()> {
+        let Self { archive, plan, clock, solver, .. } = self;
+        archive
+            .iter_mut()
+            .try_for_each(|archive| archive.recorder.start_records(plan, clock, &mut **solver))
+    }
+
+    fn finish_records(&mut self) -> Result<()> {
+        let Self { archive, plan, solver, .. } = self;
+        archive
+            .iter_mut()
+            .try_for_each(|archive| archive.recorder.finish_records(plan, &mut **solver))
+    }
+
+    fn write_checkpoint(&mut self) -> Result<Option<PathBuf>> {
+        let Self { archive, plan, clock, solver, .. } = self;
+        archive
+            .as_mut()
+            .map(|archive| archive.write_checkpoint(plan, clock, &mut **solver))
+            .transpose()
     }
 
     fn next_clock(&mut self) -> Result<Clock> {
         let limit = self.control.limit(&self.survey);
-        let event = self.recorder.next_time().min(self.plan.timing.stop.unwrap_or(f64::INFINITY));
         self.plan.check_step_is_bounded(limit.dt)?;
-        let next = self.clock.after_step(limit.dt, event);
+        self.check_last_step(limit);
+        let record = self
+            .archive
+            .as_ref()
+            .map(|archive| archive.recorder.next_time(&self.plan, &self.clock));
+        let event = record.into_iter().chain(self.plan.timing.stop).fold(f64::INFINITY, f64::min);
+        let next = self.clock.after_step(self.control.eased(limit.dt, &self.clock, event), event);
         self.check_progress(limit, &next)?;
         self.plan.model.terms.check_time(&self.plan.model.grid, next.time).map(|()| next)
     }

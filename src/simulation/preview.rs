@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::initial::InitialState;
 use super::preview_gauges;
+use super::saved::checkpoint_bytes;
 use super::step_limit::{StepControl, StepLimit};
 use crate::error::Result;
 use crate::model::{Interval, Location, Model, Output, Plan, X, Y, Z, spread};
@@ -45,13 +46,28 @@ impl Preview {
                     span_in_steps.min((span_in_time / first_step.dt - 1e-9).ceil()) / every as f64
                 }
             };
-            ((intervals + 1e-9) as u64).saturating_add(1)
+            ((intervals + 1e-9) as u64).saturating_add((!output.is_time_mean).into())
         };
         let records: Vec<u64> = plan.outputs.iter().map(count).collect();
-        let disk_bytes = plan.outputs.iter().zip(&records).fold(0_u64, |sum, (output, records)| {
-            let points: usize = output.fields.iter().map(|field| model.points(*field)).sum();
-            sum.saturating_add(records.saturating_mul((points * output.precision.bytes()) as u64))
+        let kept = plan.checkpoints.map_or(0.0, |checkpoints| {
+            let by_time = checkpoints.every.map(|every| span_in_time / every);
+            let by_steps = checkpoints
+                .every_steps
+                .map(|every| span_in_steps.min(span_in_time / first_step.dt) / every as f64);
+            let written: f64 = [by_time, by_steps, checkpoints.every_wall_time.map(|_| 2.0)]
+                .into_iter()
+                .flatten()
+                .sum();
+            written.ceil().clamp(1.0, checkpoints.keep as f64)
         });
+        let in_checkpoints = (kept * checkpoint_bytes(plan, precision) as f64) as u64;
+        let disk_bytes =
+            plan.outputs.iter().zip(&records).fold(in_checkpoints, |sum, (output, records)| {
+                sum.saturating_add(
+                    records
+                        .saturating_mul((output.length(model) * output.precision.bytes()) as u64),
+                )
+            });
         Ok(Self { first_step, stable_step, records, disk_bytes, warnings: initial.into_warnings() })
     }
 }

@@ -87,7 +87,7 @@ impl OnDemand<'_> {
         }
         let [nx, ny, _] = self.model.grid.size;
         let sum = self.model.terms.passes.iter().find_map(|pass| match pass {
-            Pass::Mean { start, routine } if *start == place => {
+            Pass::Mean { start, routine, .. } if *start == place => {
                 Some(self.run(routine, ny / 2, k).result(routine, 0).iter().sum())
             }
             _ => None,

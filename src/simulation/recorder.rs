@@ -1,103 +1,133 @@
-//! Writes each output when it falls due.
+//! Takes each output's records as they fall due, and keeps its time means running.
 
 use super::clock::Clock;
+use super::schedule::Schedule;
 use crate::error::Result;
-use crate::model::{Interval, Model, Plan};
-use crate::output::SnapshotFile;
-use crate::solver::Solver;
+use crate::model::{Output, Plan};
+use crate::output::Writer;
+use crate::solver::{Sampling, Solver};
 
 struct Series {
-    file: SnapshotFile,
-    fields: Vec<usize>,
-    interval: Interval,
-    /// How many records have been started.
-    count: u64,
-    in_progress: bool,
+    schedule: Schedule,
+    /// For a time mean, how much of its window has been summed.
+    duration: f64,
+    /// The start and the end of the record that the solver is computing.
+    in_progress: Option<[f64; 2]>,
 }
 
 pub(super) struct Recorder {
-    start: f64,
+    pub writer: Writer,
+    /// For each of the plan's outputs.
     series: Vec<Series>,
 }
 
 impl Series {
-    fn next_time(&self, start: f64) -> Option<f64> {
-        match self.interval {
-            Interval::Time(every) => Some(start + self.count as f64 * every),
-            Interval::Steps(_) => None,
-        }
-    }
-
-    fn wants(&self, field: usize) -> bool {
-        self.in_progress && self.fields.contains(&field)
+    /// By the trapezoidal rule, what the state owes to the step that led to it.
+    fn weight_from_last_step(&self, clock: &Clock) -> f64 {
+        if self.duration > 0.0 { clock.dt / 2.0 } else { 0.0 }
     }
 }
 
+fn sample(output: &Output, sampling: Sampling, solver: &mut dyn Solver) -> Result<()> {
+    output.extracts.clone().try_for_each(|extract| solver.start_extract(extract, sampling))
+}
+
 impl Recorder {
-    /// `files` is empty, or holds one for each of the plan's outputs.
-    pub fn new(plan: &Plan, files: Vec<SnapshotFile>) -> Self {
-        let series = plan.outputs.iter().zip(files).map(|(output, file)| Series {
-            file,
-            fields: output.fields.clone(),
-            interval: output.interval,
-            count: 0,
-            in_progress: false,
+    /// A resumed run has the `durations` of its time means, and has taken the records that are due.
+    pub fn new(plan: &Plan, writer: Writer, clock: &Clock, durations: Option<&[f64]>) -> Self {
+        let series = plan.outputs.iter().enumerate().map(|(number, output)| {
+            let mut schedule = Schedule::new(output.interval, plan.timing.start);
+            if durations.is_some() || output.is_time_mean {
+                schedule = schedule.after(clock);
+            }
+            let duration = durations.map_or(0.0, |durations| durations[number]);
+            // A time mean that is new to the run waits for a whole window.
+            if output.is_time_mean && duration == 0.0 && schedule.in_window(clock, output.window)[1]
+            {
+                schedule.skip_one();
+            }
+            Series { schedule, duration, in_progress: None }
         });
-        Self { start: plan.timing.start, series: series.collect() }
+        Self { writer, series: series.collect() }
     }
 
-    /// When the next record that goes by time is due, or infinity.
-    pub fn next_time(&self) -> f64 {
-        self.series
-            .iter()
-            .filter_map(|series| series.next_time(self.start))
-            .fold(f64::INFINITY, f64::min)
+    pub fn durations(&self) -> Vec<f64> {
+        self.series.iter().map(|series| series.duration).collect()
     }
 
-    /// Starts to copy the fields of the records that are due, and says whether there are any.
+    /// The next time on which a step must land: a record's, or the start of a window.
+    pub fn next_time(&self, plan: &Plan, clock: &Clock) -> f64 {
+        let times = self.series.iter().zip(&plan.outputs).filter_map(|(series, output)| {
+            let is_waiting =
+                output.is_time_mean && !series.schedule.in_window(clock, output.window)[0];
+            let lead =
+                if is_waiting { output.window.unwrap_or(output.interval.length()) } else { 0.0 };
+            Some(series.schedule.next_time()? - lead)
+        });
+        times.fold(f64::INFINITY, f64::min)
+    }
+
+    pub fn is_due(&self, clock: &Clock) -> bool {
+        self.series.iter().any(|series| series.schedule.is_due(clock))
+    }
+
     pub fn start_records(
         &mut self,
+        plan: &Plan,
         clock: &Clock,
-        model: &Model,
-        solver: &mut dyn Solver,
-    ) -> Result<bool> {
-        for series in &mut self.series {
-            series.in_progress = match series.interval {
-                Interval::Steps(every) => clock.steps.is_multiple_of(every),
-                Interval::Time(_) => {
-                    series.next_time(self.start).is_some_and(|due| clock.has_reached(due))
-                }
-            };
-            series.count += u64::from(series.in_progress);
-        }
-        for field in model.quantities() {
-            if self.series.iter().any(|series| series.wants(field)) {
-                solver.start_copy(field)?;
-            }
-        }
-        Ok(self.series.iter().any(|series| series.in_progress))
-    }
-
-    /// Writes the records that were started at `time`.
-    pub fn finish_records(
-        &mut self,
-        time: f64,
-        model: &Model,
         solver: &mut dyn Solver,
     ) -> Result<()> {
-        for index in model.quantities() {
-            if self.series.iter().any(|series| series.wants(index)) {
-                let values = solver.finish_copy(index)?;
-                let mut wanting = self.series.iter_mut().filter(|series| series.wants(index));
-                wanting
-                    .try_for_each(|series| series.file.write_field(model.name(index), &values))?;
+        for (series, output) in self.series.iter_mut().zip(&plan.outputs) {
+            if !series.schedule.is_due(clock) {
+                continue;
             }
+            let (weight, duration) =
+                (series.weight_from_last_step(clock), std::mem::take(&mut series.duration));
+            let sampling = if duration > 0.0 {
+                Sampling::Close { weight, duration }
+            } else {
+                Sampling::Snapshot
+            };
+            sample(output, sampling, solver)?;
+            let whole = series
+                .schedule
+                .next_time()
+                .map(|_| output.window.unwrap_or(output.interval.length()));
+            series.in_progress = Some([clock.time - whole.unwrap_or(duration), clock.time]);
+            series.schedule = series.schedule.after(clock);
         }
-        let mut started = self.series.iter_mut().filter(|series| series.in_progress);
-        started.try_for_each(|series| series.file.finish_record(time))
+        Ok(())
     }
 
-    pub fn close(&mut self) -> Result<()> {
-        self.series.drain(..).try_for_each(|series| series.file.close())
+    /// Adds the state to each time mean whose window holds the step of `dt` that will follow.
+    pub fn accumulate(
+        &mut self,
+        plan: &Plan,
+        clock: &Clock,
+        dt: f64,
+        solver: &mut dyn Solver,
+    ) -> Result<()> {
+        for (series, output) in self.series.iter_mut().zip(&plan.outputs) {
+            if output.is_time_mean && series.schedule.in_window(clock, output.window)[0] {
+                let weight = series.weight_from_last_step(clock) + dt / 2.0;
+                sample(output, Sampling::Accumulate { weight }, solver)?;
+                series.duration += dt;
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands the records that were started to the writer.
+    pub fn finish_records(&mut self, plan: &Plan, solver: &mut dyn Solver) -> Result<()> {
+        for (number, series) in self.series.iter_mut().enumerate() {
+            let Some(times) = series.in_progress.take() else { continue };
+            self.writer.write(plan, number, times, |variables| {
+                let mut extracts = plan.outputs[number].extracts.clone().zip(variables);
+                extracts.try_for_each(|(extract, values)| {
+                    solver.finish_extract(extract, values.as_mut())
+                })
+            })?;
+        }
+        self.writer.check()
     }
 }

@@ -4,6 +4,7 @@
 //! default CFL number takes up to 1.0 of the first and, when upwinded, 1.2 of the second. The
 //! limits for waves, and for diffusion and forcing, share out the rest.
 
+use super::clock::Clock;
 use crate::model::{DEFAULT_CFL, Gauge, Model, Stepping, X, Y, Z};
 use crate::solver::Survey;
 
@@ -13,6 +14,12 @@ const WAVE_NUMBER: f64 = 0.5;
 const ROTATION_NUMBER: f64 = 0.1;
 /// The most that a step may be, times the fastest rate of decay.
 const DECAY_NUMBER: f64 = 1.2;
+
+/// Where diffusion or stiffness depends on the solution, the state at a step's start may not show
+/// what is to come. The first step is then this share of its limit,
+const FIRST_SHARE: f64 = 1e-4;
+/// and each may be at most this many times the one before.
+const FASTEST_GROWTH: f64 = 1.25;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StepLimit {
@@ -37,6 +44,24 @@ pub(crate) struct StepControl {
     /// Of each field, from its constant diffusivities.
     diffusion_rates: Vec<f64>,
     gauges: Vec<Gauge>,
+    is_nonlinear: bool,
+    wave_share: f64,
+}
+
+/// The most that ω² − f² can be, as a share of the buoyancy gradient. On cells much wider than the
+/// box is deep, every wave is nearly flat, and so slow.
+fn wave_share(model: &Model) -> f64 {
+    let grid = &model.grid;
+    let wavenumbers =
+        [X, Y].map(|axis| if grid.is_flat(axis) { 0.0 } else { 2.0 / grid.spacing(axis) });
+    let horizontal = wavenumbers[X].hypot(wavenumbers[Y]);
+    let steepness = horizontal / horizontal.hypot(2.0 / grid.length(Z));
+    // The floor keeps N dt within RK3's own limit.
+    if steepness < 0.5 && model.physics.upward[Z].abs() == 1.0 {
+        steepness.max(1.0 / 9.0)
+    } else {
+        1.0
+    }
 }
 
 impl StepControl {
@@ -52,6 +77,8 @@ impl StepControl {
             rotation: model.physics.fastest_rotation,
             diffusion_rates: rates.collect(),
             gauges: model.terms.gauges.clone(),
+            is_nonlinear: model.terms.is_nonlinear,
+            wave_share: wave_share(model),
         }
     }
 
@@ -69,6 +96,23 @@ impl StepControl {
         }
     }
 
+    /// Whether the step adapts to diffusion or stiffness that depends on the solution.
+    pub fn is_nonlinear(&self) -> bool {
+        self.is_nonlinear && self.is_adaptive()
+    }
+
+    /// The `limit`, or less while the steps are still growing toward it.
+    pub(super) fn eased(&self, limit: f64, clock: &Clock, event: f64) -> f64 {
+        match clock.steps {
+            _ if !self.is_nonlinear() => limit,
+            0 => {
+                let least = 1e-12 * clock.time.abs();
+                (FIRST_SHARE * limit.min(event - clock.time)).max(least).min(limit)
+            }
+            _ => limit.min(FASTEST_GROWTH * clock.allowed_dt),
+        }
+    }
+
     /// The step that would be safe, if a fixed step is so far above it that the run may blow up.
     pub fn exceeded_limit(&self, survey: &Survey) -> Option<StepLimit> {
         let Stepping::Fixed { dt } = self.stepping else { return None };
@@ -83,7 +127,7 @@ impl StepControl {
         };
         // No inertia-gravity wave, and no overturning, is faster than this.
         let gradient = survey.buoyancy_gradient + reading(Gauge::BuoyancyGradient);
-        let frequency = (self.rotation.powi(2) + gradient).sqrt();
+        let frequency = (self.rotation.powi(2) + self.wave_share * gradient).sqrt();
         // Still water has no other limit, and forcing must not carry it past the two above.
         let to_speed = (cfl / reading(Gauge::Acceleration)).sqrt();
         let to_waves = (WAVE_NUMBER.powi(2) / reading(Gauge::Steepening)).cbrt();

@@ -200,10 +200,13 @@ fn smagorinsky_has_the_right_factors_of_two(backend: Backend) {
 fn the_step_heeds_an_eddy_viscosity(backend: Backend) {
     let case = with(sheared(), &[("closure.0.constant", "1.6"), ("fields.b", "{}")]);
     let diffusivity = 2.0 * 2.56e-2;
-    let simulation = run(&case, backend, Precision::F64);
+    let mut simulation = run(&with(case, &[("time.steps", "50")]), backend, Precision::F64);
+    // The shear is steady. The steps grow from 1e-4 of their limit, by a quarter each.
+    let steps: f64 = (0..50).map(|n| (1e-4 * 1.25_f64.powi(n)).min(1.0)).sum();
     approx::assert_relative_eq!(
         simulation.time(),
-        1.2 / (12.0 * diffusivity),
-        max_relative = 1e-12
+        steps * 1.2 / (12.0 * diffusivity),
+        max_relative = 1e-10
     );
+    assert!(error_along(2, &simulation.field("u").unwrap(), |z| 0.01 * z) < 1e-15);
 }

@@ -1,8 +1,5 @@
 //! The commands, as users call them.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
-
 use halocline::Backend;
 
 use crate::support::*;
@@ -34,8 +31,10 @@ fn run_writes_what_check_predicts(backend: Backend) {
     let path = folder.path().join("eady/snapshots.nc");
     assert_eq!(read_variable(&path, "time"), [0.0, 86_400.0, 172_800.0]);
     assert_eq!(report["outputs"][0]["records"], 3);
-    let stored: usize =
-        ["u", "v", "w", "b"].iter().map(|name| 4 * read_variable(&path, name).len()).sum();
+    let stored: usize = ["vorticity_z", "u", "v", "w", "b"]
+        .iter()
+        .map(|name| 4 * read_variable(&path, name).len())
+        .sum();
     assert_eq!(report["disk_bytes"], stored);
 }
 
@@ -131,30 +130,6 @@ fn every_listed_example_prints_a_valid_case() {
         assert_eq!(halocline(folder.path(), &["check", "printed.toml"]).status, 0);
     }
     halocline(folder.path(), &["example", "edy"]).assert_failed(2, &["did you mean `eady`"]);
-}
-
-#[test]
-fn an_interrupted_run_leaves_whole_records() {
-    let folder = tempfile::tempdir().unwrap();
-    let endless = [
-        "--backend=cpu",
-        "--set=time={ dt = 1, steps = 1e6 }",
-        "--set=output.snapshots.every_steps=1",
-    ];
-    let mut child = command(folder.path(), &[&["run"], &SMALL[..2], &endless].concat())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().contains("step 1,")));
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    let finished = child.wait_with_output().unwrap();
-    assert_eq!(finished.status.code(), Some(1));
-    let path = folder.path().join("eady/snapshots.nc");
-    let records = read_variable(&path, "time").len();
-    assert!(String::from_utf8(finished.stderr).unwrap().contains(&format!("(step {records})")));
-    assert!(largest(read_variable(&path, "b")) < 1.0);
 }
 
 fn bench_measures_what_it_is_asked_to(backend: Backend) {

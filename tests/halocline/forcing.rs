@@ -8,6 +8,7 @@ on_both_backends!(
     a_singularity_stops_the_run_and_is_named,
     stiff_forcing_stays_stable_in_still_water,
     forcing_from_rest_does_not_outrun_the_step,
+    stiffness_that_is_yet_to_come_is_not_leapt_over,
 );
 
 const COLUMN: &str = "grid = { size = [4, 4, 4], x = [0, 4], y = [0, 4], z = [-4, 0] }\n";
@@ -63,18 +64,60 @@ fn forcing_from_rest_does_not_outrun_the_step(backend: Backend) {
     approx::assert_relative_eq!((2.0 * jump).sqrt() * dt, 0.5, max_relative = 1e-12);
 }
 
+/// Each starts with nothing that would limit its step, and must end as it does with short steps.
+fn stiffness_that_is_yet_to_come_is_not_leapt_over(backend: Backend) {
+    let adjustment = "physics.buoyancy = 'c'
+        closure = [{ kind = 'laplacian', diffusivity = 'if(ddz(c) < 0, 0.1, 1e-5)' }]
+        fields.c = { initial = '1e-5 * z', top.flux = 1e-8 }";
+    let bloom = "define.uptake = '2 / hour * N / (N + 0.01) * c'
+        fields.N = { initial = 5, forcing = '0.05 / hour * c - uptake' }
+        fields.c = { initial = 0.01, forcing = 'uptake - 0.05 / hour * c' }";
+    let drag = "fields.c = { forcing = 1e-3, bottom.flux = '-0.1 * c * abs(c)' }";
+    let eddies = "closure = [{ kind = 'smagorinsky', constant = 1 }]
+        fields.u.top.flux = -1e-5
+        fields.c.initial = 'z'";
+    for rest in [adjustment, bloom, drag, eddies] {
+        let case = with(
+            column(rest),
+            &[("time.stop", "4 hours"), ("grid.size", "[1, 1, 4]"), ("grid.x", "[0, 1]")],
+        );
+        let [adaptive, careful] = [case.clone(), with(case, &[("time.dt", "2")])]
+            .map(|case| values(&mut run(&case, backend, Precision::F64), "c"));
+        assert!(relative_error(&adaptive, &careful) < 0.01, "{rest}: {adaptive:?}, {careful:?}");
+    }
+}
+
+#[test]
+fn a_step_that_proves_too_long_gets_one_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let rest = "time.stop = 2000\nfields.c.forcing = '1e-3 - max(c - 1, 0)'";
+    std::fs::write(folder.path().join("case.toml"), format!("{COLUMN}{rest}")).unwrap();
+    let messages = halocline(folder.path(), &["run", "case.toml"]).stderr;
+    assert_eq!(
+        messages.matches("its result may be wrong; set time.max_dt").count(),
+        1,
+        "{messages}"
+    );
+}
+
 #[test]
 fn check_foresees_the_limits_that_formulas_set() {
     let folder = tempfile::tempdir().unwrap();
-    for (rest, cause) in [
-        ("fields.c = { initial = '1 - z', forcing = '-horizontal_mean(c)^2' }", "stiff forcing"),
+    // Where a limit depends on the solution, the first step is only a share of it.
+    for (rest, cause, share) in [
+        (
+            "fields.c = { initial = '1 - z', forcing = '-horizontal_mean(c)^2' }",
+            "stiff forcing",
+            1e-4,
+        ),
         (
             "closure = [{ kind = 'smagorinsky', constant = 2 }]\nfields.u.initial = 'sin(z)'",
             "diffusion",
+            1e-4,
         ),
-        ("closure = [{ kind = 'biharmonic', viscosity = 1 }]", "diffusion"),
-        ("physics.buoyancy = 'T^3'\nfields.T.initial = 'z'", "rotation and stratification"),
-        ("fields.v.forcing = '1 + t'", "the forcing of the velocity"),
+        ("closure = [{ kind = 'biharmonic', viscosity = 1 }]", "diffusion", 1.0),
+        ("physics.buoyancy = 'T^3'\nfields.T.initial = 'z'", "rotation and stratification", 1.0),
+        ("fields.v.forcing = '1 + t'", "the forcing of the velocity", 1.0),
     ] {
         let text = format!("{COLUMN}time.steps = 1\n{rest}");
         std::fs::write(folder.path().join("case.toml"), &text).unwrap();
@@ -82,7 +125,7 @@ fn check_foresees_the_limits_that_formulas_set() {
         assert_eq!(report["first_dt_limited_by"], cause);
         let taken = run(&case(&text), Backend::Cpu, Precision::F64).time();
         approx::assert_relative_eq!(
-            report["first_dt"].as_f64().unwrap(),
+            share * report["first_dt"].as_f64().unwrap(),
             taken,
             max_relative = 1e-12
         );

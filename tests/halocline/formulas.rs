@@ -76,6 +76,7 @@ fn every_function_has_the_same_value_in_a_kernel_as_on_the_host(backend: Backend
         "sign(A) + 2*min(A, 1) + 3*max(A, -1, -0.5) + 4*clamp(A, -1, 0.5) + floor(A) + mod(A, 0.7)",
         "erf(A) + atan2(A, 1 - A) + if(A < 0, A, sqrt(A)) + min(A, 1e300) + 1e-300 * A",
         "(A < 1) + 2*(A <= -1) + 4*(A > 0) + 8*(A >= 2) + 16*(A == 1) + 32*(A != 1)",
+        "asin(A / 3) + 2 * acos(A / 4) + 3 * atan(A)",
         "(A > 0 and A < 2) + 2*(A < -1 or A > 1)",
     ];
     for (precision, epsilon) in PRECISIONS {

@@ -368,9 +368,18 @@ fn a_record_that_is_being_written_is_left_out() {
 #[test]
 fn a_real_run_is_drawn_from_its_folder_without_its_flat_axis() {
     let folder = TempDir::new().unwrap();
-    let run = ["run", "eady", "--backend=cpu", "--set=grid.size=[8,1,4]", "--set=time.stop=1 day"];
-    assert_eq!(halocline(folder.path(), &run).status, 0);
-    let printed = halocline(folder.path(), &["plot", "eady"]).stdout;
+    let run = [
+        "run",
+        "eady",
+        "--backend=cpu",
+        "--set=grid.size=[8,1,4]",
+        "--set=time.stop=1 day",
+        "--plot",
+    ];
+    assert!(
+        halocline(folder.path(), &run).stdout.ends_with("Wrote eady/snapshots_vorticity_z.png\n")
+    );
+    let printed = halocline(folder.path(), &["plot", "eady", "b"]).stdout;
     assert!(printed.starts_with("b, t = 1 day: from "), "{printed}");
     assert!(printed.ends_with("m s-2\nWrote eady/snapshots_b.png\n"), "{printed}");
     let slice = Picture::from_png(&folder.path().join("eady/snapshots_b.png"));

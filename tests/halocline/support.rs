@@ -86,6 +86,24 @@ pub fn read_variable(path: &Path, name: &str) -> Vec<f64> {
     netcdf::open(path).unwrap().variable(name).unwrap().get_values(..).unwrap()
 }
 
+/// The bits of every variable of every output in a folder.
+pub fn records(folder: &Path) -> std::collections::BTreeMap<String, Vec<u64>> {
+    let mut all = std::collections::BTreeMap::new();
+    for entry in folder.read_dir().unwrap().map(Result::unwrap) {
+        if entry.path().extension().is_some_and(|extension| extension == "nc") {
+            for variable in netcdf::open(entry.path()).unwrap().variables() {
+                let bits = variable.get_values::<f64, _>(..).unwrap().into_iter().map(f64::to_bits);
+                all.insert(
+                    format!("{} in {:?}", variable.name(), entry.file_name()),
+                    bits.collect(),
+                );
+            }
+        }
+    }
+    assert!(!all.is_empty());
+    all
+}
+
 pub fn write_hdf5(path: &Path, name: &str, shape: &[usize], values: &[f64]) {
     let file = hdf5::File::append(path).unwrap();
     file.new_dataset::<f64>().shape(shape).create(name).unwrap().write_raw(values).unwrap();

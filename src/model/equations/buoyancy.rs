@@ -34,9 +34,25 @@ impl Equations<'_> {
         match (axis, &self.model.physics.nonlinear_buoyancy) {
             (Z, None) => 0.0.into(),
             // As in the backends, this leaves a stratified fluid exactly at rest.
-            (Z, Some(_)) => self.buoyancy.within(Kind::LevelAnomaly) * upward,
+            (Z, Some(_)) => {
+                (&self.buoyancy - self.buoyancy.within(Kind::LevelDatum)).at([false; 3]) * upward
+            }
             _ => &self.buoyancy * upward,
         }
+    }
+
+    /// The part of the force on w that is left out of its tendency, since the pressure takes it up.
+    pub(super) fn uniform_buoyancy_force(&self) -> Expression {
+        let datum = |stored: &Expression| stored.within(Kind::LevelDatum);
+        let buoyancy = match self.model.physics.nonlinear_buoyancy {
+            Some(_) => datum(&self.buoyancy),
+            None => self
+                .model
+                .buoyant_fields()
+                .map(|(tracer, per)| datum(&mirrored(tracer)) * per)
+                .sum(),
+        };
+        buoyancy * self.model.physics.upward[Z]
     }
 
     /// The change of buoyancy that a `change` of each tracer makes, at a fixed depth. Compression

@@ -7,9 +7,14 @@ use crate::model::{Closure, W, X, Y, Z};
 impl Equations<'_> {
     /// The varying coefficient of the Laplacians that act along `axis`: of those that act along
     /// every axis, or of the others.
-    fn laplacian_coefficient(&self, index: usize, axis: usize, isotropic: bool) -> Expression {
+    pub(super) fn laplacian_coefficient(
+        &self,
+        index: usize,
+        axis: usize,
+        isotropic: bool,
+    ) -> Expression {
         let chosen = self.model.physics.closures.iter().filter_map(|closure| match closure {
-            Closure::Laplacian { axes, coefficients }
+            Closure::Laplacian { axes, coefficients, .. }
                 if axes.contains(&axis) && (axes.len() == 3) == isotropic =>
             {
                 Some(coefficients[index].clone())
@@ -19,7 +24,7 @@ impl Equations<'_> {
         chosen.chain(isotropic.then(|| self.eddies[index].clone())).sum()
     }
 
-    fn biharmonic_coefficient(&self, index: usize) -> Expression {
+    pub(super) fn biharmonic_coefficient(&self, index: usize) -> Expression {
         let chosen = self.model.physics.closures.iter().filter_map(|closure| match closure {
             Closure::Biharmonic { coefficients } => Some(coefficients[index].clone()),
             _ => None,

@@ -1,10 +1,8 @@
 //! The eddy viscosities and diffusivities of large-eddy simulation, at cell centres.
 
-use super::{Equations, field, spacing};
+use super::{AXES, Equations, field, spacing};
 use crate::formula::{Expression, Kind, Operator, Stagger};
 use crate::model::{Closure, Location, W, X, Y, Z};
-
-const AXES: [usize; 3] = [X, Y, Z];
 
 fn pairs() -> impl Iterator<Item = (usize, usize)> {
     AXES.into_iter().flat_map(|i| AXES.map(|j| (i, j)))

@@ -3,6 +3,7 @@
 //! docs/numerics.md states the same equations.
 
 mod buoyancy;
+mod diagnostics;
 mod diffusion;
 mod eddies;
 mod forces;
@@ -10,7 +11,9 @@ mod walls;
 
 use super::terms::Meanings;
 use super::{Location, Model, X, Y, Z};
-use crate::formula::{Expression, Variable};
+use crate::formula::{Boundary, Diagnostic, Expression, Stagger, Variable};
+
+const AXES: [usize; 3] = [X, Y, Z];
 
 pub(super) struct Equations<'a> {
     model: &'a Model,
@@ -30,6 +33,13 @@ fn mirrored(index: usize) -> Expression {
 
 fn spacing(axis: usize) -> Expression {
     Variable::Spacing(axis).into()
+}
+
+/// Where a field's flux along `axis` lies.
+fn flux_points(index: usize, axis: usize) -> Stagger {
+    let mut points = Location::of(index).stagger();
+    points[axis] = !points[axis];
+    points
 }
 
 impl<'a> Equations<'a> {
@@ -67,15 +77,26 @@ impl<'a> Equations<'a> {
     pub fn meanings(&self) -> Meanings {
         let mut meanings = Meanings::default();
         meanings.variables.insert(Variable::EddyViscosity, self.eddies[X].clone());
+        for (diagnostic, ..) in Diagnostic::ALL {
+            meanings
+                .variables
+                .insert(Variable::Diagnostic(diagnostic), self.diagnostic(diagnostic));
+        }
         for field in self.fields() {
             meanings.variables.insert(Variable::Total(field), self.total(field));
             meanings.variables.insert(Variable::EddyDiffusivity(field), self.eddies[field].clone());
             for axis in [X, Y, Z] {
                 let flux = self.whole_flux(field, axis) + self.imposed_flux(field, axis);
-                let mut points = Location::of(field).stagger();
-                points[axis] = !points[axis];
-                meanings.variables.insert(Variable::DiffusiveFlux { field, axis }, flux.at(points));
+
+                meanings.variables.insert(
+                    Variable::DiffusiveFlux { field, axis },
+                    flux.at(flux_points(field, axis)),
+                );
                 for high in [false, true] {
+                    let boundary = Boundary { field, axis, high };
+                    meanings
+                        .variables
+                        .insert(Variable::BoundaryTotal(boundary), self.boundary_total(boundary));
                     let ghost = self.ghost(field, axis, high);
                     meanings.ghosts.extend(ghost.map(|ghost| ((field, axis, high), ghost)));
                 }

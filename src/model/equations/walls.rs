@@ -2,7 +2,7 @@
 //! cells beside it.
 
 use super::{Equations, mirrored, spacing};
-use crate::formula::{Expression, Kind, Variable};
+use crate::formula::{Boundary, Expression, Kind, Variable};
 use crate::model::{ConditionKind, X, Y, Z};
 
 impl Equations<'_> {
@@ -48,6 +48,14 @@ impl Equations<'_> {
 
     pub(super) fn imposed_flux(&self, index: usize, axis: usize) -> Expression {
         self.wall_flux(index, axis, &0.0.into())
+    }
+
+    pub(super) fn boundary_total(
+        &self,
+        boundary @ Boundary { field, axis, high }: Boundary,
+    ) -> Expression {
+        let flux = self.wall_flux(field, axis, &self.whole_flux(field, axis));
+        flux.shifted(axis, if high { 1 } else { -1 }).within(Kind::Tally(boundary))
     }
 
     pub(super) fn wall_source(&self, index: usize) -> Expression {

@@ -11,6 +11,8 @@ use crate::model::{Model, W, X, Y, Z};
 
 /// Growth must be followed closely, where decay need only be stable, so it counts this much more.
 const EXTRA_WEIGHT_OF_GROWTH: f64 = 2.0;
+/// A denominator then loses at most 0.4 of itself in a step.
+const WEIGHT_OF_APPROACH: f64 = 3.0;
 /// A derivative above this is taken for infinite, as that of a root at zero is, and left out.
 const STEEPEST: f64 = 1e30;
 
@@ -41,7 +43,7 @@ pub(super) fn gauges(
     for field in 0..driving.len() {
         gauges.push((
             Gauge::Diffusion(field),
-            lowering.at(&equations.diffusion_rate(field), CENTERS)?,
+            lowering.at(&equations.diffusion_rate(field).larger_branches(), CENTERS)?,
         ));
     }
     gauges.extend((0..).map(Gauge::Stiffness).zip(stiffness(lowering, driving)?));
@@ -88,12 +90,12 @@ fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
     let graph = &mut lowering.graph;
     let mut rates = Vec::new();
     for (own, row) in jacobian.iter().enumerate() {
-        let is_own =
-            |input| matches!(input, Input::Load { array, .. } if array == Array::State(own));
-        let growth = graph.derivative(sources[own], is_own);
+        let growth = graph.derivative(sources[own], is_load_of(own));
         let growth = graph.binary(Max, growth, Graph::ZERO);
         let growth = finite_magnitude(graph, growth);
-        let mut rate = graph.scaled(EXTRA_WEIGHT_OF_GROWTH, growth);
+        let (growth, approach) =
+            (graph.scaled(EXTRA_WEIGHT_OF_GROWTH, growth), approach_to_poles(graph, sources, own));
+        let mut rate = graph.binary(Add, growth, approach);
         for (other, response) in row {
             let back = jacobian[*other].get(&own).copied().unwrap_or(Graph::ZERO);
             let product = graph.binary(Multiply, *response, back);
@@ -103,6 +105,28 @@ fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
         rates.push(rate);
     }
     Ok(rates)
+}
+
+/// How fast the forcing of the tracers drives any denominator in a source toward zero. An uptake such
+/// as N/(N + k) is not stiff until N is nearly gone, and a long step would leap past that.
+fn approach_to_poles(graph: &mut Graph, sources: &[Id], own: usize) -> Id {
+    let mut fastest = Graph::ZERO;
+    for denominator in graph.denominators(sources[own]) {
+        let mut change = Graph::ZERO;
+        for (tracer, source) in sources.iter().enumerate().skip(W + 1) {
+            let derivative = graph.derivative(denominator, is_load_of(tracer));
+            let part = graph.binary(Multiply, derivative, *source);
+            change = graph.binary(Add, change, part);
+        }
+        let rate = graph.binary(Divide, change, denominator);
+        let rate = graph.scaled(-WEIGHT_OF_APPROACH, rate);
+        fastest = graph.binary(Max, fastest, rate);
+    }
+    finite_magnitude(graph, fastest)
+}
+
+fn is_load_of(field: usize) -> impl Fn(Input) -> bool {
+    move |input| matches!(input, Input::Load { array, .. } if array == Array::State(field))
 }
 
 /// For each field, the sum of the magnitudes of something's derivatives by that field's values.

@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::Tally;
 use crate::error::{Error, Result};
 use crate::formula::Operator::{Add, Divide, Multiply, Subtract};
-use crate::formula::{Array, Expression, Graph, Id, Input, Kind, Stagger, Uses, Variable};
+use crate::formula::{
+    Array, Boundary, Expression, Graph, Id, Input, Kind, Stagger, Uses, Variable,
+};
 use crate::model::{Grid, Location, X, Y, Z};
 
 /// How many cells away a formula may read.
@@ -40,8 +43,18 @@ pub(in crate::model) struct Meanings {
 /// Something that is computed over the whole grid before the formulas that read it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Need {
-    Store { array: usize, precise: bool },
-    Mean { start: usize, last: usize },
+    Store {
+        array: usize,
+        precise: bool,
+    },
+    /// For each level up to `last`, or else one for the whole volume.
+    Mean {
+        start: usize,
+        last: Option<usize>,
+    },
+    Pressure {
+        array: usize,
+    },
 }
 
 pub(in crate::model) struct Lowering<'a> {
@@ -50,8 +63,9 @@ pub(in crate::model) struct Lowering<'a> {
     pub lookups: Vec<(Expression, Stagger)>,
     /// Each comes after those that it reads.
     pub(super) needs: Vec<(Need, Id)>,
+    pub(super) tallies: Vec<(Tally, Id)>,
     pub(super) stored_arrays: usize,
-    /// The means come first among the profiles.
+    /// The means and tallies come first among the profiles.
     pub(super) mean_values: usize,
     grid: &'a Grid,
     meanings: &'a Meanings,
@@ -67,6 +81,7 @@ impl<'a> Lowering<'a> {
             graph: Graph::new(),
             lookups: Vec::new(),
             needs: Vec::new(),
+            tallies: Vec::new(),
             stored_arrays: 0,
             mean_values: 0,
             grid,
@@ -155,8 +170,24 @@ impl<'a> Lowering<'a> {
                 let value = self.lower(operand(), point)?;
                 Ok(self.graph.at_index(axis, index - point[axis] as isize / 2, value, Graph::ZERO))
             }
-            Kind::Stored { .. } => self.stored(expression, point, false),
-            Kind::LevelAnomaly => self.stored(operand(), point, true),
+            Kind::VolumeMean => {
+                let share = Expression::from(Variable::Spacing(Z)) / self.grid.length(Z);
+                let root = self.at(&(operand() * share), [false; 3])?;
+                let start = self.mean_of(root, None);
+                Ok(self.graph.input(Input::Mean { start, up: 0, last: 0 }))
+            }
+            Kind::Stored { .. } | Kind::Pressure => {
+                let array = self.array(expression)?;
+                self.mean([false; 3], point, |this, point| Ok(this.load(array, point)))
+            }
+            Kind::Tally(boundary) => self.tally(boundary, operand(), point),
+            Kind::LevelDatum => {
+                let array = self.array(operand())?;
+                self.mean([false; 3], point, |this, point| {
+                    let (up, last) = (point[Z].div_euclid(2), this.last_level(point));
+                    Ok(this.graph.input(Input::Datum { array, up, last }))
+                })
+            }
         }
     }
 
@@ -243,28 +274,33 @@ impl<'a> Lowering<'a> {
         Ok(value)
     }
 
-    fn stored(&mut self, stored: &Expression, point: Point, less_datum: bool) -> Result<Id> {
-        let precise = matches!(stored.kind(), Kind::Stored { precise: true });
-        let root = self.at(&stored.operands()[0], [false; 3])?;
-        let known = self.needs.iter().find_map(|need| match *need {
-            (Need::Store { array, .. }, of) if of == root => Some(array),
-            _ => None,
+    /// The array that holds a tracer, the pressure or a stored formula.
+    fn array(&mut self, held: &Expression) -> Result<Array> {
+        let array = self.stored_arrays;
+        let (need, points) = match *held.kind() {
+            Kind::Variable(Variable::Mirrored(field)) => return Ok(Array::State(field)),
+            Kind::Stored { precise } => (Need::Store { array, precise }, [false; 3]),
+            _ => (Need::Pressure { array }, Location::Face(Z).stagger()),
+        };
+        let root = self.at(&held.operands()[0], points)?;
+        let known = self.needs.iter().filter(|(_, of)| *of == root).find_map(|(known, _)| {
+            match (*known, need) {
+                (Need::Store { array, .. }, Need::Store { .. })
+                | (Need::Pressure { array }, Need::Pressure { .. }) => Some(array),
+                _ => None,
+            }
         });
-        let array = Array::Stored(known.unwrap_or_else(|| {
-            self.needs.push((Need::Store { array: self.stored_arrays, precise }, root));
-            self.stored_arrays += 1;
-            self.stored_arrays - 1
-        }));
-        self.mean([false; 3], point, |this, point| {
-            let value = this.load(array, point);
-            let (up, last) = (point[Z].div_euclid(2), this.last_level(point));
-            let datum = if less_datum {
-                this.graph.input(Input::Datum { array, up, last })
-            } else {
-                Graph::ZERO
+        Ok(Array::Stored(known.unwrap_or_else(|| {
+            // The operand may have taken arrays of its own.
+            let array = self.stored_arrays;
+            let need = match need {
+                Need::Store { precise, .. } => Need::Store { array, precise },
+                _ => Need::Pressure { array },
             };
-            Ok(this.graph.binary(Subtract, value, datum))
-        })
+            self.needs.push((need, root));
+            self.stored_arrays += 1;
+            array
+        })))
     }
 
     fn horizontal_mean(&mut self, operand: &Expression, point: Point) -> Result<Id> {
@@ -272,18 +308,44 @@ impl<'a> Lowering<'a> {
         // Averaging faces to centres first gives those on a wall half a cell.
         let summed = [X, Y, Z].map(|axis| points[axis] && (axis == Z || !self.grid.bounded[axis]));
         let root = self.mean(points, point_of(summed), |this, point| this.lower(operand, point))?;
+        let start = self.mean_of(root, Some(last));
+        Ok(self.graph.input(Input::Mean { start, up: point[Z].div_euclid(2), last }))
+    }
+
+    fn tally(&mut self, boundary: Boundary, flux: &Expression, point: Point) -> Result<Id> {
+        if !self.grid.bounded[boundary.axis] {
+            return Err(Error::input("`boundary_total` needs a wall, but that axis is periodic"));
+        }
+        if [X, Y, Z].into_iter().any(|axis| axis != boundary.axis && point[axis] != 1) {
+            return Err(Error::input(
+                "`boundary_total` lies at cell centres, and cannot be moved along its wall",
+            ));
+        }
+        let known =
+            self.tallies.iter().map(|known| known.0).find(|known| known.boundary == boundary);
+        let tally = known.unwrap_or(Tally::new(self.grid, boundary, self.mean_values));
+        if known.is_none() {
+            self.mean_values += tally.length;
+            let root = self.at(flux, [false; 3])?;
+            self.tallies.push((tally, root));
+        }
+        Ok(self.graph.input(Input::Plane { start: tally.start, strides: tally.strides }))
+    }
+
+    /// Where the means of `root` start among the profiles.
+    fn mean_of(&mut self, root: Id, last: Option<usize>) -> usize {
         let known = self.needs.iter().find_map(|need| match *need {
             (Need::Mean { start, last: its_last }, of) if (of, its_last) == (root, last) => {
                 Some(start)
             }
             _ => None,
         });
-        let start = known.unwrap_or_else(|| {
-            self.needs.push((Need::Mean { start: self.mean_values, last }, root));
-            self.mean_values += last + 1;
-            self.mean_values - (last + 1)
-        });
-        Ok(self.graph.input(Input::Mean { start, up: point[Z].div_euclid(2), last }))
+        known.unwrap_or_else(|| {
+            let start = self.mean_values;
+            self.needs.push((Need::Mean { start, last }, root));
+            self.mean_values += last.unwrap_or(0) + 1;
+            start
+        })
     }
 }
 

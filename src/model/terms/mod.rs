@@ -4,6 +4,7 @@ mod gauges;
 mod lowering;
 mod profiles;
 mod table_ranges;
+mod tally;
 
 pub(crate) use gauges::Gauge;
 pub(super) use lowering::{Lowering, Meanings};
@@ -11,11 +12,12 @@ use lowering::{Need, moved, point_of};
 pub(crate) use profiles::Profiles;
 use table_ranges::TimedLookup;
 pub(super) use table_ranges::check_tables;
+pub(crate) use tally::Tally;
 
 use super::equations::Equations;
-use super::{Grid, Location, Model, X, Y, Z};
+use super::{Grid, Location, Model, Quantity, X, Y, Z};
 use crate::error::{Error, Result};
-use crate::formula::{Array, Graph, Id, Input, Operator, Ranges, Routine};
+use crate::formula::{Array, Graph, Id, Input, Operator, Ranges, Routine, Uses};
 
 /// More would not fit one kernel's registers.
 const MOST_STORED_TOGETHER: usize = 4;
@@ -25,14 +27,36 @@ const MOST_STORED_TOGETHER: usize = 4;
 pub(crate) enum Pass {
     /// Fills a stored array for each result, from the `first` on, and their halos.
     Store { first: usize, precise: bool, routine: Routine },
-    /// Puts each level's mean among the profiles, from `start` on.
-    Mean { start: usize, routine: Routine },
+    /// Puts each level's mean among the profiles, from `start` on, or else the sum of those means.
+    Mean { start: usize, by_level: bool, routine: Routine },
+    /// Solves for the pressure, into a stored array. The routine adds to the tendency of w.
+    Pressure { array: usize, routine: Routine },
 }
 
 impl Pass {
     pub fn routine(&self) -> &Routine {
-        let (Self::Store { routine, .. } | Self::Mean { routine, .. }) = self;
+        let (Self::Store { routine, .. }
+        | Self::Mean { routine, .. }
+        | Self::Pressure { routine, .. }) = self;
         routine
+    }
+
+    fn provides(&self, input: Input) -> bool {
+        match (self, input) {
+            (Self::Mean { start, .. }, Input::Mean { start: read, .. }) => *start == read,
+            (
+                _,
+                Input::Load { array: Array::Stored(read), .. }
+                | Input::Datum { array: Array::Stored(read), .. },
+            ) => match self {
+                Self::Store { first, routine, .. } => {
+                    (*first..first + routine.results.len()).contains(&read)
+                }
+                Self::Pressure { array, .. } => *array == read,
+                Self::Mean { .. } => false,
+            },
+            _ => false,
+        }
     }
 }
 
@@ -47,10 +71,17 @@ pub(crate) struct Terms {
     pub sources: Option<Routine>,
     /// For each field and axis, what adds to the flux through any low side that is no wall.
     pub fluxes: Vec<[Option<Routine>; 3]>,
+    /// Each with its flux.
+    pub tallies: Vec<(Tally, Routine)>,
     pub gauges: Vec<Gauge>,
     /// A result for each gauge.
     pub readings: Option<Routine>,
-    pub diagnostics: Vec<Routine>,
+    /// What is summed for each of the model's extracts.
+    pub extracts: Vec<Routine>,
+    /// For each extract, the passes that serve output and that it rests on.
+    pub passes_for: Vec<Vec<usize>>,
+    /// Whether some diffusion or stiffness depends on the solution.
+    pub is_nonlinear: bool,
     /// Whether a term that is stepped depends on time.
     pub is_unsteady: bool,
     /// How far past the sides the routines read.
@@ -94,19 +125,25 @@ impl Terms {
             sources.push(lowering.graph.binary(Operator::Add, driving[index], force?));
         }
         let gauges = gauges::gauges(model, &equations, lowering, &driving)?;
+        let is_nonlinear = gauges.iter().any(|(gauge, root)| {
+            matches!(gauge, Gauge::Diffusion(_) | Gauge::Stiffness(_))
+                && lowering.graph.uses(*root).any_of(Uses::STATE)
+        });
         let (gauges, readings): (Vec<Gauge>, Vec<Id>) =
             gauges.into_iter().filter(|gauge| gauge.1 != Graph::ZERO).unzip();
         let readings = restricted(&mut lowering.graph, &readings, cells.clone());
         let stage_needs = lowering.needs.len();
-        let mut diagnostics = Vec::new();
-        for diagnostic in &model.diagnostics {
-            let root = lowering.at(&diagnostic.formula.expression, diagnostic.points);
-            let root = root.map_err(|error| error.at(&diagnostic.formula.span))?;
-            diagnostics.push(restricted(
-                &mut lowering.graph,
-                &[root],
-                grid.ranges(diagnostic.points),
-            ));
+        let mut extracts = Vec::new();
+        for extract in &model.extracts {
+            let Quantity { points, formula, .. } = &extract.quantity;
+            let root = lowering
+                .at(&extract.summand(grid), *points)
+                .map_err(|error| error.at(&formula.span))?;
+            extracts.push(restricted(&mut lowering.graph, &[root], extract.ranges(grid)));
+        }
+        let mut tallies = Vec::new();
+        for (tally, root) in lowering.tallies.clone() {
+            tallies.push((tally, restricted(&mut lowering.graph, &[root], tally.cells(grid))));
         }
         lowering.check_size()?;
         let (for_stages, for_output) = lowering.needs.split_at(stage_needs);
@@ -122,7 +159,9 @@ impl Terms {
             sources: unless_zero((sources, cells)),
             fluxes: fluxes.into_iter().map(|axes| axes.map(&mut unless_zero)).collect(),
             readings: unless_zero(readings),
+            tallies: tallies.into_iter().map(|(tally, roots)| (tally, routine(roots))).collect(),
             gauges,
+            is_nonlinear,
             stored_arrays: lowering.stored_arrays,
             stage_passes: for_stages.len(),
             timed_lookups: check_tables(&lowering.lookups, grid)?,
@@ -131,8 +170,10 @@ impl Terms {
         terms.add_passes(for_stages, grid, graph, &mut profiles);
         terms.is_unsteady = !profiles.unsteady.is_empty();
         terms.add_passes(for_output, grid, graph, &mut profiles);
-        for (roots, ranges) in diagnostics {
-            terms.diagnostics.push(profiles.routine(grid, graph, &roots, ranges));
+        for (roots, ranges) in extracts {
+            let routine = profiles.routine(grid, graph, &roots, ranges);
+            terms.passes_for.push(terms.passes_behind(&routine));
+            terms.extracts.push(routine);
         }
         Ok(Self { halo: terms.reach(grid), profiles, ..terms })
     }
@@ -148,9 +189,24 @@ impl Terms {
             let routine = profiles.routine(grid, graph, &roots, ranges);
             self.passes.push(match need {
                 Need::Store { array, precise } => Pass::Store { first: array, precise, routine },
-                Need::Mean { start, .. } => Pass::Mean { start, routine },
+                Need::Mean { start, last } => {
+                    Pass::Mean { start, by_level: last.is_some(), routine }
+                }
+                Need::Pressure { array } => Pass::Pressure { array, routine },
             });
         }
+    }
+
+    /// Of the passes that serve output, those that `routine` reads, or that they do, in order.
+    fn passes_behind(&self, routine: &Routine) -> Vec<usize> {
+        let (mut inputs, mut needed): (Vec<Input>, _) = (routine.inputs().collect(), Vec::new());
+        for (number, pass) in self.passes.iter().enumerate().skip(self.stage_passes).rev() {
+            if inputs.iter().any(|input| pass.provides(*input)) {
+                inputs.extend(pass.routine().inputs());
+                needed.insert(0, number);
+            }
+        }
+        needed
     }
 
     fn reach(&self, grid: &Grid) -> usize {
@@ -158,9 +214,15 @@ impl Terms {
         let fluxes = self.fluxes.iter().flatten().flatten().map(|routine| (routine, [1, 1]));
         let others = (self.passes.iter().map(Pass::routine))
             .chain([&self.sources, &self.readings].into_iter().flatten())
-            .chain(&self.diagnostics)
+            .chain(&self.extracts)
+            .chain(self.tallies.iter().map(|tally| &tally.1))
             .map(|routine| {
-                (routine, [X, Y].map(|axis| routine.ranges[axis].end() + 1 - grid.size[axis]))
+                (
+                    routine,
+                    [X, Y].map(|axis| {
+                        (routine.ranges[axis].end() + 1).saturating_sub(grid.size[axis])
+                    }),
+                )
             });
         let reaches = fluxes.chain(others).flat_map(|(routine, past)| {
             routine.inputs().flat_map(move |input| match input {
@@ -206,8 +268,10 @@ fn group(grid: &Grid, graph: &mut Graph, needs: &[(Need, Id)]) -> Vec<(Need, Roo
     let mut groups: Vec<(Need, Roots)> = Vec::new();
     for &(need, root) in needs {
         let mut ranges = grid.ranges([false; 3]);
-        if let Need::Mean { last, .. } = need {
-            ranges[Z] = 0..=last;
+        match need {
+            Need::Mean { last: Some(last), .. } => ranges[Z] = 0..=last,
+            Need::Pressure { .. } => ranges[Z] = 1..=grid.size[Z] - 1,
+            _ => {}
         }
         let root = graph.restrict(root, &ranges);
         let reads_from = |first: usize| {

@@ -112,7 +112,7 @@ impl Device for Meddler {
     }
 }
 
-/// The bits of every survey and every record of a run.
+/// The bits of every survey and every record of a run, and of u in any checkpoint.
 fn bits(variant: Variant, meddling: Meddling) -> Result<Vec<u64>> {
     let folder = tempfile::tempdir().unwrap();
     let mut simulation = simulation(&case(variant), Meddler::new(meddling), false, folder.path())?;
@@ -127,6 +127,9 @@ fn bits(variant: Variant, meddling: Meddling) -> Result<Vec<u64>> {
         for variable in netcdf::open(folder.path().join(name)).unwrap().variables() {
             values.extend(variable.get_values::<f64, _>(..).unwrap());
         }
+    }
+    if let Ok(file) = hdf5::File::open(folder.path().join("checkpoints/step_0000000007.h5")) {
+        values.extend(file.dataset("u").unwrap().read_raw::<f64>().unwrap());
     }
     Ok(values.into_iter().map(f64::to_bits).collect())
 }
@@ -148,13 +151,11 @@ fn gpu_bits_are_the_same_with_each_stream_delayed() {
 #[ignore = "needs a GPU"]
 fn gpu_delays_expose_each_kind_of_missing_wait() {
     let undisturbed = bits(VARIANTS[1], Meddling::default()).unwrap();
-    for other in [Stream::Reduce, Stream::Copy] {
-        for (waiter, on) in [(Stream::Compute, other), (other, Stream::Compute)] {
-            let meddling =
-                Meddling { delayed: Some(on), dropped: Some((waiter, on)), planted: None };
-            let differs = !bits(VARIANTS[1], meddling).is_ok_and(|bits| bits == undisturbed);
-            assert!(differs, "nothing changed when {waiter:?} did not wait for {on:?}");
-        }
+    let (compute, reduce) = (Stream::Compute, Stream::Reduce);
+    for (waiter, on) in [(compute, reduce), (reduce, compute)] {
+        let meddling = Meddling { delayed: Some(on), dropped: Some((waiter, on)), planted: None };
+        let differs = !bits(VARIANTS[1], meddling).is_ok_and(|bits| bits == undisturbed);
+        assert!(differs, "nothing changed when {waiter:?} did not wait for {on:?}");
     }
 }
 

@@ -16,13 +16,17 @@ type Variant = &'static [(&'static str, &'static str)];
 /// An adaptive step, a fixed one, and formulas that need every kind of pass.
 const VARIANTS: [Variant; 3] = [
     &[("time.cfl", "0.6")],
-    &[("time.dt", "200")],
+    &[("time.dt", "200"), ("checkpoint.every_steps", "7")],
     &[
         ("time.dt", "200"),
         ("fields.d.forcing", "1e-5 * (horizontal_mean(c) - d) * sin(t)"),
         ("closure", "[{ kind = 'smagorinsky' }]"),
         ("define.spread", "c - horizontal_mean(c * eddy_viscosity)"),
-        ("output.tracer.fields", "['spread']"),
+        (
+            "output.tracer",
+            "{ every_steps = 5, fields = ['spread', 'pressure'], mean = ['x'], time_mean = true }",
+        ),
+        ("checkpoint.every_steps", "7"),
     ],
 ];
 

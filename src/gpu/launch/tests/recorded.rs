@@ -219,10 +219,7 @@ fn removing_any_wait_makes_a_race_unless_it_is_redundant() {
     let expected = [
         "None waits for Copy",
         "None waits for Reduce",
-        "Some(Compute) waits for Copy",
         "Some(Compute) waits for Reduce",
-        "Some(Copy) waits for Compute",
-        "Some(Copy) waits for Reduce",
         "Some(Reduce) waits for Compute",
     ];
     assert_eq!(needed.into_iter().collect::<Vec<_>>(), expected);
@@ -230,17 +227,20 @@ fn removing_any_wait_makes_a_race_unless_it_is_redundant() {
 
 #[test]
 fn a_step_allocates_nothing_and_never_stops_the_host_for_the_compute_stream() {
-    for variant in VARIANTS {
+    for (variant, staging) in VARIANTS.into_iter().zip([0, 1, 2]) {
         let (log, set_up) = record(variant);
-        let offence = log[set_up..].iter().find(|entry| {
-            matches!(entry, Entry::Allocation | Entry::Wait { actor: None, on: Stream::Compute })
-        });
-        assert!(offence.is_none(), "{offence:?}");
+        let count = |wanted: fn(&&Entry) -> bool| log[set_up..].iter().filter(wanted).count();
+        assert_eq!(
+            count(|entry| matches!(entry, Entry::Wait { actor: None, on: Stream::Compute })),
+            0
+        );
+        // The first checkpoint takes pinned memory for a field, and for any sums.
+        assert_eq!(count(|entry| matches!(entry, Entry::Allocation)), staging);
     }
 }
 
 #[test]
-fn reductions_and_copies_overlap_the_next_tendencies() {
+fn surveys_and_records_overlap_the_next_tendencies() {
     let (log, set_up) = record(VARIANTS[1]);
     let find = |stream, wanted: &str| {
         let is_it = |entry: &Entry| matches!(entry, Entry::Work { actor, name, .. } if *actor == Some(stream) && name == wanted);
@@ -248,7 +248,7 @@ fn reductions_and_copies_overlap_the_next_tendencies() {
     };
     let before_tendency = &happens_before(&log)[find(Stream::Compute, "tendency_0")];
     assert!(!before_tendency[find(Stream::Reduce, "survey_tiles")]);
-    assert!(!before_tendency[find(Stream::Copy, "download")]);
+    assert!(!before_tendency[find(Stream::Reduce, "extract_0")]);
 }
 
 #[test]

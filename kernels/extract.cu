@@ -1,0 +1,98 @@
+// The variables of outputs. src/cpu/extracts.rs is the Rust twin.
+//
+// A generated `Extract` is a formula, weighted so that a mean is a sum, with the `FIRST` index and
+// the `COUNT` of its points along each axis, and whether that axis is `SUMMED`.
+
+// As `Sampling` in src/solver.rs.
+enum Sampling { SNAPSHOT, ACCUMULATE, CLOSE };
+
+// The results go straight to pinned host memory, so they take none on the device.
+struct Destination {
+  Out<double> sums;
+  Out<real> results;
+  int sampling;
+  double weight, duration;
+
+  void put(Index index, double value) const {
+    if (sampling != SNAPSHOT) {
+      value = sums[index] + weight * value;
+      sums[index] = sampling == ACCUMULATE ? value : 0;
+      value /= duration;
+    }
+    if (sampling != ACCUMULATE) results[index] = value;
+  }
+};
+
+template <typename Extract>
+struct Points {
+  // Along one axis, how many values there are, and how many points go into each.
+  template <int AXIS>
+  static constexpr int VALUES = Extract::SUMMED[AXIS] ? 1 : Extract::COUNT[AXIS];
+  template <int AXIS>
+  static constexpr int TERMS = Extract::COUNT[AXIS] / VALUES<AXIS>;
+
+  static double at(Inputs<> inputs, int i, int j, int k) {
+    constexpr Cell FIRST{Extract::FIRST[X], Extract::FIRST[Y], Extract::FIRST[Z]};
+    double result[1];
+    Extract::evaluate(inputs, {FIRST.i + i, FIRST.j + j, FIRST.k + k}, result);
+    return result[0];
+  }
+};
+
+inline Index thread_number() { return Index(blockIdx.x) * blockDim.x + threadIdx.x; }
+
+// The sum of `count` terms, shared among the lanes of a warp in a fixed order.
+template <typename Term>
+double sum_in_warp(Index count, Term term) {
+  double sum = 0;
+  for (Index n = threadIdx.x % 32; n < count; n += 32) sum += term(n);
+  for (int half = 16; half > 0; half /= 2) sum += __shfl_down_sync(~0u, sum, half);
+  return sum;
+}
+
+// Where x is summed, one warp first sums each row.
+template <typename Extract>
+void sum_along_x(Inputs<> inputs, Out<double> rows) {
+  constexpr Index COLUMNS = Extract::COUNT[X], ROWS = Extract::COUNT[Y], LEVELS = Extract::COUNT[Z];
+  const Index row = thread_number() / 32;
+  if (row >= ROWS * LEVELS) return;
+  const double sum = sum_in_warp(
+      COLUMNS, [&](int i) { return Points<Extract>::at(inputs, i, row % ROWS, row / ROWS); });
+  if (threadIdx.x % 32 == 0) rows[row] = sum;
+}
+
+// One warp for each value where x is summed, and otherwise one thread.
+template <typename Extract>
+void deliver(Inputs<> inputs, In<double> rows, Destination destination) {
+  using Own = Points<Extract>;
+  constexpr bool BY_WARPS = Extract::SUMMED[X];
+  constexpr Index COLUMNS = Own::template VALUES<X>, ROWS = Own::template VALUES<Y>;
+  constexpr Index TERMS_Y = Own::template TERMS<Y>, TERMS = TERMS_Y * Own::template TERMS<Z>;
+  const Index index = thread_number() / (BY_WARPS ? 32 : 1);
+  if (index >= destination.results.array.length) return;
+  const int i = index % COLUMNS, j = index / COLUMNS % ROWS, k = index / COLUMNS / ROWS;
+  double sum = 0;
+  if constexpr (BY_WARPS) {
+    sum = sum_in_warp(
+        TERMS, [&](Index n) { return rows[(k + n / TERMS_Y) * ROWS * TERMS_Y + j + n % TERMS_Y]; });
+    if (threadIdx.x % 32 > 0) return;
+  } else {
+#pragma unroll 4
+    for (Index n = 0; n < TERMS; ++n) sum += Own::at(inputs, i, j + n % TERMS_Y, k + n / TERMS_Y);
+  }
+  destination.put(index, sum);
+}
+
+#define ROW_KERNEL(NAME, EXTRACT)                                                       \
+  extern "C" __global__ void NAME(In<real> state, In<real> stored, In<double> profiles, \
+                                  Out<double> rows) {                                   \
+    sum_along_x<EXTRACT>({state, stored, profiles}, rows);                              \
+  }
+
+#define EXTRACT_KERNEL(NAME, EXTRACT)                                                   \
+  extern "C" __global__ void NAME(In<real> state, In<real> stored, In<double> profiles, \
+                                  In<double> rows, Out<double> sums, Out<real> results, \
+                                  int sampling, double weight, double duration) {       \
+    deliver<EXTRACT>({state, stored, profiles}, rows,                                   \
+                     {sums, results, sampling, weight, duration});                      \
+  }

@@ -1,0 +1,40 @@
+//! The built-in diagnostics. `src/model/equations/diagnostics.rs` says what each one is.
+
+use super::expression::Stagger;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Diagnostic {
+    Pressure,
+    Vorticity(usize),
+    Divergence,
+    KineticEnergy,
+    Dissipation,
+    BuoyancyFlux,
+    Richardson,
+    PotentialVorticity,
+}
+
+impl Diagnostic {
+    /// Each with its name, its long name and its units.
+    pub const ALL: [(Self, &str, &str, &str); 10] = [
+        (Self::Pressure, "pressure", "kinematic pressure", "m2 s-2"),
+        (Self::Vorticity(0), "vorticity_x", "x vorticity", "s-1"),
+        (Self::Vorticity(1), "vorticity_y", "y vorticity", "s-1"),
+        (Self::Vorticity(2), "vorticity_z", "vertical vorticity", "s-1"),
+        (Self::Divergence, "divergence", "divergence of the velocity", "s-1"),
+        (Self::KineticEnergy, "kinetic_energy", "kinetic energy", "m2 s-2"),
+        (Self::Dissipation, "dissipation", "dissipation of kinetic energy", "m2 s-3"),
+        (Self::BuoyancyFlux, "buoyancy_flux", "upward buoyancy flux", "m2 s-3"),
+        (Self::Richardson, "richardson", "gradient Richardson number", "1"),
+        (Self::PotentialVorticity, "potential_vorticity", "Ertel potential vorticity", "s-3"),
+    ];
+
+    /// Where it is computed, and written.
+    pub fn points(self) -> Stagger {
+        match self {
+            Self::Vorticity(along) => [0, 1, 2].map(|axis| axis != along),
+            Self::Richardson => [false, false, true],
+            _ => [false; 3],
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The kernels and buffers that compute the variables of outputs.
+
+use super::assembly::{Assembly, File, embed, plain};
+use super::emit::Formula;
+use super::formulas::Formulas;
+use super::launch::{
+    Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Region, Stream,
+};
+use super::tiling::WARP;
+use crate::error::Result;
+use crate::model::{Model, X, Y, Z};
+use crate::real::Precision;
+use crate::solver::Sampling;
+
+const EXTRACT: [File; 1] = embed!["extract.cu"];
+/// Each unit repeats the cost of the headers, but units are compiled side by side.
+const EXTRACTS_A_UNIT: usize = 4;
+
+pub(super) struct ExtractKernels {
+    /// Sums each row first, where x is averaged.
+    rows: Option<Kernel>,
+    deliver: Kernel,
+}
+
+pub(super) struct Extracts {
+    kernels: Vec<ExtractKernels>,
+    row_sums: Buffer,
+    /// Empty but for time means.
+    pub sums: Vec<Buffer>,
+    pub results: Vec<HostBuffer>,
+}
+
+fn rows_of(model: &Model, number: usize) -> usize {
+    let ranges = &model.terms.extracts[number].ranges;
+    ranges[Y].clone().count() * ranges[Z].clone().count()
+}
+
+impl ExtractKernels {
+    pub fn assemble(assembly: &mut Assembly) -> Vec<Self> {
+        use Parameter::{Integer, Number, Read, Write};
+        let (model, real, mut kernels) = (assembly.model, assembly.precision, Vec::new());
+        let inputs = [Read(real), Read(real), Read(Element::F64)];
+        let rest = [Read(Element::F64), Write(Element::F64), Write(real), Integer, Number, Number];
+        let numbers: Vec<usize> = (0..model.extracts.len()).collect();
+        for unit in numbers.chunks(EXTRACTS_A_UNIT) {
+            let (formulas, macros): (String, String) =
+                unit.iter().map(|n| source(model, *n)).unzip();
+            assembly.add_unit_with(&formulas, &EXTRACT, &macros);
+            for &number in unit {
+                let (extract, program) = (&model.extracts[number], &mut assembly.program);
+                let rows = extract.is_summed_along(X).then(|| {
+                    let parameters = [&inputs[..], &[Write(Element::F64)]].concat();
+                    program.declare(
+                        &format!("extract_{number}_rows"),
+                        &parameters,
+                        plain(WARP * rows_of(model, number)),
+                    )
+                });
+                let shape =
+                    plain(extract.length(&model.grid) * if rows.is_some() { WARP } else { 1 });
+                let deliver = program.declare(
+                    &format!("extract_{number}"),
+                    &[&inputs[..], &rest].concat(),
+                    shape,
+                );
+                kernels.push(Self { rows, deliver });
+            }
+        }
+        kernels
+    }
+}
+
+/// An extract's formula, and the macros that make its kernels.
+fn source(model: &Model, number: usize) -> (String, String) {
+    let (extract, routine) = (&model.extracts[number], &model.terms.extracts[number]);
+    let list = |item: &dyn Fn(usize) -> usize| format!("{{{}, {}, {}}}", item(X), item(Y), item(Z));
+    let constants = format!(
+        "static constexpr int FIRST[3] = {}, COUNT[3] = {}, SUMMED[3] = {};\n",
+        list(&|axis| *routine.ranges[axis].start()),
+        list(&|axis| routine.ranges[axis].clone().count()),
+        list(&|axis| extract.is_summed_along(axis).into()),
+    );
+    let formula =
+        Formula { constants, ..Formula::new(format!("struct Extract{number}"), routine, true) };
+    let mut macros = format!("EXTRACT_KERNEL(extract_{number}, Extract{number})\n");
+    if extract.is_summed_along(X) {
+        macros += &format!("ROW_KERNEL(extract_{number}_rows, Extract{number})\n");
+    }
+    (formula.source(&model.terms.profiles), macros)
+}
+
+impl Extracts {
+    pub fn new(
+        queue: &mut Queue,
+        model: &Model,
+        real: Precision,
+        kernels: Vec<ExtractKernels>,
+    ) -> Result<Self> {
+        let by_rows = kernels.iter().enumerate().filter(|(_, kernels)| kernels.rows.is_some());
+        let most_rows = by_rows.map(|(number, _)| rows_of(model, number)).fold(0, usize::max);
+        let row_sums = queue.allocate("row sums", Element::F64, most_rows)?;
+        let (mut sums, mut results) = (Vec::new(), Vec::new());
+        for extract in &model.extracts {
+            let length = extract.length(&model.grid);
+            let mut own = queue.allocate(
+                "time sums",
+                Element::F64,
+                length * usize::from(extract.is_time_mean),
+            )?;
+            if extract.is_time_mean {
+                queue.upload(&vec![0.0; length], &mut own, Region::flat(length))?;
+            }
+            sums.push(own);
+            results.push(queue.allocate_host(real, length)?);
+        }
+        Ok(Self { kernels, row_sums, sums, results })
+    }
+
+    pub fn start(
+        &mut self,
+        queue: &mut Queue,
+        state: &Buffer,
+        formulas: &Formulas,
+        number: usize,
+        sampling: Sampling,
+    ) -> Result<()> {
+        use Argument::{Integer, Number, Read, Write};
+        let ExtractKernels { rows, deliver } = &self.kernels[number];
+        let (stored, profiles) = (&formulas.stored, &formulas.profiles);
+        if let Some(rows) = rows {
+            let arguments = [Read(state), Read(stored), Read(profiles), Write(&mut self.row_sums)];
+            queue.launch(Stream::Reduce, rows, &arguments)?;
+        }
+        let (kind, weight, duration) = match sampling {
+            Sampling::Snapshot => (0, 0.0, 1.0),
+            Sampling::Accumulate { weight } => (1, weight, 1.0),
+            Sampling::Close { weight, duration } => (2, weight, duration),
+        };
+        let arguments = [
+            Read(state),
+            Read(stored),
+            Read(profiles),
+            Read(&self.row_sums),
+            Write(&mut self.sums[number]),
+            Write(&mut self.results[number].0),
+            Integer(kind),
+            Number(weight),
+            Number(duration),
+        ];
+        queue.launch(Stream::Reduce, deliver, &arguments)
+    }
+}

@@ -1,0 +1,77 @@
+//! What is computed for one variable of an output.
+
+use super::{Formula, Grid, X, Y, Z};
+use crate::formula::{Expression, Kind, Ranges, Stagger, Variable};
+
+/// A field, a definition or a built-in diagnostic, at the points where it is written.
+#[derive(Clone, Debug)]
+pub(crate) struct Quantity {
+    pub name: String,
+    pub long_name: Option<String>,
+    pub units: Option<String>,
+    pub points: Stagger,
+    pub formula: Formula,
+}
+
+/// What an output keeps of one axis.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Selection {
+    Whole,
+    /// The point nearest to this coordinate.
+    Slice(f64),
+    Mean,
+}
+
+#[derive(Debug)]
+pub(crate) struct Extract {
+    pub quantity: Quantity,
+    pub selections: [Selection; 3],
+    pub is_time_mean: bool,
+}
+
+impl Extract {
+    /// The points that are read.
+    pub fn ranges(&self, grid: &Grid) -> Ranges {
+        let mut ranges = grid.ranges(self.quantity.points);
+        for axis in [X, Y, Z] {
+            if let Selection::Slice(coordinate) = self.selections[axis] {
+                let index = grid.nearest(self.quantity.points, axis, coordinate);
+                ranges[axis] = index..=index;
+            }
+        }
+        ranges
+    }
+
+    pub fn is_summed_along(&self, axis: usize) -> bool {
+        self.selections[axis] == Selection::Mean
+    }
+
+    /// How many values there are along x, y and z.
+    pub fn shape(&self, grid: &Grid) -> [usize; 3] {
+        let extent = grid.extent(self.quantity.points);
+        [X, Y, Z]
+            .map(|axis| if self.selections[axis] == Selection::Whole { extent[axis] } else { 1 })
+    }
+
+    pub fn length(&self, grid: &Grid) -> usize {
+        self.shape(grid).iter().product()
+    }
+
+    /// The quantity times its share of each mean, so that a backend only has to add.
+    pub(super) fn summand(&self, grid: &Grid) -> Expression {
+        let one = Expression::from(1.0);
+        let share = |axis: usize| {
+            let width = Expression::from(Variable::Spacing(axis)) / grid.length(axis);
+            let walls = [false, true]
+                .into_iter()
+                .filter(|_| self.quantity.points[axis] && grid.bounded[axis]);
+            width
+                * (&one
+                    - walls.map(|high| one.within(Kind::OnWall { axis, high })).sum::<Expression>()
+                        / 2.0)
+        };
+        let averaged = [X, Y, Z].into_iter().filter(|axis| self.is_summed_along(*axis));
+        averaged
+            .fold(self.quantity.formula.expression.clone(), |product, axis| product * share(axis))
+    }
+}

@@ -1,0 +1,105 @@
+//! All the bytes of an HDF5 file but its chunks of data.
+//!
+//! Appending a record rewrites HDF5's structures in place, in several writes, but leaves earlier
+//! values alone. So putting an image back, and cutting the file to its length, undoes whatever has
+//! been appended since, however far that got.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Image {
+    length: u64,
+    /// In order, each with its offset.
+    pieces: Vec<(u64, Vec<u8>)>,
+}
+
+/// Where the chunks of `datasets` lie, in order.
+pub(super) fn chunks(datasets: &[hdf5::Dataset]) -> hdf5::Result<Vec<Range<u64>>> {
+    let mut chunks = Vec::new();
+    for dataset in datasets.iter().filter(|dataset| dataset.size() > 0) {
+        dataset.chunks_visit(|chunk| {
+            chunks.push(chunk.addr..chunk.addr + chunk.size);
+            0
+        })?;
+    }
+    chunks.sort_by_key(|chunk| chunk.start);
+    Ok(chunks)
+}
+
+impl Image {
+    /// The file must have been flushed.
+    pub(super) fn capture(file: &File, chunks: &[Range<u64>]) -> io::Result<Self> {
+        let (length, mut pieces, mut start) = (file.metadata()?.len(), Vec::new(), 0);
+        for chunk in chunks.iter().chain([&(length..length)]) {
+            if chunk.start > start {
+                let mut bytes = vec![0; (chunk.start - start) as usize];
+                file.read_exact_at(&mut bytes, start)?;
+                pieces.push((start, bytes));
+            }
+            start = chunk.end;
+        }
+        Ok(Self { length, pieces })
+    }
+
+    pub(super) fn restore(&self, file: &File) -> io::Result<()> {
+        self.pieces.iter().try_for_each(|(offset, bytes)| file.write_all_at(bytes, *offset))?;
+        file.set_len(self.length)
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.1.len()).sum()
+    }
+
+    /// Whether `file` could have grown from this, rather than been put in its place. Appending
+    /// changes few bytes.
+    pub(super) fn resembles(&self, file: &File) -> bool {
+        let (mut same, mut all) = (0_usize, 0);
+        for (offset, bytes) in &self.pieces {
+            let mut found = vec![0; bytes.len()];
+            file.read_exact_at(&mut found, *offset).ok();
+            let telling = bytes.iter().zip(found).filter(|(byte, _)| **byte != 0);
+            telling.for_each(|(byte, found)| {
+                (same, all) = (same + usize::from(*byte == found), all + 1)
+            });
+        }
+        4 * same >= 3 * all && file.metadata().is_ok_and(|file| file.len() >= self.length)
+    }
+
+    /// Whether a file with these `chunks` has data wherever this one had.
+    pub(super) fn is_ancestor_of(&self, chunks: &[Range<u64>]) -> bool {
+        let earlier = chunks.iter().filter(|chunk| chunk.end <= self.length);
+        let is_clear = |chunk: &Range<u64>| {
+            let before = &self.pieces[..self.pieces.partition_point(|piece| piece.0 < chunk.end)];
+            before.last().is_none_or(|(offset, bytes)| offset + bytes.len() as u64 <= chunk.start)
+        };
+        let shared: u64 =
+            earlier.filter(|chunk| is_clear(chunk)).map(|chunk| chunk.end - chunk.start).sum();
+        shared + self.size() as u64 == self.length
+    }
+
+    /// The length, and then each piece's offset, size and bytes. Numbers are little-endian u64.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut encoded = self.length.to_le_bytes().to_vec();
+        for (offset, bytes) in &self.pieces {
+            encoded.extend([*offset, bytes.len() as u64].map(u64::to_le_bytes).as_flattened());
+            encoded.extend(bytes);
+        }
+        encoded
+    }
+
+    pub fn decode(mut encoded: &[u8]) -> Option<Self> {
+        let (length, mut pieces) = (take_number(&mut encoded)?, Vec::new());
+        while !encoded.is_empty() {
+            let (offset, size) = (take_number(&mut encoded)?, take_number(&mut encoded)?);
+            pieces.push((offset, encoded.split_off(..size as usize)?.to_vec()));
+        }
+        Some(Self { length, pieces })
+    }
+}
+
+pub(super) fn take_number(bytes: &mut &[u8]) -> Option<u64> {
+    Some(u64::from_le_bytes(bytes.split_off(..size_of::<u64>())?.try_into().ok()?))
+}

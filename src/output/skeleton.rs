@@ -1,0 +1,226 @@
+//! Writes an output file that has no records yet: NetCDF-4, by the CF conventions.
+
+use std::path::Path;
+
+use netcdf::{FileMut, Options, VariableMut};
+use sha2::{Digest, Sha256};
+
+use super::records::Outcome;
+use super::{Provenance, space};
+use crate::formula::{Kind, Variable};
+use crate::model::{AXIS_NAMES, Extract, Location, Output, Plan, Selection, X, Y, Z};
+use crate::real::Precision;
+
+/// Raised when a reader of the earlier layout would misread the new one.
+const FORMAT_VERSION: i32 = 1;
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Chunks are whole rows, up to about this many values.
+const CHUNK_VALUES: usize = 1 << 19;
+/// Records that are smaller than this share a chunk.
+const LEAST_CHUNK_VALUES: usize = 512;
+
+pub(super) struct Skeleton<'a> {
+    pub plan: &'a Plan,
+    pub output: &'a Output,
+    pub provenance: &'a Provenance,
+    pub changes: &'a [String],
+}
+
+/// The same for two outputs only if the records of one can follow those of the other.
+pub(crate) fn layout_id(plan: &Plan, output: &Output) -> i32 {
+    let mut text =
+        format!("{} {} {}", output.precision, output.compress, plan.epoch.as_deref().unwrap_or(""));
+    if output.is_time_mean {
+        text += &format!(" mean {} {}", output.interval.length(), output.window.unwrap_or(0.0));
+    }
+    for extract in output.extracts(&plan.model) {
+        text += &format!(" {}", extract.quantity.name);
+        for (axis, range) in extract.ranges(&plan.model.grid).iter().enumerate() {
+            let (on_face, is_mean) = (extract.quantity.points[axis], extract.is_summed_along(axis));
+            text += &format!(" {on_face} {is_mean} {} {}", range.start(), range.end());
+        }
+    }
+    short_hash(&text)
+}
+
+pub(super) fn short_hash(text: &str) -> i32 {
+    let digest = Sha256::digest(text);
+    i32::from_le_bytes(std::array::from_fn(|byte| digest[byte]))
+}
+
+fn put_all(variable: &mut VariableMut, attributes: &[(&str, &str)]) -> netcdf::Result<()> {
+    attributes.iter().try_for_each(|(name, value)| variable.put_attribute(name, *value).map(drop))
+}
+
+impl Skeleton<'_> {
+    /// A checkpoint will know the file by its `id`.
+    pub fn write(&self, path: &Path, id: i32) -> Outcome {
+        hdf5::silence_errors(true);
+        let coordinates = 16 * self.plan.model.grid.size.iter().sum::<usize>();
+        space::check_room(
+            path,
+            (coordinates + self.plan.text.len() + 4096 * self.output.extracts.len()) as u64,
+        )?;
+        // NetCDF rewrites some relative paths.
+        let mut file = netcdf::create_with(std::path::absolute(path)?, Options::NETCDF4)?;
+        for (name, value) in [("Conventions", "CF-1.8"), ("title", &self.plan.title)] {
+            file.add_attribute(name, value)?;
+        }
+        for (name, value) in self.attributes_of_run() {
+            file.add_attribute(name, value)?;
+        }
+        file.add_attribute("format_version", FORMAT_VERSION)?;
+        file.add_attribute("file_id", id)?;
+        self.define_time(&mut file)?;
+        [X, Y, Z].into_iter().try_for_each(|axis| self.define_axis(&mut file, axis))?;
+        self.extracts().iter().try_for_each(|extract| self.define_variable(&mut file, extract))?;
+        Ok(file.close()?)
+    }
+
+    /// The global attributes that a resumed run may change.
+    pub fn attributes_of_run(&self) -> [(&'static str, String); 7] {
+        [
+            ("source", format!("Halocline {VERSION}")),
+            ("halocline_version", VERSION.into()),
+            ("history", [&["started by halocline".into()], self.changes].concat().join("\n")),
+            ("backend", self.provenance.backend.into()),
+            ("hardware", self.provenance.hardware.clone()),
+            ("precision", self.provenance.precision.to_string()),
+            ("case", self.plan.text.clone()),
+        ]
+    }
+
+    fn extracts(&self) -> &[Extract] {
+        self.output.extracts(&self.plan.model)
+    }
+
+    fn define_time(&self, file: &mut FileMut) -> netcdf::Result<()> {
+        file.add_unlimited_dimension("time")?;
+        let mut time = file.add_variable::<f64>("time", &["time"])?;
+        time.set_chunking(&[LEAST_CHUNK_VALUES])?;
+        put_all(&mut time, &[("long_name", "time"), ("axis", "T")])?;
+        match &self.plan.epoch {
+            Some(epoch) => {
+                let units = format!("seconds since {epoch}");
+                put_all(
+                    &mut time,
+                    &[
+                        ("standard_name", "time"),
+                        ("units", &units),
+                        ("calendar", "proleptic_gregorian"),
+                    ],
+                )
+            }
+            None => put_all(&mut time, &[("units", "s")]),
+        }?;
+        if self.output.is_time_mean {
+            time.put_attribute("bounds", "time_bounds")?;
+            file.add_dimension("time_ends", 2)?;
+            file.add_variable::<f64>("time_bounds", &["time", "time_ends"])?
+                .set_chunking(&[LEAST_CHUNK_VALUES / 2, 2])?;
+        }
+        Ok(())
+    }
+
+    /// An axis that is sliced or averaged keeps a scalar coordinate.
+    fn define_axis(&self, file: &mut FileMut, axis: usize) -> netcdf::Result<()> {
+        let (grid, selection) = (&self.plan.model.grid, self.extracts()[0].selections[axis]);
+        for (location, points) in [(Location::Center, "centres"), (Location::Face(axis), "faces")] {
+            let (name, all) = (location.dimension(axis), grid.coordinates(location, axis));
+            let mut long_name = format!("{} of cell {points}", AXIS_NAMES[axis]);
+            let is_used = self.extracts().iter().any(|extract| coordinate(extract, axis) == name);
+            let values = match selection {
+                Selection::Whole => file.add_dimension(name, all.len()).map(|_| all)?,
+                _ if !is_used => continue,
+                Selection::Slice(place) => vec![all[grid.nearest(location.stagger(), axis, place)]],
+                Selection::Mean => {
+                    long_name = format!("the middle of {}", AXIS_NAMES[axis]);
+                    vec![grid.bounds[axis][0] + grid.length(axis) / 2.0]
+                }
+            };
+            let dimensions = if selection == Selection::Whole { &[name][..] } else { &[] };
+            let mut variable = file.add_variable::<f64>(name, dimensions)?;
+            let standard_name =
+                ["projection_x_coordinate", "projection_y_coordinate", "height"][axis];
+            put_all(
+                &mut variable,
+                &[("long_name", &long_name), ("standard_name", standard_name), ("units", "m")],
+            )?;
+            if axis == Z {
+                variable.put_attribute("positive", "up")?;
+            }
+            // xgcm takes these for the axes of a staggered grid.
+            if selection == Selection::Whole {
+                variable.put_attribute("axis", AXIS_NAMES[axis].to_uppercase())?;
+                if location != Location::Center {
+                    variable.put_attribute("c_grid_axis_shift", -0.5)?;
+                }
+            }
+            variable.put_values(&values, ..)?;
+        }
+        Ok(())
+    }
+
+    fn define_variable(&self, file: &mut FileMut, extract: &Extract) -> netcdf::Result<()> {
+        let (model, quantity) = (&self.plan.model, &extract.quantity);
+        let is_kept = |axis: &usize| extract.selections[*axis] == Selection::Whole;
+        let (kept, dropped): (Vec<usize>, Vec<usize>) = [Z, Y, X].into_iter().partition(is_kept);
+        let names =
+            |axes: &[usize]| axes.iter().map(|axis| coordinate(extract, *axis)).collect::<Vec<_>>();
+        let dimensions = [vec!["time"], names(&kept)].concat();
+        let mut variable = match self.output.precision {
+            Precision::F64 => file.add_variable::<f64>(&quantity.name, &dimensions)?,
+            Precision::F32 => file.add_variable::<f32>(&quantity.name, &dimensions)?,
+        };
+
+        let [nx, ny, nz] = extract.shape(&model.grid);
+        // Even pieces, since the last chunk along an axis takes its full room on disk.
+        let piece = |length: usize, inner: usize| {
+            length.div_ceil((length * inner).div_ceil(CHUNK_VALUES).min(length))
+        };
+        let (pieces, records) =
+            ([nx, piece(ny, nx), piece(nz, nx * ny)], (LEAST_CHUNK_VALUES / (nx * ny * nz)).max(1));
+        variable.set_chunking(
+            &[records].into_iter().chain(kept.iter().map(|axis| pieces[*axis])).collect::<Vec<_>>(),
+        )?;
+        // A compressed chunk that took another record would move, and no image could undo that.
+        if self.output.compress && records == 1 {
+            variable.set_compression(1, true)?;
+        }
+
+        let averaged = [X, Y, Z].into_iter().filter(|axis| extract.is_summed_along(*axis));
+        let space: String = averaged.map(|axis| format!("{}: ", AXIS_NAMES[axis])).collect();
+        let time = if extract.is_time_mean { "time: mean" } else { "time: point" };
+        let methods = if space.is_empty() { time.into() } else { format!("{space}mean {time}") };
+        let (formula, background) = match quantity.formula.expression.kind() {
+            Kind::Variable(Variable::Field(field))
+                if model.fields[*field].name == quantity.name =>
+            {
+                (None, model.fields[*field].background.as_ref())
+            }
+            _ => (Some(quantity.formula.span.text()), None),
+        };
+        let attributes = [
+            ("long_name", Some(quantity.long_name.as_deref().unwrap_or(&quantity.name))),
+            ("units", quantity.units.as_deref()),
+            ("cell_methods", Some(&methods)),
+            ("coordinates", Some(&*names(&dropped).join(" ")).filter(|names| !names.is_empty())),
+            ("formula", formula),
+            ("background", background.map(|background| background.span.text())),
+            ("comment", background.map(|_| "the departure from the background")),
+        ]
+        .map(|(name, value)| (name, value.map(String::from)));
+        let mut given = attributes.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        given.try_for_each(|(name, value)| variable.put_attribute(name, value).map(drop))
+    }
+}
+
+/// The name of an extract's coordinate along `axis`. A mean is the same for faces as for centres.
+fn coordinate(extract: &Extract, axis: usize) -> &'static str {
+    if extract.is_summed_along(axis) {
+        AXIS_NAMES[axis]
+    } else {
+        Location::along(extract.quantity.points, axis).dimension(axis)
+    }
+}

@@ -1,0 +1,135 @@
+//! A thread that writes records, so that the solver need not wait for the disk.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::JoinHandle;
+
+use super::FileMark;
+use super::records::{Record, RecordFile};
+use crate::error::{Error, Result};
+use crate::model::{Model, Output, Plan};
+use crate::real::Values;
+
+/// How many of an output's records may wait to be written. When they do, the solver waits too.
+pub(crate) fn buffered_records(output: &Output, model: &Model) -> usize {
+    ((8 << 20) / (output.length(model) * output.precision.bytes())).clamp(1, 64)
+}
+
+enum Job {
+    Append(usize, Record),
+    Sync(Sender<Vec<FileMark>>),
+}
+
+/// One output's records that are not in use.
+struct Pool {
+    returned: Receiver<Record>,
+    /// How many more may be made.
+    allowance: usize,
+}
+
+pub(crate) struct Writer {
+    pools: Vec<Pool>,
+    /// Gone once the thread has been waited for.
+    running: Option<(Sender<Job>, JoinHandle<Result<()>>)>,
+}
+
+fn work(files: Vec<RecordFile>, jobs: Receiver<Job>, returns: &[Sender<Record>]) -> Result<()> {
+    hdf5::silence_errors(true);
+    let mut files: Vec<_> = files.into_iter().map(Some).collect();
+    let worked = jobs.iter().try_for_each(|job| {
+        match job {
+            Job::Append(output, record) => {
+                files[output] =
+                    files[output].take().map(|file| file.append(&record)).transpose()?;
+                returns[output].send(record).ok();
+            }
+            Job::Sync(reply) => {
+                reply
+                    .send(files.iter_mut().flatten().map(RecordFile::sync).collect::<Result<_>>()?)
+                    .ok();
+            }
+        }
+        Ok(())
+    });
+    // After a failure, the journals stay, and with them the records since the last checkpoint.
+    worked.and_then(|()| files.into_iter().flatten().try_for_each(RecordFile::close))
+}
+
+impl Writer {
+    pub(super) fn start(files: Vec<RecordFile>, plan: &Plan) -> Result<Self> {
+        let pool = |output| {
+            let (back, returned) = channel();
+            (back, Pool { returned, allowance: buffered_records(output, &plan.model) })
+        };
+        let (returns, pools): (Vec<_>, _) = plan.outputs.iter().map(pool).unzip();
+        let (sender, jobs) = channel();
+        let thread = std::thread::Builder::new()
+            .name("writer".into())
+            .spawn(move || work(files, jobs, &returns));
+        let thread =
+            thread.map_err(|error| Error::other(format!("cannot start a thread: {error}")))?;
+        Ok(Self { pools, running: Some((sender, thread)) })
+    }
+
+    /// Has `fill` set the variables of the next record of the plan's `output`, and queues it.
+    pub fn write(
+        &mut self,
+        plan: &Plan,
+        output: usize,
+        [since, time]: [f64; 2],
+        fill: impl FnOnce(&mut [Values]) -> Result<()>,
+    ) -> Result<()> {
+        let pool = &mut self.pools[output];
+        let mut variables = match pool.returned.try_recv() {
+            Ok(record) => record.variables,
+            Err(_) if pool.allowance > 0 => {
+                pool.allowance -= 1;
+                let (output, model) = (&plan.outputs[output], &plan.model);
+                let lengths =
+                    output.extracts(model).iter().map(|extract| extract.length(&model.grid));
+                lengths.map(|length| Values::zeros(output.precision, length)).collect()
+            }
+            Err(_) => pool.returned.recv().map_err(|_| self.failure())?.variables,
+        };
+        fill(&mut variables)?;
+        self.send(Job::Append(output, Record { time, since, variables }))
+    }
+
+    /// Waits until every record is on the disk.
+    pub fn sync(&mut self) -> Result<Vec<FileMark>> {
+        let (reply, marks) = channel();
+        self.send(Job::Sync(reply))?;
+        marks.recv().map_err(|_| self.failure())
+    }
+
+    /// Fails if a record could not be written, without waiting.
+    pub fn check(&mut self) -> Result<()> {
+        if self.running.as_ref().is_some_and(|(_, thread)| thread.is_finished()) {
+            Err(self.failure())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Writes what is queued, and closes the files.
+    pub fn close(&mut self) -> Result<()> {
+        let Some((sender, thread)) = self.running.take() else { return Ok(()) };
+        drop(sender);
+        thread.join().unwrap_or_else(|_| Err(Error::other("the writer of the output has stopped")))
+    }
+
+    fn send(&mut self, job: Job) -> Result<()> {
+        let is_sent = self.running.as_ref().is_some_and(|(sender, _)| sender.send(job).is_ok());
+        if is_sent { Ok(()) } else { Err(self.failure()) }
+    }
+
+    /// Why the thread has ended.
+    fn failure(&mut self) -> Error {
+        self.close().err().unwrap_or_else(|| Error::other("the output files are closed"))
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.close().ok();
+    }
+}

@@ -1,0 +1,216 @@
+//! What a checkpoint holds, and whether a case may go on from it.
+
+use std::collections::BTreeMap;
+
+use super::clock::Clock;
+use crate::error::{Error, Result};
+use crate::human;
+use crate::model::{Grid, Location, Output, Plan, Tally, WALL_NAMES, X, Y, Z};
+use crate::output::{Checkpoint, CheckpointWriter, FileMark, Provenance, layout_id};
+use crate::real::Precision;
+use crate::solver::{Solver, Sums};
+
+// The fields lie at the root, and no field can have a name with a hyphen.
+const CASE: &str = "run-state/case";
+const CHANGES: &str = "run-state/changes";
+const FIELDS: &str = "run-state/fields";
+const SOLVER: &str = "run-state/solver";
+const TABLES: &str = "run-state/tables";
+const GRID: &str = "run-state/grid";
+const TIMES: &str = "run-state/times";
+const COUNTS: &str = "run-state/counts";
+
+fn of_output(output: &Output, name: &str) -> String {
+    format!("run-state/output/{}/{name}", output.name)
+}
+
+fn of_tally(plan: &Plan, Tally { boundary, .. }: Tally) -> String {
+    let wall = WALL_NAMES[boundary.axis][usize::from(boundary.high)];
+    format!("run-state/totals/{}/{wall}", plan.model.fields[boundary.field].name)
+}
+
+/// The sizes, whether each axis has walls, the edges in x and y, and the faces in z.
+fn grid_numbers(grid: &Grid) -> Vec<f64> {
+    let (sizes, walls) = (grid.size.map(|size| size as f64), grid.bounded.map(f64::from));
+    [&sizes[..], &walls, &grid.bounds[X], &grid.bounds[Y], &grid.coordinates(Location::Face(Z), Z)]
+        .concat()
+}
+
+fn field_names(plan: &Plan) -> String {
+    let mut names: Vec<&str> = plan.model.fields.iter().map(|field| &*field.name).collect();
+    names.sort_unstable();
+    names.join(", ")
+}
+
+fn solver_name(provenance: &Provenance) -> String {
+    format!(
+        "Halocline {} on the {} in {}",
+        env!("CARGO_PKG_VERSION"),
+        provenance.backend,
+        provenance.precision
+    )
+}
+
+pub(super) fn checkpoint_bytes(plan: &Plan, precision: Precision) -> u64 {
+    let model = &plan.model;
+    let points: usize = (0..model.fields.len()).map(|field| model.points(field)).sum();
+    (points * precision.bytes() + model.summed_values() * size_of::<f64>() + plan.text.len()) as u64
+}
+
+/// What is saved, besides the solver's arrays.
+pub(super) struct State<'a> {
+    pub plan: &'a Plan,
+    pub provenance: &'a Provenance,
+    pub changes: &'a [String],
+    pub clock: &'a Clock,
+    /// For each output.
+    pub durations: &'a [f64],
+    pub marks: &'a [FileMark],
+}
+
+impl State<'_> {
+    pub fn save(&self, to: &CheckpointWriter, solver: &mut dyn Solver) -> Result<()> {
+        let (plan, model) = (self.plan, &self.plan.model);
+        for (index, field) in model.fields.iter().enumerate() {
+            let ([nx, ny, nz], values) = (model.shape(index), solver.read_field(index)?);
+            if self.provenance.precision == Precision::F64 {
+                to.put(&field.name, &[nz, ny, nx], &values)?;
+            } else {
+                to.put(
+                    &field.name,
+                    &[nz, ny, nx],
+                    &values.iter().map(|value| *value as f32).collect::<Vec<_>>(),
+                )?;
+            }
+        }
+        let texts = [
+            (CASE, plan.text.clone()),
+            (CHANGES, self.changes.iter().map(|line| format!("{line}\n")).collect()),
+            (FIELDS, field_names(plan)),
+            (TABLES, plan.table_digests.join(", ")),
+            (SOLVER, solver_name(self.provenance)),
+        ];
+        texts.iter().try_for_each(|(name, text)| to.put_list(name, text.as_bytes()))?;
+        let (times, counts) = self.clock.to_numbers();
+        to.put_list(GRID, &grid_numbers(&model.grid))?;
+        to.put_list(TIMES, &times)?;
+        to.put_list(COUNTS, &counts)?;
+        for (tally, _) in &model.terms.tallies {
+            to.put_list(&of_tally(plan, *tally), &solver.read_sums(Sums::Tally(*tally))?)?;
+        }
+        for ((output, mark), duration) in plan.outputs.iter().zip(self.marks).zip(self.durations) {
+            to.put_mark(&output.name, mark)?;
+            if *duration > 0.0 {
+                to.put_list(
+                    &of_output(output, "mean"),
+                    &[*duration, layout_id(plan, output).into()],
+                )?;
+                for (extract, name) in output.extracts.clone().zip(output.field_names(model)) {
+                    to.put_list(
+                        &of_output(output, &format!("sums/{name}")),
+                        &solver.read_sums(Sums::TimeMean(extract))?,
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A checkpoint that fits the case.
+pub(super) struct Saved {
+    pub checkpoint: Checkpoint,
+    pub clock: Clock,
+}
+
+impl Saved {
+    pub fn new(checkpoint: Checkpoint, plan: &Plan) -> Result<Self> {
+        let clock = Clock::from_numbers(
+            &checkpoint.get_exactly(TIMES, 6)?,
+            &checkpoint.get_exactly(COUNTS, 2)?,
+        );
+        let (grid, fields) = (checkpoint.get::<f64>(GRID)?, checkpoint.text(FIELDS)?);
+        let own = grid_numbers(&plan.model.grid);
+        let is_close =
+            |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-12 * a.abs().max(plan.model.grid.length(Z));
+        let difference = if grid.len() != own.len() || !grid.iter().zip(&own).all(is_close) {
+            let size: Vec<usize> = grid.iter().take(3).map(|size| *size as usize).collect();
+            format!("has another grid, of {} cells", human::shape(&size))
+        } else if fields != field_names(plan) {
+            format!("has the fields {fields}, but the case has {}", field_names(plan))
+        } else if clock.start != plan.timing.start {
+            format!("is of a run that started at {} s", clock.start)
+        } else {
+            return Ok(Self { checkpoint, clock });
+        };
+        Err(Error::input(format!("cannot resume: {} {difference}", checkpoint.path.display()))
+            .help("to branch from it, run in another folder with initial = { file = ..., variable = ... }"))
+    }
+
+    /// How much of an output's window has been summed, if the sums still apply.
+    fn duration(&self, output: &Output, plan: &Plan) -> Option<f64> {
+        let mean = self.checkpoint.get_exactly::<f64>(&of_output(output, "mean"), 2).ok()?;
+        (mean[1] == f64::from(layout_id(plan, output))).then_some(mean[0])
+    }
+
+    pub fn durations(&self, plan: &Plan) -> Vec<f64> {
+        plan.outputs.iter().map(|output| self.duration(output, plan).unwrap_or(0.0)).collect()
+    }
+
+    pub fn load(&self, plan: &Plan, solver: &mut dyn Solver) -> Result<()> {
+        let model = &plan.model;
+        for (index, field) in model.fields.iter().enumerate() {
+            solver.load(index, &self.checkpoint.get_exactly(&field.name, model.points(index))?)?;
+        }
+        for (tally, _) in &model.terms.tallies {
+            let name = of_tally(plan, *tally);
+            if self.checkpoint.has(&name) {
+                solver.load_sums(
+                    Sums::Tally(*tally),
+                    &self.checkpoint.get_exactly(&name, tally.length)?,
+                )?;
+            }
+        }
+        for output in plan.outputs.iter().filter(|output| self.duration(output, plan).is_some()) {
+            for (number, extract) in output.extracts.clone().zip(output.extracts(model)) {
+                let name = of_output(output, &format!("sums/{}", extract.quantity.name));
+                solver.load_sums(
+                    Sums::TimeMean(number),
+                    &self.checkpoint.get_exactly(&name, extract.length(&model.grid))?,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A line for each change since the run's first start, up to this one.
+    pub fn changes(&self, plan: &Plan, provenance: &Provenance) -> Result<Vec<String>> {
+        let [mut before, mut now] = [&self.checkpoint.text(CASE)?, &plan.text].map(|case| {
+            let mut keys = BTreeMap::new();
+            flatten("", &case.parse::<toml::Table>().unwrap_or_default(), &mut keys);
+            keys
+        });
+        before.insert("the solver".into(), self.checkpoint.text(SOLVER)?);
+        now.insert("the solver".into(), solver_name(provenance));
+        before.insert("the data in the tables".into(), self.checkpoint.text(TABLES)?);
+        now.insert("the data in the tables".into(), plan.table_digests.join(", "));
+        let mut lines: Vec<String> =
+            self.checkpoint.text(CHANGES)?.lines().map(String::from).collect();
+        let keys: std::collections::BTreeSet<&String> = before.keys().chain(now.keys()).collect();
+        for key in keys.into_iter().filter(|key| before.get(*key) != now.get(*key)) {
+            let [was, is] =
+                [&before, &now].map(|keys| keys.get(key).map_or("unset", String::as_str));
+            lines.push(format!("at t = {} s, {key} changed from {was} to {is}", self.clock.time));
+        }
+        Ok(lines)
+    }
+}
+
+fn flatten(prefix: &str, table: &toml::Table, keys: &mut BTreeMap<String, String>) {
+    for (key, value) in table {
+        match value {
+            toml::Value::Table(inner) => flatten(&format!("{prefix}{key}."), inner, keys),
+            _ => drop(keys.insert(format!("{prefix}{key}"), value.to_string().replace('\n', " "))),
+        }
+    }
+}
