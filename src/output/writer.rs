@@ -17,6 +17,8 @@ pub(crate) fn buffered_records(output: &Output, model: &Model) -> usize {
 enum Job {
     Append(usize, Record),
     Sync(Sender<Vec<FileMark>>),
+    /// Ends the work, as a failure does.
+    Fail(Error),
 }
 
 /// One output's records that are not in use.
@@ -42,6 +44,7 @@ fn work(files: Vec<RecordFile>, jobs: Receiver<Job>, returns: &[Sender<Record>])
                     files[output].take().map(|file| file.append(&record)).transpose()?;
                 returns[output].send(record).ok();
             }
+            Job::Fail(error) => return Err(error),
             Job::Sync(reply) => {
                 reply
                     .send(files.iter_mut().flatten().map(RecordFile::sync).collect::<Result<_>>()?)
@@ -115,6 +118,11 @@ impl Writer {
         let Some((sender, thread)) = self.running.take() else { return Ok(()) };
         drop(sender);
         thread.join().unwrap_or_else(|_| Err(Error::other("the writer of the output has stopped")))
+    }
+
+    /// Closes the files of a run that may be tried again as it is, and keeps their journals.
+    pub fn abandon(&mut self, cause: Error) {
+        self.send(Job::Fail(cause)).and_then(|()| self.close()).ok();
     }
 
     fn send(&mut self, job: Job) -> Result<()> {

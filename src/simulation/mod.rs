@@ -14,6 +14,7 @@ mod recorder;
 mod saved;
 mod schedule;
 mod step_limit;
+mod stepping;
 
 use std::path::PathBuf;
 
@@ -31,10 +32,10 @@ use step_limit::StepControl;
 pub(crate) use step_limit::StepLimit;
 
 use crate::case::Case;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Extract, Location, Plan, Selection, X, Y, Z};
 use crate::real::ValuesMut;
-use crate::solver::{Sampling, Solver, Step, Survey};
+use crate::solver::{Sampling, Solver, Survey};
 
 /// A fixed step needs no survey, so its health is checked this often, and before each record.
 pub(crate) const STEPS_BETWEEN_CHECKS: u64 = 10;
@@ -131,8 +132,14 @@ impl Simulation {
 
     /// Closes the files.
     fn end(&mut self, result: Result<()>) -> Result<()> {
-        let closed =
-            self.archive.take().map_or(Ok(()), |mut archive| archive.recorder.writer.close());
+        let closed = self.archive.take().map_or(Ok(()), |mut archive| {
+            if let Err(error) = &result
+                && matches!(error.kind(), ErrorKind::Gpu | ErrorKind::Other)
+            {
+                archive.recorder.writer.abandon(error.clone());
+            }
+            archive.recorder.writer.close()
+        });
         self.outcome.insert(result.and(closed)).clone()
     }
 
@@ -226,86 +233,6 @@ impl Simulation {
         let timing = &self.plan.timing;
         timing.steps.is_some_and(|steps| self.clock.steps >= steps)
             || timing.stop.is_some_and(|stop| self.clock.has_reached(stop))
-    }
-
-    /// Records and surveys of the current state are started before the step and collected after it
-    /// is launched, so that a GPU works on all three at once.
-    fn advance(&mut self) -> Result<()> {
-        if self
-            .archive
-            .as_ref()
-            .is_some_and(|archive| archive.is_checkpoint_due(&self.plan, &self.clock))
-        {
-            self.settle()?;
-            self.write_checkpoint()?;
-        }
-        let recording =
-            self.archive.as_ref().is_some_and(|archive| archive.recorder.is_due(&self.clock));
-        let adaptive = self.control.is_adaptive();
-        let checking =
-            !adaptive && (recording || self.clock.steps.is_multiple_of(STEPS_BETWEEN_CHECKS));
-        if adaptive || checking {
-            self.solver.start_survey()?;
-        }
-        self.start_records()?;
-        if adaptive {
-            self.check_health()?;
-        }
-        // The state is still worth its records if no step can follow it.
-        let next = self.next_clock().or_else(|error| self.settle().and(Err(error)))?;
-        if let Some(archive) = &mut self.archive {
-            archive.recorder.accumulate(&self.plan, &self.clock, next.dt, &mut *self.solver)?;
-        }
-        self.solver.advance(Step { start: self.clock.time, dt: next.dt, end: next.time })?;
-        if checking {
-            self.check_health()?;
-        }
-        self.clock = next;
-        self.finish_records()
-    }
-
-    /// Checks the present state, and takes the records that are due.
-    fn settle(&mut self) -> Result<()> {
-        self.solver.start_survey()?;
-        self.start_records()?;
-        self.check_health()?;
-        self.finish_records()
-    }
-
-    fn start_records(&mut self) -> Result<()> {
-        let Self { archive, plan, clock, solver, .. } = self;
-        archive
-            .iter_mut()
-            .try_for_each(|archive| archive.recorder.start_records(plan, clock, &mut **solver))
-    }
-
-    fn finish_records(&mut self) -> Result<()> {
-        let Self { archive, plan, solver, .. } = self;
-        archive
-            .iter_mut()
-            .try_for_each(|archive| archive.recorder.finish_records(plan, &mut **solver))
-    }
-
-    fn write_checkpoint(&mut self) -> Result<Option<PathBuf>> {
-        let Self { archive, plan, clock, solver, .. } = self;
-        archive
-            .as_mut()
-            .map(|archive| archive.write_checkpoint(plan, clock, &mut **solver))
-            .transpose()
-    }
-
-    fn next_clock(&mut self) -> Result<Clock> {
-        let limit = self.control.limit(&self.survey);
-        self.plan.check_step_is_bounded(limit.dt)?;
-        self.check_last_step(limit);
-        let record = self
-            .archive
-            .as_ref()
-            .map(|archive| archive.recorder.next_time(&self.plan, &self.clock));
-        let event = record.into_iter().chain(self.plan.timing.stop).fold(f64::INFINITY, f64::min);
-        let next = self.clock.after_step(self.control.eased(limit.dt, &self.clock, event), event);
-        self.check_progress(limit, &next)?;
-        self.plan.model.terms.check_time(&self.plan.model.grid, next.time).map(|()| next)
     }
 }
 

@@ -172,6 +172,20 @@ fn a_full_disk_loses_no_record(backend: Backend) {
 }
 
 #[test]
+fn a_checkpoint_that_cannot_be_written_costs_no_record() {
+    let runs = Runs::new(Backend::Cpu);
+    let obstacle = runs.path("checkpoints/.partial");
+    std::fs::create_dir_all(&obstacle).unwrap();
+    finish(&mut runs.command(&[]))
+        .assert_failed(1, &["cannot write busy/checkpoints/step_0000000037.h5"]);
+    std::fs::remove_dir(obstacle).unwrap();
+    let finished = finish(&mut runs.command(&["--resume", "--wall-time=1e-9"]));
+    assert_eq!((finished.status, &*finished.stderr), (75, ""));
+    assert_eq!(read_variable(&runs.path("snapshots.nc"), "time").len(), 38);
+    runs.assert_ends_as_an_unbroken_run();
+}
+
+#[test]
 fn a_second_run_in_the_same_folder_is_refused() {
     let runs = Runs::new(Backend::Cpu);
     let mut first = runs.start(&[]);

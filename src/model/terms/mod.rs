@@ -2,6 +2,7 @@
 
 mod gauges;
 mod lowering;
+mod passes;
 mod profiles;
 mod table_ranges;
 mod tally;
@@ -9,6 +10,8 @@ mod tally;
 pub(crate) use gauges::Gauge;
 pub(super) use lowering::{Lowering, Meanings};
 use lowering::{Need, moved, point_of};
+pub(crate) use passes::Pass;
+use passes::group;
 pub(crate) use profiles::Profiles;
 use table_ranges::TimedLookup;
 pub(super) use table_ranges::check_tables;
@@ -17,48 +20,7 @@ pub(crate) use tally::Tally;
 use super::equations::Equations;
 use super::{Grid, Location, Model, Quantity, X, Y, Z};
 use crate::error::{Error, Result};
-use crate::formula::{Array, Graph, Id, Input, Operator, Ranges, Routine, Uses};
-
-/// More would not fit one kernel's registers.
-const MOST_STORED_TOGETHER: usize = 4;
-
-/// A sweep over the grid, whose results later routines read.
-#[derive(Debug)]
-pub(crate) enum Pass {
-    /// Fills a stored array for each result, from the `first` on, and their halos.
-    Store { first: usize, precise: bool, routine: Routine },
-    /// Puts each level's mean among the profiles, from `start` on, or else the sum of those means.
-    Mean { start: usize, by_level: bool, routine: Routine },
-    /// Solves for the pressure, into a stored array. The routine adds to the tendency of w.
-    Pressure { array: usize, routine: Routine },
-}
-
-impl Pass {
-    pub fn routine(&self) -> &Routine {
-        let (Self::Store { routine, .. }
-        | Self::Mean { routine, .. }
-        | Self::Pressure { routine, .. }) = self;
-        routine
-    }
-
-    fn provides(&self, input: Input) -> bool {
-        match (self, input) {
-            (Self::Mean { start, .. }, Input::Mean { start: read, .. }) => *start == read,
-            (
-                _,
-                Input::Load { array: Array::Stored(read), .. }
-                | Input::Datum { array: Array::Stored(read), .. },
-            ) => match self {
-                Self::Store { first, routine, .. } => {
-                    (*first..first + routine.results.len()).contains(&read)
-                }
-                Self::Pressure { array, .. } => *array == read,
-                Self::Mean { .. } => false,
-            },
-            _ => false,
-        }
-    }
-}
+use crate::formula::{Graph, Id, Input, Operator, Ranges, Routine, Uses};
 
 #[derive(Debug, Default)]
 pub(crate) struct Terms {
@@ -261,33 +223,4 @@ fn flux(
     let root =
         lowering.lower(&equations.extra_flux(field, axis), moved(point_of(points), axis, -1))?;
     Ok(restricted(&mut lowering.graph, &[root], ranges))
-}
-
-/// Arrays that follow each other are stored in one pass, unless one of them reads another.
-fn group(grid: &Grid, graph: &mut Graph, needs: &[(Need, Id)]) -> Vec<(Need, Roots)> {
-    let mut groups: Vec<(Need, Roots)> = Vec::new();
-    for &(need, root) in needs {
-        let mut ranges = grid.ranges([false; 3]);
-        match need {
-            Need::Mean { last: Some(last), .. } => ranges[Z] = 0..=last,
-            Need::Pressure { .. } => ranges[Z] = 1..=grid.size[Z] - 1,
-            _ => {}
-        }
-        let root = graph.restrict(root, &ranges);
-        let reads_from = |first: usize| {
-            graph.inputs(root).iter().any(|input| {
-                matches!(input, Input::Load { array: Array::Stored(read), .. } if *read >= first)
-            })
-        };
-        match (groups.last_mut(), need) {
-            (
-                Some((Need::Store { array, precise }, (roots, _))),
-                Need::Store { precise: also, .. },
-            ) if *precise == also && roots.len() < MOST_STORED_TOGETHER && !reads_from(*array) => {
-                roots.push(root);
-            }
-            _ => groups.push((need, (vec![root], ranges))),
-        }
-    }
-    groups
 }

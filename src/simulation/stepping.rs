@@ -1,0 +1,90 @@
+//! The order of things within one step.
+
+use std::path::PathBuf;
+
+use super::clock::Clock;
+use super::{STEPS_BETWEEN_CHECKS, Simulation};
+use crate::error::Result;
+use crate::solver::Step;
+
+impl Simulation {
+    /// Records and surveys of the current state are started before the step and collected after it
+    /// is launched, so that a GPU works on all three at once.
+    pub(super) fn advance(&mut self) -> Result<()> {
+        if self
+            .archive
+            .as_ref()
+            .is_some_and(|archive| archive.is_checkpoint_due(&self.plan, &self.clock))
+        {
+            self.settle()?;
+            self.write_checkpoint()?;
+        }
+        let recording =
+            self.archive.as_ref().is_some_and(|archive| archive.recorder.is_due(&self.clock));
+        let adaptive = self.control.is_adaptive();
+        let checking =
+            !adaptive && (recording || self.clock.steps.is_multiple_of(STEPS_BETWEEN_CHECKS));
+        if adaptive || checking {
+            self.solver.start_survey()?;
+        }
+        self.start_records()?;
+        if adaptive {
+            self.check_health()?;
+        }
+        // The state is still worth its records if no step can follow it.
+        let next = self.next_clock().or_else(|error| self.settle().and(Err(error)))?;
+        if let Some(archive) = &mut self.archive {
+            archive.recorder.accumulate(&self.plan, &self.clock, next.dt, &mut *self.solver)?;
+        }
+        self.solver.advance(Step { start: self.clock.time, dt: next.dt, end: next.time })?;
+        if checking {
+            self.check_health()?;
+        }
+        self.clock = next;
+        self.finish_records()
+    }
+
+    /// Checks the present state, and takes the records that are due.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        self.solver.start_survey()?;
+        self.start_records()?;
+        self.check_health()?;
+        self.finish_records()
+    }
+
+    fn start_records(&mut self) -> Result<()> {
+        let Self { archive, plan, clock, solver, .. } = self;
+        archive
+            .iter_mut()
+            .try_for_each(|archive| archive.recorder.start_records(plan, clock, &mut **solver))
+    }
+
+    fn finish_records(&mut self) -> Result<()> {
+        let Self { archive, plan, solver, .. } = self;
+        archive
+            .iter_mut()
+            .try_for_each(|archive| archive.recorder.finish_records(plan, &mut **solver))
+    }
+
+    pub(super) fn write_checkpoint(&mut self) -> Result<Option<PathBuf>> {
+        let Self { archive, plan, clock, solver, .. } = self;
+        archive
+            .as_mut()
+            .map(|archive| archive.write_checkpoint(plan, clock, &mut **solver))
+            .transpose()
+    }
+
+    fn next_clock(&mut self) -> Result<Clock> {
+        let limit = self.control.limit(&self.survey);
+        self.plan.check_step_is_bounded(limit.dt)?;
+        self.check_last_step(limit);
+        let record = self
+            .archive
+            .as_ref()
+            .map(|archive| archive.recorder.next_time(&self.plan, &self.clock));
+        let event = record.into_iter().chain(self.plan.timing.stop).fold(f64::INFINITY, f64::min);
+        let next = self.clock.after_step(self.control.eased(limit.dt, &self.clock, event), event);
+        self.check_progress(limit, &next)?;
+        self.plan.model.terms.check_time(&self.plan.model.grid, next.time).map(|()| next)
+    }
+}
