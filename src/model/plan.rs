@@ -109,6 +109,10 @@ impl Output {
         self.extracts(model).iter().map(|extract| &*extract.quantity.name).collect()
     }
 
+    pub fn window_length(&self) -> f64 {
+        self.window.unwrap_or(self.interval.length())
+    }
+
     pub fn file_name(&self) -> String {
         format!("{}.nc", self.name)
     }

@@ -60,8 +60,7 @@ impl Recorder {
         let times = self.series.iter().zip(&plan.outputs).filter_map(|(series, output)| {
             let is_waiting =
                 output.is_time_mean && !series.schedule.in_window(clock, output.window)[0];
-            let lead =
-                if is_waiting { output.window.unwrap_or(output.interval.length()) } else { 0.0 };
+            let lead = if is_waiting { output.window_length() } else { 0.0 };
             Some(series.schedule.next_time()? - lead)
         });
         times.fold(f64::INFINITY, f64::min)
@@ -89,10 +88,7 @@ impl Recorder {
                 Sampling::Snapshot
             };
             sample(output, sampling, solver)?;
-            let whole = series
-                .schedule
-                .next_time()
-                .map(|_| output.window.unwrap_or(output.interval.length()));
+            let whole = series.schedule.next_time().map(|_| output.window_length());
             series.in_progress = Some([clock.time - whole.unwrap_or(duration), clock.time]);
             series.schedule = series.schedule.after(clock);
         }

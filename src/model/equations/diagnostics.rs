@@ -1,9 +1,10 @@
 //! The built-in diagnostics. Those of the energy budget are of the departures, and are formed so
 //! that their volume means close it exactly. The others include the backgrounds.
 
-use super::{AXES, Equations, field, flux_points, mirrored};
+use super::diffusion::horizontal_curvature;
+use super::{AXES, Equations, field, flux_points};
 use crate::formula::{Diagnostic, Expression, Kind};
-use crate::model::{Closure, Location, U, V, X, Y, Z};
+use crate::model::{Closure, Location, U, V, Z};
 
 fn on_faces(axis: usize, expression: Expression) -> Expression {
     expression.at(Location::Face(axis).stagger())
@@ -76,10 +77,7 @@ impl Equations<'_> {
                     * gradient.squared();
             work.at(flux_points(velocity, axis))
         };
-        let curvature: Expression = [X, Y]
-            .map(|axis| mirrored(velocity).difference(axis).difference(axis))
-            .into_iter()
-            .sum();
+        let curvature = horizontal_curvature(velocity);
         over_axes(along)
             + on_faces(velocity, self.biharmonic_coefficient(velocity) * curvature.squared())
     }

@@ -44,10 +44,7 @@ impl Equations<'_> {
             return laplacian;
         }
         // Mirror images leave no biharmonic flux through a wall.
-        let curvature: Expression = [X, Y]
-            .map(|along| mirrored(index).difference(along).difference(along))
-            .into_iter()
-            .sum();
+        let curvature = horizontal_curvature(index);
         laplacian + self.biharmonic_coefficient(index) * curvature.difference(axis)
     }
 
@@ -68,4 +65,9 @@ impl Equations<'_> {
                 * axes().map(eigenvalue).sum::<Expression>()
             + self.biharmonic_coefficient(index) * horizontal.squared()
     }
+}
+
+/// The horizontal Laplacian of a field, which biharmonic mixing acts on.
+pub(super) fn horizontal_curvature(index: usize) -> Expression {
+    [X, Y].map(|axis| mirrored(index).difference(axis).difference(axis)).into_iter().sum()
 }
