@@ -1,4 +1,4 @@
-//! Reads initial fields from HDF5 or NetCDF files, and tables from those or from text.
+//! Reads initial fields from HDF5 or NetCDF files, and tables and particles from those or text.
 
 mod arrangement;
 mod encoding;
@@ -17,7 +17,7 @@ use arrangement::{Arrangement, Dimension};
 use encoding::Encoding;
 use hdf5_source::Hdf5Source;
 use netcdf_source::NetCdfSource;
-pub(crate) use table::{Series, TableSource, read_table};
+pub(crate) use table::{Columns, Series, TableSource, read_columns, read_table};
 
 use crate::error::{Error, Result};
 use crate::model::{FileVariable, Grid, Location};

@@ -1,19 +1,24 @@
-//! Two columns of a text table.
+//! The wanted columns of a text table.
 
 use super::header::Header;
 use super::label::{self, Unit};
 use super::number::{self, DecimalMarks};
+use super::raw::{RawColumn, RawColumns};
 use super::rows::{Row, SPACES, rows};
-use super::series::{Columns, Series};
-use super::{Place, TableSource, excerpt};
+use super::{ColumnSource, Place, Purpose, excerpt};
 use crate::error::{Error, Result};
 
-pub(super) fn read(source: &TableSource, text: &str) -> Result<Series> {
+pub(super) fn read(source: &ColumnSource, text: &str) -> Result<RawColumns> {
     let header = Header::find(source, text)?;
-    let by = header.columns[0];
+    let axes = &header.required[..source.count_axes()];
     let start: usize = text.split_inclusive('\n').take(header.row.line - 1).map(str::len).sum();
-    let mut columns =
-        Columns { unit: label::split(header.row.cell(by)).1.map(Into::into), ..Columns::default() };
+    let empty = |at| RawColumn {
+        numbers: Vec::new(),
+        unit: label::split(header.row.cell(at)).1.map(Into::into),
+    };
+    let mut columns: Vec<Option<RawColumn>> =
+        header.columns.iter().map(|at| at.map(empty)).collect();
+    let mut lines = Vec::new();
     let mut marks = DecimalMarks::default();
     let (mut has_units_row, mut has_plain_row) = (false, false);
     for row in rows(&text[start..], header.row.line, header.delimiter) {
@@ -22,15 +27,18 @@ pub(super) fn read(source: &TableSource, text: &str) -> Result<Series> {
         if row.line == header.row.line || row.is_blank() {
             continue;
         }
-        if columns.places.is_empty() && !has_units_row && is_units_row(&header, &row) {
+        if lines.is_empty() && !has_units_row && is_units_row(&header, axes, &row) {
             has_units_row = true;
-            columns.unit = agreed_unit(source, place, columns.unit, row.cell(by))?;
+            for (at, column) in axes.iter().zip(columns.iter_mut().flatten()) {
+                column.unit = agreed_unit(source, place, column.unit.take(), row.cell(*at))?;
+            }
             continue;
         }
         let is_header = || {
-            !row.has_number(by)
-                && label::matches(&row.cells, source.by).contains(&by)
-                && !label::matches(&row.cells, source.column).is_empty()
+            let matches = |name: &&str| source.matches(&row.cells, name);
+            !row.has_number(axes[0])
+                && matches(&source.required[0]).contains(&axes[0])
+                && source.required[1..].iter().all(|name| !matches(name).is_empty())
         };
         if (!row.is_comment || row.cells == header.row.cells) && is_header() {
             return Err(source
@@ -48,28 +56,25 @@ pub(super) fn read(source: &TableSource, text: &str) -> Result<Series> {
             label => has_plain_row = label.is_none(),
         }
         check_width(source, &header, &row)?;
-        for (column, numbers) in
-            header.columns.into_iter().zip([&mut columns.points, &mut columns.values])
-        {
-            let cell = row.cell(column);
-            numbers.push(
-                number::parse(cell).ok_or_else(|| not_a_number(source, &header, &row, column))?,
-            );
+        for (at, column) in header.found().zip(columns.iter_mut().flatten()) {
+            let cell = row.cell(at);
+            let number = number::parse(cell).ok_or_else(|| not_a_number(source, &header, &row, at));
+            column.numbers.push(number?);
             marks.admit(source, place, cell)?;
         }
         row.cells.iter().for_each(|cell| marks.observe(cell));
-        columns.places.push(place);
+        lines.push(row.line);
     }
     marks.check_is_clear(source, header.delimiter)?;
-    columns.into_series(source)
+    Ok(RawColumns { columns, lines, labels: header.row.cells })
 }
 
 /// A stray quote would swallow the rows below it.
-fn check_quotes(source: &TableSource, header: &Header, row: &Row) -> Result<()> {
+fn check_quotes(source: &ColumnSource, header: &Header, row: &Row) -> Result<()> {
     let is_data = |line: &str| {
         let cells = line.split(char::from(header.delimiter)).map(str::trim);
         let mut cells = cells.filter(|cell| header.delimiter != SPACES || !cell.is_empty());
-        cells.nth(header.columns[0]).and_then(number::parse).is_some()
+        cells.nth(header.required[0]).and_then(number::parse).is_some()
     };
     if row.cells.iter().flat_map(|cell| cell.lines().skip(1)).any(is_data) {
         return Err(source.error_at(Place::Row(row.line), "a quote is not closed in its row"));
@@ -83,26 +88,32 @@ fn summary_label(row: &Row) -> Option<&str> {
     words.iter().any(|word| first.eq_ignore_ascii_case(word)).then_some(first)
 }
 
-fn is_units_row(header: &Header, row: &Row) -> bool {
-    let [by, value] = header.columns.map(|column| row.cell(column));
+fn is_units_row(header: &Header, axes: &[usize], row: &Row) -> bool {
+    let mut positions = axes.iter().map(|at| row.cell(*at));
+    let mut cells = header.found().map(|at| row.cell(at));
     let is_aligned = row.cells.len() == header.row.cells.len();
     if !is_aligned && (row.is_comment || header.delimiter == SPACES) {
         return false;
     }
     // The unit of a salinity is often `1` or `1e-3`.
-    if Unit::parse(by) != Unit::Unknown {
-        return number::parse(value).is_none_or(|unit| [1.0, 1e-3].contains(&unit));
+    if positions.clone().any(|cell| Unit::parse(cell) != Unit::Unknown) {
+        return positions.all(|cell| number::parse(cell).is_none())
+            && cells
+                .all(|cell| number::parse(cell).is_none_or(|unit| [1.0, 1e-3].contains(&unit)));
     }
     let is_word = |cell: &str| number::parse(cell).is_none() && !number::is_gap_marker(cell);
+    // A lone word among numbers is more likely a slip than a unit.
+    let are_several = header.found().count() > 1;
     !row.is_comment
-        && is_word(by)
-        && is_word(value)
-        && !by.starts_with(|first: char| first.is_ascii_digit())
-        && (by.contains(char::is_alphabetic) || row.count_numbers() == 0)
+        && cells.all(is_word)
+        && positions.all(|cell| {
+            !cell.starts_with(|first: char| first.is_ascii_digit())
+                && (are_several && cell.contains(char::is_alphabetic) || row.count_numbers() == 0)
+        })
 }
 
 fn agreed_unit(
-    source: &TableSource,
+    source: &ColumnSource,
     place: Place,
     in_header: Option<String>,
     in_row: &str,
@@ -121,7 +132,7 @@ fn agreed_unit(
     }
 }
 
-fn check_width(source: &TableSource, header: &Header, row: &Row) -> Result<()> {
+fn check_width(source: &ColumnSource, header: &Header, row: &Row) -> Result<()> {
     let filled =
         |row: &Row| row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
     let (found, named) = (filled(row), filled(&header.row));
@@ -144,14 +155,14 @@ fn check_width(source: &TableSource, header: &Header, row: &Row) -> Result<()> {
     Err(source.error_at(Place::Row(row.line), complaint).help(help))
 }
 
-fn not_a_number(source: &TableSource, header: &Header, row: &Row, column: usize) -> Error {
+fn not_a_number(source: &ColumnSource, header: &Header, row: &Row, column: usize) -> Error {
     let (name, cell) = (excerpt(header.row.cell(column)), excerpt(row.cell(column)));
     let error = |complaint| source.error_at(Place::Row(row.line), complaint);
+    let is_by = source.purpose == Purpose::Table && column == header.required[0];
     if cell.is_empty() || number::is_gap_marker(&cell) {
         let gap = if cell.is_empty() { "an empty cell".into() } else { format!("`{cell}`") };
-        error(format!("`{name}` has a gap ({gap})"))
-            .help("fill the gap, or delete the row to interpolate across it")
-    } else if column == header.columns[0] && number::is_date_or_clock(&cell) {
+        error(format!("`{name}` has a gap ({gap})")).help(source.advice_on_gap("row"))
+    } else if is_by && number::is_date_or_clock(&cell) {
         error(format!("`{name}` is `{cell}`, a date or a time of day, but `by` needs numbers"))
             .help("add a column of the time since the start, such as `time (hours)`")
     } else {

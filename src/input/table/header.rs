@@ -1,7 +1,8 @@
 //! Finds the row of names among titles and comments, and with it the delimiter.
 
 use super::rows::{DELIMITERS, Row, SPACES, joined, rows};
-use super::{Place, TableSource, excerpt, label, number};
+use super::source::listed;
+use super::{ColumnSource, Place, excerpt, number};
 use crate::error::{Error, Result};
 
 const MOST_LINES_ABOVE: usize = 1000;
@@ -12,8 +13,9 @@ const MOST_HEADER_LINES: usize = 32;
 pub(super) struct Header {
     pub row: Row,
     pub delimiter: u8,
-    /// Where `by` and `column` are.
-    pub columns: [usize; 2],
+    /// Where the column of each name is. The required ones come first, and all exist.
+    pub columns: Vec<Option<usize>>,
+    pub required: Vec<usize>,
 }
 
 /// The row that starts on each line at the top of the text, as each delimiter would split it.
@@ -45,10 +47,12 @@ fn readings(text: &str) -> impl Iterator<Item = (Row, u8)> {
 }
 
 impl Header {
-    /// A title or a comment may hold both names too, so the header is the best row above the data:
-    /// no comment if possible, then not split by mere spaces, then the last.
-    pub fn find(source: &TableSource, text: &str) -> Result<Self> {
-        let rank = |header: &Self| (!header.row.is_comment, header.delimiter != SPACES);
+    /// A title or a comment may hold the names too, so the header is the best row above the data:
+    /// no comment if possible, then not split by mere spaces, then with most names, then the last.
+    pub fn find(source: &ColumnSource, text: &str) -> Result<Self> {
+        let rank = |header: &Self| {
+            (!header.row.is_comment, header.delimiter != SPACES, header.found().count())
+        };
         let mut best: Option<Self> = None;
         for (row, delimiter) in readings(text) {
             if let Some(header) = &mut best {
@@ -60,12 +64,10 @@ impl Header {
                     break;
                 }
             }
-            let [by, column] = source.names().map(|name| label::matches(&row.cells, name));
-            if let ([first, ..], [second, ..]) = (&by[..], &column[..]) {
-                let header = Self { row, delimiter, columns: [*first, *second] };
-                if best.as_ref().is_none_or(|best| rank(&header) >= rank(best)) {
-                    best = Some(header);
-                }
+            if let Some(header) = Self::in_row(source, row, delimiter)
+                && best.as_ref().is_none_or(|best| rank(&header) >= rank(best))
+            {
+                best = Some(header);
             }
         }
         let header = best.ok_or_else(|| explain_absence(source, text))?;
@@ -73,9 +75,22 @@ impl Header {
         Ok(header)
     }
 
+    fn in_row(source: &ColumnSource, row: Row, delimiter: u8) -> Option<Self> {
+        let first_match = |name: &str| source.matches(&row.cells, name).first().copied();
+        let required = source.required.iter().map(|name| first_match(name));
+        let required = required.collect::<Option<_>>()?;
+        let columns = source.names().map(first_match).collect();
+        Some(Self { row, delimiter, columns, required })
+    }
+
+    /// The wanted columns that exist.
+    pub fn found(&self) -> impl Iterator<Item = usize> {
+        self.columns.iter().flatten().copied()
+    }
+
     /// Whether `row` is the start of this header's data.
     fn is_above(&self, row: &Row, delimiter: u8) -> bool {
-        let [by, value] = self.columns.map(|column| row.has_number(column));
+        let has_number = |column: &usize| row.has_number(*column);
         let is_as_wide = row.cells.len() == self.row.cells.len();
         match delimiter {
             _ if row.is_comment => false,
@@ -83,15 +98,15 @@ impl Header {
             _ if delimiter != self.delimiter => {
                 self.row.is_comment && is_as_wide && row.count_numbers() == row.cells.len()
             }
-            SPACES => by && value,
-            _ => by || value,
+            SPACES => self.required.iter().all(has_number),
+            _ => self.required.iter().any(has_number),
         }
     }
 
-    fn check_is_unambiguous(&self, source: &TableSource) -> Result<()> {
+    fn check_is_unambiguous(&self, source: &ColumnSource) -> Result<()> {
         let (place, label) = (Place::Row(self.row.line), |column| excerpt(self.row.cell(column)));
         for name in source.names() {
-            if let [first, second, ..] = label::matches(&self.row.cells, name)[..] {
+            if let [first, second, ..] = source.matches(&self.row.cells, name)[..] {
                 let [first, second] =
                     [first, second].map(|at| format!("column {} (`{}`)", at + 1, label(at)));
                 return Err(source
@@ -99,20 +114,18 @@ impl Header {
                     .help("give the whole label, or rename one of the columns"));
             }
         }
-        if self.columns[0] == self.columns[1] {
-            let label = label(self.columns[0]);
-            return Err(source.error_at(place, format!("`by` and `column` are both `{label}`")));
+        if let Some((names, column)) = source.find_shared(&self.columns) {
+            return Err(source.error_at(place, format!("{names} are both `{}`", label(column))));
         }
         Ok(())
     }
 }
 
 /// Names what the likeliest header lacks.
-fn explain_absence(source: &TableSource, text: &str) -> Error {
-    let has = |row: &Row, name| !label::matches(&row.cells, name).is_empty();
-    let has_either = |row: &Row| has(row, source.by) || has(row, source.column);
-    let first_mention =
-        readings(text).find(|(row, _)| has_either(row)).map_or(0, |(row, _)| row.line);
+fn explain_absence(source: &ColumnSource, text: &str) -> Error {
+    let has = |row: &Row, name: &str| !source.matches(&row.cells, name).is_empty();
+    let has_any = |row: &Row| source.required.iter().any(|name| has(row, name));
+    let first_mention = readings(text).find(|(row, _)| has_any(row)).map_or(0, |(row, _)| row.line);
     let data = readings(text).find(|(row, delimiter)| {
         // A title such as `Cast 7` is half numbers too.
         let least = (row.cells.len() + usize::from(*delimiter == SPACES)).div_ceil(2);
@@ -129,14 +142,15 @@ fn explain_absence(source: &TableSource, text: &str) -> Error {
         .max_by_key(|row| {
             let is_as_wide =
                 data.as_ref().is_some_and(|data| data.0.cells.len() == row.cells.len());
-            (has_either(row), is_as_wide, row.cells.concat().len())
+            (has_any(row), is_as_wide, row.cells.concat().len())
         });
     let Some(row) = likeliest else {
         return source
-            .error(format!("has no header that names `{}` and `{}`", source.by, source.column))
+            .error(format!("has no header that names {}", listed(source.required)))
             .help("put a row of column names above the numbers");
     };
-    let absent = if has(&row, source.by) { source.column } else { source.by };
+    let absent = source.required.iter().find(|name| !has(&row, name));
+    let absent = absent.unwrap_or(&source.required[source.required.len() - 1]);
     let labels = row.cells.iter().filter(|cell| !cell.is_empty()).take(50);
     source
         .error_at(Place::Row(row.line), format!("there is no column `{absent}`"))

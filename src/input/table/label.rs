@@ -71,6 +71,11 @@ pub(super) fn split(label: &str) -> (&str, Option<&str>) {
     (label, None)
 }
 
+/// Whether a label is `name` in its own letter case, with or without a unit.
+pub(super) fn is_spelt(label: &str, name: &str) -> bool {
+    label == name || split(label).0 == name
+}
+
 /// The labels that fit `wanted` best: in its own letter case before another, and whole before
 /// without a unit.
 pub(super) fn matches(labels: &[String], wanted: &str) -> Vec<usize> {

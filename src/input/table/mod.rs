@@ -1,40 +1,35 @@
-//! A measured profile or time series, from a text table or a NetCDF file.
+//! Named columns of a text table or a NetCDF file: a profile, a time series, or particles.
 
 mod delimited;
 mod header;
 mod label;
 mod netcdf;
 mod number;
+mod particles;
+mod raw;
 mod rows;
 mod series;
+mod source;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use std::fmt::Display;
 use std::io::Read;
-use std::path::Path;
 
-pub(crate) use series::Series;
+pub(crate) use particles::{Columns, read_columns};
+use raw::RawColumns;
+pub(crate) use series::{Series, TableSource, read_table};
+use source::{ColumnSource, Purpose};
 
 use super::open_regular_file;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::human;
 
 const MOST_TEXT_BYTES: u64 = 64 << 20;
 const NETCDF_SIGNATURES: [&[u8]; 4] = [b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"];
 
-pub(crate) struct TableSource<'a> {
-    pub path: &'a Path,
-    /// The column or variable of the independent quantity.
-    pub by: &'a str,
-    pub column: &'a str,
-}
-
-pub(crate) fn read_table(source: &TableSource) -> Result<Series> {
-    if source.by == source.column {
-        return Err(source.error(format!("has `{}` as both `by` and `column`", source.by)));
-    }
+fn read(source: &ColumnSource) -> Result<RawColumns> {
     let unreadable = |cause| source.unreadable(cause);
     let file = open_regular_file(source.path).map_err(unreadable)?;
     let mut bytes = Vec::new();
@@ -44,34 +39,16 @@ pub(crate) fn read_table(source: &TableSource) -> Result<Series> {
     }
     if file.metadata().map_err(unreadable)?.len() > MOST_TEXT_BYTES {
         let limit = human::bytes(MOST_TEXT_BYTES);
+        let help = match source.purpose {
+            Purpose::Table => "keep only the rows and columns that the run needs",
+            Purpose::Particles => "save so many particles as NetCDF",
+        };
         return Err(source
             .error(format!("is larger than {limit}, the limit for a text table"))
-            .help("keep only the rows and columns that the run needs"));
+            .help(help));
     }
     file.take(MOST_TEXT_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
     delimited::read(source, &text::decode(source, &bytes)?)
-}
-
-impl TableSource<'_> {
-    fn names(&self) -> [&str; 2] {
-        [self.by, self.column]
-    }
-
-    fn error(&self, complaint: impl Display) -> Error {
-        Error::input(format!("{} {complaint}", self.path.display()))
-    }
-
-    fn unreadable(&self, cause: impl Display) -> Error {
-        self.error(format!("cannot be read: {cause}"))
-    }
-
-    fn describe(&self, place: Place, complaint: impl Display) -> String {
-        format!("{}, {place}: {complaint}", self.path.display())
-    }
-
-    fn error_at(&self, place: Place, complaint: impl Display) -> Error {
-        Error::input(self.describe(place, complaint))
-    }
 }
 
 #[derive(Clone, Copy)]

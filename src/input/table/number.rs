@@ -1,6 +1,6 @@
 //! Numbers in cells, and which decimal mark they use.
 
-use super::{Place, TableSource, excerpt};
+use super::{ColumnSource, Place, excerpt};
 use crate::error::Result;
 
 const POINT: usize = 0;
@@ -71,7 +71,7 @@ impl DecimalMarks {
         }
     }
 
-    pub fn admit(&mut self, source: &TableSource, place: Place, number: &str) -> Result<()> {
+    pub fn admit(&mut self, source: &ColumnSource, place: Place, number: &str) -> Result<()> {
         let Some((mark, is_doubtful)) = mark_of(number) else { return Ok(()) };
         let (first, first_place, first_mark) =
             self.first.get_or_insert_with(|| (excerpt(number), place, mark));
@@ -91,7 +91,7 @@ impl DecimalMarks {
         Ok(())
     }
 
-    pub fn check_is_clear(&self, source: &TableSource, delimiter: u8) -> Result<()> {
+    pub fn check_is_clear(&self, source: &ColumnSource, delimiter: u8) -> Result<()> {
         let Some((number, place, mark)) = &self.first else { return Ok(()) };
         // Semicolons come from the countries that write a thousand as 1.000.
         let is_usual = *mark == POINT && delimiter != b';';

@@ -1,8 +1,18 @@
-//! The checks that the numbers of any table must pass.
+//! A measured profile or time series: two columns, of which the first is in order.
+
+use std::path::Path;
 
 use super::label::Unit;
-use super::{Place, TableSource, excerpt};
+use super::raw::{RawColumn, RawColumns};
+use super::{ColumnSource, Place, Purpose, excerpt};
 use crate::error::Result;
+
+pub(crate) struct TableSource<'a> {
+    pub path: &'a Path,
+    /// The column or variable of the independent quantity.
+    pub by: &'a str,
+    pub column: &'a str,
+}
 
 #[derive(Debug)]
 pub(crate) struct Series {
@@ -12,99 +22,66 @@ pub(crate) struct Series {
     pub warnings: Vec<String>,
 }
 
-/// The numbers as the file has them.
-#[derive(Default)]
-pub(super) struct Columns {
-    pub places: Vec<Place>,
-    pub points: Vec<f64>,
-    pub values: Vec<f64>,
-    /// The unit of the points.
-    pub unit: Option<String>,
+pub(crate) fn read_table(&TableSource { path, by, column }: &TableSource) -> Result<Series> {
+    let source =
+        ColumnSource { path, purpose: Purpose::Table, required: &[by, column], optional: &[] };
+    if by == column {
+        return Err(source.error(format!("has `{by}` as both `by` and `column`")));
+    }
+    Series::new(&source, super::read(&source)?)
 }
 
-impl Columns {
-    pub fn into_series(mut self, source: &TableSource) -> Result<Series> {
-        if self.points.len() < 2 {
-            let count = if self.points.is_empty() { "no values" } else { "only one value" };
-            return Err(source
-                .error(format!("has {count} of `{}`; a table needs at least two", source.column)));
+impl Series {
+    pub(super) fn new(source: &ColumnSource, mut raw: RawColumns) -> Result<Self> {
+        let [name, column] = [0, 1].map(|at| source.required[at]);
+        if raw.len() < 2 {
+            let count = if raw.len() == 0 { "no values" } else { "only one value" };
+            return Err(
+                source.error(format!("has {count} of `{column}`; a table needs at least two"))
+            );
         }
-        let mut warnings = Vec::new();
-        for (name, numbers) in source.names().into_iter().zip([&self.points, &self.values]) {
-            if let Some(at) = numbers.iter().position(|number| is_fill(*number)) {
-                let fill = if numbers[at].is_nan() {
-                    "a fill value or NaN".into()
-                } else {
-                    format!("the fill value {:e}", numbers[at])
-                };
-                return Err(source
-                    .error_at(self.places[at], format!("`{name}` has a gap ({fill})"))
-                    .help("fill the gap, or delete the point to interpolate across it"));
-            }
-            if let Some(at) = stray_marker(numbers) {
-                let complaint = format!(
-                    "`{name}` is {}, which may mark a gap; it is used as a number",
-                    numbers[at]
-                );
-                warnings.push(source.describe(self.places[at], complaint));
-            }
-        }
-        let scale = self.scale(source, &mut warnings)?;
-        let mut points: Vec<f64> = self.points.iter().map(|point| point * scale).collect();
+        let mut warnings = raw.check_gaps(source)?;
+        let [by, RawColumn { numbers: mut values, .. }] =
+            [0, 1].map(|at| raw.columns[at].take().unwrap_or_default());
+        check_is_no_date(source, &by, raw.place(0))?;
+        let scale = by.scale(source, name, &mut warnings);
+        let mut points: Vec<f64> = by.numbers.iter().map(|point| point * scale).collect();
         let ascends = points[0] < points[1];
         let is_out_of_order = |pair: &[f64]| pair[0] == pair[1] || (pair[0] < pair[1]) != ascends;
         if let Some(at) = points.windows(2).position(is_out_of_order) {
-            let (name, before, point, earlier) =
-                (source.by, self.points[at], self.points[at + 1], self.places[at]);
+            let (before, point, earlier) = (by.numbers[at], by.numbers[at + 1], raw.place(at));
             let complaint = if points[at] == points[at + 1] {
                 format!("`{name}` repeats the {before} of {earlier}")
             } else {
                 format!("`{name}` turns back to {point} from the {before} of {earlier}")
             };
-            return Err(source.error_at(self.places[at + 1], complaint).help(
+            return Err(source.error_at(raw.place(at + 1), complaint).help(
                 "it must only ascend or only descend: keep one cast, and average repeated points",
             ));
         }
         if !ascends {
             points.reverse();
-            self.values.reverse();
+            values.reverse();
         }
-        Ok(Series { points, values: self.values, warnings })
-    }
-
-    /// The factor from the points to seconds or metres.
-    fn scale(&self, source: &TableSource, warnings: &mut Vec<String>) -> Result<f64> {
-        let (name, unit) = (source.by, self.unit.as_deref().unwrap_or_default());
-        let stated = format!("`{name}` is in `{}`", excerpt(unit));
-        match Unit::parse(unit) {
-            Unit::Size(size) => return Ok(size),
-            Unit::Calendar => {
-                return Err(source
-                    .error(format!("says that {stated}, whose length varies"))
-                    .help("give the times in days, hours or seconds"));
-            }
-            Unit::Unknown if self.points.iter().all(|point| is_packed_date(*point)) => {
-                let complaint = format!(
-                    "`{name}` is {}, a date, but `by` needs numbers of seconds, hours or days",
-                    self.points[0]
-                );
-                return Err(source
-                    .error_at(self.places[0], complaint)
-                    .help("if these are not dates, state their unit"));
-            }
-            Unit::Unknown if unit.contains(char::is_alphabetic) => warnings.push(format!(
-                "{} says that {stated}, which is no known time or length; it is not converted",
-                source.path.display(),
-            )),
-            Unit::Unknown => {}
-        }
-        Ok(1.0)
+        Ok(Self { points, values, warnings })
     }
 }
 
-/// What no measurement is: NaN, the huge fills of NetCDF and models, and Sea-Bird's bad flag.
-fn is_fill(number: f64) -> bool {
-    number.is_nan() || number.abs() >= 1e30 || number == -9.99e-29
+fn check_is_no_date(source: &ColumnSource, by: &RawColumn, first: Place) -> Result<()> {
+    let (name, unit) = (source.required[0], by.stated_unit());
+    match Unit::parse(unit) {
+        Unit::Calendar => Err(source
+            .error(format!("says that `{name}` is in `{}`, whose length varies", excerpt(unit)))
+            .help("give the times in days, hours or seconds")),
+        Unit::Unknown if by.numbers.iter().all(|point| is_packed_date(*point)) => {
+            let complaint = format!(
+                "`{name}` is {}, a date, but `by` needs numbers of seconds, hours or days",
+                by.numbers[0]
+            );
+            Err(source.error_at(first, complaint).help("if these are not dates, state their unit"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Whether a number reads as YYYYMMDD.
@@ -114,22 +91,4 @@ fn is_packed_date(number: f64) -> bool {
         && (1900..2200).contains(&(digits / 10_000))
         && (1..=12).contains(&(digits / 100 % 100))
         && (1..=31).contains(&(digits % 100))
-}
-
-/// The first number such as -999 that lies far outside the rest.
-fn stray_marker(numbers: &[f64]) -> Option<usize> {
-    const MARKERS: [f64; 14] = [
-        99.0, 99.9, 99.99, 99.999, 999.0, 999.9, 999.99, 999.999, 9_999.0, 9_999.9, 99_999.0,
-        999_999.0, 32_767.0, 1e20,
-    ];
-    let is_marker =
-        |number: f64| MARKERS.iter().any(|marker| *marker as f32 == number.abs() as f32);
-    let rest = numbers.iter().filter(|number| !is_marker(**number));
-    let [least, most] = rest.fold([f64::MAX, f64::MIN], |[least, most], number| {
-        [least.min(*number), most.max(*number)]
-    });
-    let margin = 0.5 * (most - least).max(0.0);
-    numbers
-        .iter()
-        .position(|number| is_marker(*number) && !(least - margin..=most + margin).contains(number))
 }

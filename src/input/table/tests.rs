@@ -6,8 +6,13 @@ use super::*;
 use crate::error::ErrorKind;
 
 fn from_bytes(bytes: &[u8], by: &str, column: &str) -> Result<Series> {
-    let source = TableSource { path: Path::new("cast.csv"), by, column };
-    delimited::read(&source, &text::decode(&source, bytes)?)
+    let source = ColumnSource {
+        path: Path::new("cast.csv"),
+        purpose: Purpose::Table,
+        required: &[by, column],
+        optional: &[],
+    };
+    Series::new(&source, delimited::read(&source, &text::decode(&source, bytes)?)?)
 }
 
 fn profile(text: &str) -> Result<Series> {
@@ -19,7 +24,7 @@ fn from_file(path: &Path, by: &str, column: &str) -> Result<Series> {
 }
 
 #[track_caller]
-fn assert_refused(result: Result<Series>, reason: &str) {
+pub(super) fn assert_refused(result: Result<impl std::fmt::Debug>, reason: &str) {
     let error = result.expect_err(reason);
     assert_eq!(error.kind(), ErrorKind::Input);
     assert!(error.to_string().contains(reason), "`{reason}` is not in: {error}");

@@ -1,9 +1,9 @@
 //! Bytes as text, with every line ended by `\n`.
 
-use super::TableSource;
+use super::ColumnSource;
 use crate::error::Result;
 
-pub(super) fn decode(source: &TableSource, bytes: &[u8]) -> Result<String> {
+pub(super) fn decode(source: &ColumnSource, bytes: &[u8]) -> Result<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
     };
