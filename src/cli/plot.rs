@@ -14,7 +14,8 @@ pub(super) struct Arguments {
     /// An output file, or a run's folder if it holds only one
     file: PathBuf,
 
-    /// What to draw [default: the first tracer or definition, or else w]
+    /// What to draw [default: the first tracer or definition, or else w; for particles, their first
+    /// variable, or else z]
     field: Option<String>,
 
     /// Take the point nearest to a position, as in z=-10 or x="1 km" [default: the top level]

@@ -79,6 +79,11 @@ impl Axis {
         Self { direction, points: times, edges, domain, is_on_faces: false }
     }
 
+    pub fn of_box(direction: Direction, edges: [f64; 2]) -> Self {
+        let points = vec![edges[0].midpoint(edges[1])];
+        Self { direction, points, edges: edges.into(), domain: edges, is_on_faces: false }
+    }
+
     pub fn len(&self) -> usize {
         self.points.len()
     }

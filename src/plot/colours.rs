@@ -41,7 +41,7 @@ impl Ink {
 #[derive(Clone, Copy)]
 pub(super) struct ColourMap {
     pub range: [f64; 2],
-    is_diverging: bool,
+    pub is_diverging: bool,
 }
 
 impl ColourMap {

@@ -8,6 +8,8 @@ use super::source::Source;
 use crate::error::{Error, Result};
 use crate::formula::seconds_in;
 
+const TRAJECTORY: &str = "trajectory";
+
 pub(super) struct Field<'a> {
     pub source: &'a Source,
     pub name: String,
@@ -25,6 +27,8 @@ pub(super) struct Field<'a> {
     pub windows: Vec<[f64; 2]>,
     /// The date at which time is zero.
     pub epoch: Option<String>,
+    /// How many particles it has values for, if it is not on a grid. Its only axis is then time.
+    pub particles: Option<usize>,
 }
 
 impl<'a> Field<'a> {
@@ -47,11 +51,19 @@ impl<'a> Field<'a> {
             means: averaged(&attribute("cell_methods").unwrap_or_default()),
             windows: Vec::new(),
             epoch: None,
+            particles: None,
         };
-        for dimension in variable.dimensions().iter().map(|dimension| dimension.name()) {
-            let axis = match Direction::of_dimension(&dimension) {
-                Some(Direction::Time) | None => field.read_records(file)?,
-                Some(in_space) => field.read_axis(file, in_space, &dimension)?,
+        for dimension in variable.dimensions() {
+            let axis = match Direction::of_dimension(&dimension.name()) {
+                Some(Direction::Time) => field.read_records(file)?,
+                Some(in_space) => field.read_axis(file, in_space, &dimension.name())?,
+                None if dimension.len() == 0 => {
+                    return Err(source.unreadable("it has no particles"));
+                }
+                None => {
+                    field.particles = Some(dimension.len());
+                    continue;
+                }
             };
             field.axes.push(axis);
         }
@@ -124,12 +136,17 @@ impl<'a> Field<'a> {
 
 /// The field called `name`, or else the one that most likely shows what the run is about.
 fn choose<'f>(source: &Source, file: &'f File, name: Option<&str>) -> Result<Variable<'f>> {
+    let has_particles = text(file.attribute("featureType"))
+        .is_some_and(|kind| kind.eq_ignore_ascii_case(TRAJECTORY));
+    let is_field = if has_particles { is_of_particles } else { is_on_grid };
     let mut fields: Vec<Variable> = file.variables().filter(is_field).collect();
     let names: Vec<String> = fields.iter().map(Variable::name).collect();
     let path = source.path.display();
     if names.is_empty() {
-        return Err(Error::input(format!("{path} holds no fields"))
-            .help("a field is a variable of floats along time, z, y or x"));
+        return Err(Error::input(format!("{path} holds no fields")).help(match has_particles {
+            true => "a field of particles is a variable along time and trajectory, in that order",
+            false => "a field is a variable of floats along time, z, y or x",
+        }));
     }
     let index = match name {
         Some(name) => names.iter().position(|known| known == name).ok_or_else(|| {
@@ -137,6 +154,9 @@ fn choose<'f>(source: &Source, file: &'f File, name: Option<&str>) -> Result<Var
         })?,
         None => {
             let rank = |index: &usize| match names[*index].as_str() {
+                "z" if has_particles => 1,
+                "x" | "y" if has_particles => 2,
+                _ if has_particles => 0,
                 "w" => 1,
                 "u" | "v" | "eddy_viscosity" => 2,
                 name if name.starts_with("eddy_diffusivity_") => 2,
@@ -148,7 +168,12 @@ fn choose<'f>(source: &Source, file: &'f File, name: Option<&str>) -> Result<Var
     Ok(fields.swap_remove(index))
 }
 
-fn is_field(variable: &Variable) -> bool {
+pub(super) fn is_of_particles(variable: &Variable) -> bool {
+    matches!(variable.vartype(), NcVariableType::Float(_) | NcVariableType::Int(_))
+        && variable.dimensions().iter().map(|along| along.name()).eq(["time", TRAJECTORY])
+}
+
+fn is_on_grid(variable: &Variable) -> bool {
     let dimensions = variable.dimensions();
     let mut directions: Vec<Direction> =
         dimensions.iter().filter_map(|along| Direction::of_dimension(&along.name())).collect();

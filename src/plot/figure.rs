@@ -3,6 +3,7 @@
 use super::axis::{Axis, Direction};
 use super::canvas::{Anchor, Area, Canvas, fitted_size, text_width};
 use super::colours::{BLACK, BLUE, ColourMap};
+use super::field::Field;
 use super::labels;
 use super::scale::{Extremes, Scale, opened};
 use super::selection::Selection;
@@ -32,7 +33,7 @@ const THINNEST_MAP: f64 = 64.0;
 const MOST_MARKERS: usize = 64;
 
 enum Marks<'a> {
-    Cells { across: &'a Axis, up: &'a Axis, colours: ColourMap },
+    Cells { across: &'a Axis, up: &'a Axis },
     Line { along: &'a Axis },
 }
 
@@ -40,50 +41,71 @@ pub(super) struct Figure<'a> {
     marks: Marks<'a>,
     across: Scale,
     up: Scale,
-    frame: Area,
-    /// All that is the same in every frame of an animation.
-    backdrop: Canvas,
+    pub frame: Area,
+    pub colours: ColourMap,
+    /// All that is kept from one frame of an animation to the next.
+    pub backdrop: Canvas,
 }
 
 impl<'a> Figure<'a> {
     pub fn new(selection: &Selection<'a>, extremes: Extremes, range: Option<[f64; 2]>) -> Self {
-        let field = selection.field;
-        let of_axis = |axis, furthest| Scale::of_axis(axis, furthest, field.epoch.as_deref());
-        let of_values = |range| Scale::of_values(range, &field.name, field.units.as_deref());
-        let colours = ColourMap::new(extremes, range);
-        let (drawn, title) = (selection.drawn(), labels::title(field, extremes));
-
+        let (field, drawn) = (selection.field, selection.drawn());
         if let [across, up] = drawn[..] {
-            let is_map = (across.direction, up.direction) == (Direction::X, Direction::Y);
-            let furthest = |axis| if is_map { reach(across).max(reach(up)) } else { reach(axis) };
-            let scales = [across, up].map(|axis| of_axis(axis, furthest(axis)));
-            let bar = ColourBar { scale: of_values(colours.range), colours, extremes };
-            let (marks, size) = (Marks::Cells { across, up, colours }, frame_size(across, up));
-            let mut figure = Self::lay_out(marks, scales, size, bar.width(size[1]), colours);
-            bar.draw(&mut figure.backdrop, &figure.frame);
-            figure.draw_axes(&title);
-            return figure;
+            return Self::coloured(field, [across, up], extremes, range);
         }
-        let along = drawn[0];
-        let values = of_values(range.unwrap_or_else(|| padded(extremes)));
-        let positions = of_axis(along, reach(along));
+        let (along, colours) = (drawn[0], ColourMap::new(extremes, range));
+        let range = range.unwrap_or_else(|| padded(extremes));
+        let values = Scale::of_values(range, &field.name, field.units.as_deref());
+        let positions = Scale::of_axis(along, reach(along), field.epoch.as_deref());
         let (scales, size) = match along.direction {
             Direction::Z => ([values, positions], TALL),
             _ => ([positions, values], WIDE),
         };
         let mut figure = Self::lay_out(Marks::Line { along }, scales, size, MARGIN, colours);
-        figure.draw_axes(&title);
+        figure.draw_axes(&labels::title(field, extremes));
         figure
     }
 
-    pub fn draw(&self, values: &[f64], place: &str) -> Canvas {
+    /// Two axes and a colour bar.
+    pub fn coloured(
+        field: &Field,
+        [across, up]: [&'a Axis; 2],
+        extremes: Extremes,
+        range: Option<[f64; 2]>,
+    ) -> Self {
+        let is_map = (across.direction, up.direction) == (Direction::X, Direction::Y);
+        let furthest = |axis| if is_map { reach(across).max(reach(up)) } else { reach(axis) };
+        let scales =
+            [across, up].map(|axis| Scale::of_axis(axis, furthest(axis), field.epoch.as_deref()));
+        let colours = ColourMap::new(extremes, range);
+        let scale = Scale::of_values(colours.range, &field.name, field.units.as_deref());
+        let bar = ColourBar { scale, colours, extremes };
+        let (marks, size) = (Marks::Cells { across, up }, frame_size(across, up));
+        let mut figure = Self::lay_out(marks, scales, size, bar.width(size[1]), colours);
+        bar.draw(&mut figure.backdrop, &figure.frame);
+        figure.draw_axes(&labels::title(field, extremes));
+        figure
+    }
+
+    /// The backdrop, with `place` under its title.
+    pub fn headed(&self, place: &str) -> Canvas {
         let mut canvas = self.backdrop.clone();
         let size = fitted_size(place, LABEL_SIZE, self.heading_width());
         canvas.text(place, size, [self.frame.x.start, HEADING_HEIGHT - 30], Anchor::Start);
+        canvas
+    }
+
+    /// Where a position is drawn, unless it is outside the axes by more than rounding, or NaN.
+    pub fn pixel_in_frame(&self, [across, up]: [f64; 2]) -> Option<[f64; 2]> {
+        let fractions = [self.across.fraction(across), self.up.fraction(up)];
+        let is_inside = fractions.iter().all(|fraction| (-1e-3..=1.0 + 1e-3).contains(fraction));
+        is_inside.then(|| [self.frame.x_at(fractions[0]), self.frame.y_at(fractions[1])])
+    }
+
+    pub fn draw(&self, values: &[f64], place: &str) -> Canvas {
+        let mut canvas = self.headed(place);
         match self.marks {
-            Marks::Cells { across, up, colours } => {
-                self.draw_cells(&mut canvas, [across, up], colours, values)
-            }
+            Marks::Cells { across, up } => self.draw_cells(&mut canvas, [across, up], values),
             Marks::Line { along } => self.draw_line(&mut canvas, along, values),
         }
         canvas
@@ -101,7 +123,7 @@ impl<'a> Figure<'a> {
         let right = (frame.x.end + room_on_the_right + MARGIN).max(NARROWEST_PICTURE);
         let bottom = (frame.y.end + FOOT_HEIGHT).max(frame.y.start + SHORTEST_BAR + MARGIN);
         let backdrop = Canvas::new(right as u16, bottom as u16, colours.palette());
-        Self { marks, across, up, frame, backdrop }
+        Self { marks, across, up, frame, colours, backdrop }
     }
 
     fn heading_width(&self) -> i32 {
@@ -133,13 +155,7 @@ impl<'a> Figure<'a> {
         canvas.text(&up.label, LABEL_SIZE, [MARGIN + LABEL_HEIGHT / 3, y], Anchor::Upright);
     }
 
-    fn draw_cells(
-        &self,
-        canvas: &mut Canvas,
-        axes: [&Axis; 2],
-        colours: ColourMap,
-        values: &[f64],
-    ) {
+    fn draw_cells(&self, canvas: &mut Canvas, axes: [&Axis; 2], values: &[f64]) {
         let cells = |axis: &Axis, scale: &Scale, pixels: i32| -> Vec<usize> {
             let centre = |pixel| scale.value((f64::from(pixel) + 0.5) / f64::from(pixels));
             (0..pixels).map(|pixel| axis.cell_at(centre(pixel))).collect()
@@ -148,7 +164,7 @@ impl<'a> Figure<'a> {
         let rows = cells(axes[1], &self.up, self.frame.height());
         for (y, row) in self.frame.y.clone().rev().zip(rows) {
             for (x, column) in self.frame.x.clone().zip(&columns) {
-                canvas.set(x, y, colours.colour(values[row * axes[0].len() + column]));
+                canvas.set(x, y, self.colours.colour(values[row * axes[0].len() + column]));
             }
         }
     }

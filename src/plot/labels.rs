@@ -57,6 +57,10 @@ fn in_space(selection: &Selection) -> Vec<String> {
         Some(format!("{} = {}", direction.name(), length(*position)))
     };
     let mut parts: Vec<String> = Direction::SPACE.into_iter().filter_map(slice).collect();
+    parts.extend(selection.field.particles.map(|count| match count {
+        1 => "1 particle".to_owned(),
+        _ => format!("{} particles", human::count(count as u64)),
+    }));
     let averaged = Direction::SPACE.into_iter().filter(|direction| means.contains(direction));
     match averaged.map(Direction::name).collect::<Vec<_>>().as_slice() {
         [] => {}

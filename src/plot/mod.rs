@@ -1,7 +1,7 @@
 //! Pictures of output files.
 //!
 //! A [`Request`] and a [`Field`] make a [`Selection`], which says what becomes of each axis. Its
-//! values are drawn by a [`Figure`], once for each frame.
+//! values are drawn by a [`Figure`], once for each frame. [`particles`] draws trajectories.
 
 mod axis;
 mod canvas;
@@ -9,6 +9,7 @@ mod colours;
 mod field;
 mod figure;
 mod labels;
+mod particles;
 mod picture_file;
 mod reduction;
 mod scale;
@@ -53,6 +54,9 @@ pub(crate) fn draw_default(file: &Path) -> Result<PathBuf> {
 pub(crate) fn draw(file: &Path, request: &Request) -> Result<Drawn> {
     let source = Source::find(file)?;
     let field = Field::describe(&source, request.field.as_deref())?;
+    if let Some(count) = field.particles {
+        return particles::draw(&field, count, request);
+    }
     let selection = Selection::new(&field, request)?;
     let picture = PictureFile::choose(&field, request)?;
 
@@ -65,12 +69,8 @@ pub(crate) fn draw(file: &Path, request: &Request) -> Result<Drawn> {
     }
     let figure = Figure::new(&frames[0], extremes, request.range);
     let first = figure.draw(&first, &labels::place(&frames[0]));
-    if request.animate {
-        let rest = (frames[1..].iter())
-            .map(|frame| Ok(figure.draw(&reduction::read(frame)?, &labels::place(frame))));
-        picture.write_animation(first, rest)?;
-    } else {
-        picture.write_still(&first)?;
-    }
+    let rest = (frames[1..].iter())
+        .map(|frame| Ok(figure.draw(&reduction::read(frame)?, &labels::place(frame))));
+    picture.write_frames(first, rest)?;
     Ok(Drawn { path: picture.path, summary: labels::summary(&frames, extremes) })
 }

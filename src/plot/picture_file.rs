@@ -22,6 +22,7 @@ const LAST_FRAME: u16 = 150;
 
 pub(super) struct PictureFile {
     pub path: PathBuf,
+    is_animated: bool,
 }
 
 impl PictureFile {
@@ -44,10 +45,18 @@ impl PictureFile {
             let message = format!("{} exists, and is not a picture", path.display());
             return Err(Error::input(message).help(ANOTHER_PATH));
         }
-        Ok(Self { path })
+        Ok(Self { path, is_animated: request.animate })
     }
 
-    pub fn write_still(&self, canvas: &Canvas) -> Result<()> {
+    pub fn write_frames(
+        &self,
+        first: Canvas,
+        rest: impl ExactSizeIterator<Item = Result<Canvas>>,
+    ) -> Result<()> {
+        if self.is_animated { self.write_animation(first, rest) } else { self.write_still(&first) }
+    }
+
+    fn write_still(&self, canvas: &Canvas) -> Result<()> {
         self.write(|file| {
             let mut encoder = png::Encoder::new(file, canvas.width.into(), canvas.height.into());
             encoder.set_color(png::ColorType::Indexed);
@@ -59,7 +68,7 @@ impl PictureFile {
         })
     }
 
-    pub fn write_animation(
+    fn write_animation(
         &self,
         first: Canvas,
         rest: impl ExactSizeIterator<Item = Result<Canvas>>,

@@ -7,7 +7,7 @@ use netcdf::Extent;
 use super::selection::{Selection, Treatment};
 use crate::error::Result;
 
-const BLOCK_VALUES: usize = 1 << 21;
+pub(super) const BLOCK_VALUES: usize = 1 << 21;
 
 /// How the points along one axis go into the picture's values.
 struct Share {
@@ -41,8 +41,7 @@ pub(super) fn read(selection: &Selection) -> Result<Vec<f64>> {
 
     field.source.read(|file| {
         let mut sums = vec![0.0; drawn.iter().map(|axis| axis.len()).product()];
-        let replaced = || field.source.unreadable("it was replaced while it was being drawn");
-        let variable = file.variable(&field.name).ok_or_else(replaced)?;
+        let variable = field.source.variable(file, &field.name)?;
         for block in blocks(shares.iter().map(|share| share.points.clone()).collect()) {
             let extents: Vec<Extent> = block.iter().cloned().map(Extent::from).collect();
             let values = field.source.values(&variable, extents.into())?;

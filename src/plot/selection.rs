@@ -47,6 +47,11 @@ impl<'a> Selection<'a> {
         }
     }
 
+    /// Of a field whose only axis is time, as that of particles is.
+    pub fn of_record(field: &'a Field<'a>, record: usize) -> Self {
+        Self { field, treatments: vec![Treatment::At(record)] }
+    }
+
     /// The axes that are left, with the horizontal one first.
     pub fn drawn(&self) -> Vec<&'a Axis> {
         let is_drawn = |(axis, treatment)| (treatment == Treatment::Drawn).then_some(axis);
@@ -142,7 +147,7 @@ fn slice(axis: &Axis, position: f64) -> Result<usize> {
 }
 
 /// A time that is further from the records than they are from each other is taken for a mistake.
-fn record(records: &Axis, time: f64) -> Result<usize> {
+pub(super) fn record(records: &Axis, time: f64) -> Result<usize> {
     let nearest = records.nearest(time);
     let interval = records.points.windows(2).map(|pair| pair[1] - pair[0]).reduce(f64::max);
     if interval.is_none_or(|interval| (time - records.points[nearest]).abs() <= 1.001 * interval) {

@@ -76,6 +76,12 @@ impl Source {
         })
     }
 
+    /// A variable that was there at an earlier read.
+    pub fn variable<'f>(&self, file: &'f File, name: &str) -> Result<Variable<'f>> {
+        file.variable(name)
+            .ok_or_else(|| self.unreadable("it was replaced while it was being drawn"))
+    }
+
     /// Values that are marked as missing become NaN.
     pub fn values(&self, variable: &Variable, extents: Extents) -> Result<Vec<f64>> {
         let mut values: Vec<f64> =

@@ -1,5 +1,7 @@
 //! `halocline plot`, judged by the pixels that it draws and the numbers that it prints.
 
+mod particles;
+
 use std::fs::File;
 use std::io::BufReader;
 use std::ops::Range;
