@@ -39,8 +39,6 @@ struct Points {
   }
 };
 
-inline Index thread_number() { return Index(blockIdx.x) * blockDim.x + threadIdx.x; }
-
 // The sum of `count` terms, shared among the lanes of a warp in a fixed order.
 template <typename Term>
 double sum_in_warp(Index count, Term term) {

@@ -53,7 +53,7 @@ struct Flow {
 
     const real departure = carrier<FIELD, AXIS>(cell);
     real total = departure;
-    constexpr Table CARRIER = CARRIERS[FIELD > W ? W + 1 : FIELD][AXIS];
+    constexpr Table CARRIER = DRIFTS[FIELD][AXIS];
     if constexpr (CARRIER.exists()) total += look_up(backgrounds, CARRIER, cell);
 
     const auto values = around(cell, inputs.state, FIELD);

@@ -22,16 +22,23 @@ Number sign(Number value) {
   return value > 0 ? Number(1) : value < 0 ? Number(-1) : value;
 }
 
+// The low end of the interval that holds `point`, among `count` ascending values from `start` on.
+// No point, not even a NaN, can take the search outside them.
+template <typename Values>
+int interval_of(Values values, Index start, int count, double point) {
+  int low = 0;
+  for (int high = count - 1; high - low > 1;) {
+    const int middle = (low + high) / 2;
+    (values[start + middle] <= point ? low : high) = middle;
+  }
+  return low;
+}
+
 // A table's value, or its slope. Its `count` values follow its points, which start at `start`.
 // src/formula/table.rs is the Rust twin.
 template <typename Profiles>
 double interpolate(Profiles profiles, Index start, int count, double point, bool wants_slope) {
-  // No argument, not even a NaN, can take the search outside the table.
-  int low = 0;
-  for (int high = count - 1; high - low > 1;) {
-    const int middle = (low + high) / 2;
-    (profiles[start + middle] <= point ? low : high) = middle;
-  }
+  const int low = interval_of(profiles, start, count, point);
   const double from = profiles[start + low], to = profiles[start + low + 1];
   const double value = profiles[start + count + low];
   const double slope = (profiles[start + count + low + 1] - value) / (to - from);

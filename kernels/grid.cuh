@@ -51,6 +51,12 @@ inline Cell column_base(Tile tile) {
   return {corner.i + int(threadIdx.x), corner.j + int(threadIdx.y), corner.k};
 }
 
+// In a launch of plain rows of threads.
+inline Index thread_number() { return Index(blockIdx.x) * blockDim.x + threadIdx.x; }
+
+// Level k of this thread's column, where each has a whole one.
+inline Cell whole_column(int k) { return {int(thread_number() % NX), int(thread_number() / NX), k}; }
+
 // One field of a buffer that holds them all, indexed from `cell`.
 template <typename Buffer>
 Part<Buffer> around(Cell cell, Buffer fields, int field) {

@@ -23,7 +23,7 @@ int image(int index, bool is_normal, int& sign) {
 // One thread for each halo point of each level, and of the top lid.
 template <int FIRST, int COUNT, bool HAS_VELOCITY>
 void fill_halos_of(Out<real> arrays) {
-  const Index thread = Index(blockIdx.x) * blockDim.x + threadIdx.x;
+  const Index thread = thread_number();
   if (thread >= HALO_POINTS * (NZ + 1)) return;
   const int k = thread / HALO_POINTS, point = thread % HALO_POINTS, end = point - ROW_HALO_POINTS;
   const Cell to = end < 0 ? Cell{point % PADDED_NX - HALO, outside(point / PADDED_NX, NY), k}

@@ -2,34 +2,7 @@
 //
 // Each unit has one generated `Formula`, and makes the kernels for it with one of the macros.
 
-constexpr int PASS_THREADS = SURVEY_TILE.x * SURVEY_TILE.y;
-
-// Combines one value from each thread, in a fixed order. Only the first thread gets the result.
-template <typename Combine>
-double over_block(double own, Combine combine) {
-  __shared__ double shared[PASS_THREADS];
-  const int thread = threadIdx.y * blockDim.x + threadIdx.x;
-  __syncthreads();
-  shared[thread] = own;
-  for (int half = PASS_THREADS / 2; half > 0; half /= 2) {
-    __syncthreads();
-    if (thread < half) shared[thread] = combine(shared[thread], shared[thread + half]);
-  }
-  return shared[0];
-}
-
-inline bool is_first_thread() { return threadIdx.x == 0 && threadIdx.y == 0; }
-
-// Visits each cell of this thread's column of its tile.
-template <typename Visit>
-__forceinline__ void over_column(Visit visit) {
-  Cell cell = column_base(SURVEY_TILE);
-  if (cell.i >= NX || cell.j >= NY) return;
-#pragma unroll 1
-  for (const int end = min(cell.k + SURVEY_TILE.z, NZ); cell.k < end; ++cell.k) visit(cell);
-}
-
-// The same, with a formula's results there.
+// Visits each cell of this thread's column of its tile, with a formula's results there.
 template <typename Formula, typename Inputs, typename Take>
 __forceinline__ void down_column(Inputs inputs, Take take) {
   over_column([&](Cell cell) {
@@ -52,6 +25,50 @@ __forceinline__ void down_column(Inputs inputs, Take take) {
     fill_halos_of<FIRST, Formula::RESULTS, false>(stored);                                   \
   }
 
+// One thread for each whole column. The formula gives each cell's part of the integrals.
+template <typename Formula, int FIRST>
+void integrate_from_top(In<real> state, Out<real> stored, In<double> profiles) {
+  if (thread_number() >= Index(NX) * NY) return;
+  real above[Formula::RESULTS] = {};
+#pragma unroll 2
+  for (Cell cell = whole_column(NZ - 1); cell.k >= 0; --cell.k) {
+    real parts[Formula::RESULTS];
+    Formula::evaluate(Inputs<Out<real>>{state, stored, profiles}, cell, parts);
+    for_each<0, Formula::RESULTS>([&](auto n) {
+      around(cell, stored, FIRST + n.value)[0] = above[n.value] + real(0.5) * parts[n.value];
+      above[n.value] += parts[n.value];
+    });
+  }
+}
+
+#define INTEGRAL_KERNELS(NAME, FIRST)                                                      \
+  extern "C" __global__ void NAME(In<real> state, Out<real> stored, In<double> profiles) { \
+    integrate_from_top<Formula, FIRST>(state, stored, profiles);                           \
+  }                                                                                        \
+  extern "C" __global__ void NAME##_halos(Out<real> stored) {                              \
+    fill_halos_of<FIRST, Formula::RESULTS, false>(stored);                                 \
+  }
+
+// Computes sources once, for tendency kernels that would each repeat what they share. They wait in
+// the place of the next state, where hooks and particles add to them.
+template <typename Formula>
+void gather_sources(Inputs<> inputs, Out<real> next) {
+  over_column([&](Cell cell) {
+    real sources[FIELDS] = {};
+    if constexpr (Formula::RESULTS > 0) Formula::evaluate(inputs, cell, sources);
+    for_each<0, FIELDS>([&](auto field) {
+      constexpr bool IS_GATHERED = GATHERED[field.value];
+      if constexpr (IS_GATHERED) __stcs(&around(cell, next, field.value)[0], sources[field.value]);
+    });
+  });
+}
+
+#define SOURCE_KERNEL(NAME)                                                        \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2)                    \
+      NAME(In<real> state, In<real> stored, In<double> profiles, Out<real> next) { \
+    gather_sources<Sources>({state, stored, profiles}, next);                      \
+  }
+
 // A block sums MEAN_ROWS rows of one level, and then one thread a mean adds those sums.
 constexpr int MEAN_PARTS = pieces(NY, MEAN_ROWS);
 
@@ -70,7 +87,7 @@ void sum_rows(Inputs<> inputs, Out<double> sums) {
 
 inline void finish_means(In<double> sums, Index start, int means, Out<double> profiles,
                          Index parts) {
-  const Index k = Index(blockIdx.x) * blockDim.x + threadIdx.x;
+  const Index k = thread_number();
   if (k >= means) return;
   double sum = 0;
   for (Index part = 0; part < parts; ++part) sum += sums[k * parts + part];
@@ -99,16 +116,6 @@ void read_gauges(Inputs<> inputs, Out<double> tiles) {
     const double in_tile = over_block(largest[n], [](double a, double b) { return fmax(a, b); });
     if (is_first_thread()) tiles[Index(n) * gridDim.x + blockIdx.x] = in_tile;
   }
-}
-
-// One block for each gauge.
-inline void merge_gauges(In<double> tiles, Index count, Out<double> readings) {
-  double largest = 0;
-  for (Index tile = threadIdx.x; tile < count; tile += PASS_THREADS) {
-    largest = fmax(largest, tiles[blockIdx.x * count + tile]);
-  }
-  largest = over_block(largest, [](double a, double b) { return fmax(a, b); });
-  if (is_first_thread()) readings[blockIdx.x] = largest;
 }
 
 #define GAUGE_KERNELS(NAME, TILES)                                                    \
@@ -145,7 +152,7 @@ inline void merge_gauges(In<double> tiles, Index count, Out<double> readings) {
 template <typename Formula>
 void add_to_tally(Inputs<In<real>, Out<double>> inputs, Index start, Cell corner, Cell count,
                   double seconds) {
-  const Index n = Index(blockIdx.x) * blockDim.x + threadIdx.x, row = n / count.i;
+  const Index n = thread_number(), row = n / count.i;
   if (row >= Index(count.j) * count.k) return;
   double flux[1];
   Formula::evaluate(
@@ -174,5 +181,5 @@ void update_profile(double time, Out<double> profiles) {
 
 #define PROFILE_KERNEL(NAME, COUNT)                                                           \
   extern "C" __global__ void NAME(In<double> clock, int stage, Out<double> profiles) {        \
-    for_each<0, COUNT>([&](auto n) { update_profile<n.value>(clock[1 + stage], profiles); }); \
+    for_each<0, COUNT>([&](auto n) { update_profile<n.value>(clock[2 + stage], profiles); }); \
   }

@@ -45,7 +45,7 @@ template <int AXIS>
 real fastest_face(In<real> state, In<real> backgrounds, Cell cell) {
   const auto speed = [&](int side) {
     const Cell face = side == 0 ? cell : next_along<AXIS>(cell);
-    constexpr Table BACKGROUND = CARRIERS[W + 1][AXIS];
+    constexpr Table BACKGROUND = BACKGROUND_FLOW[AXIS];
     const real departure = around(cell, state, AXIS)[side * STRIDE<AXIS>];
     if constexpr (BACKGROUND.exists())
       return fabs(departure + look_up(backgrounds, BACKGROUND, face));

@@ -8,11 +8,11 @@
 constexpr int COLUMNS = TENDENCY_TILE.x, ROWS = TENDENCY_TILE.y;
 static_assert(COLUMNS == 32 && ROWS <= COLUMNS, "a row is one warp");
 
-// dt, and the time at the end of each stage, are in device memory, so that the launches of a step
-// are the same every time.
-extern "C" __global__ void set_step(Out<double> clock, double dt, double first, double second,
-                                    double last) {
-  clock[0] = dt, clock[1] = first, clock[2] = second, clock[3] = last;
+// dt, the start and the time at the end of each stage are in device memory, so that the launches
+// of a step are the same every time.
+extern "C" __global__ void set_step(Out<double> clock, double dt, double start, double first,
+                                    double second, double last) {
+  clock[0] = dt, clock[1] = start, clock[2] = first, clock[3] = second, clock[4] = last;
 }
 
 template <int COUNT>
@@ -28,10 +28,13 @@ inline Cell clamped(Cell corner, int column, int row, int k) {
 
 // Starts the loads that the next level would otherwise wait for.
 template <int FIRST, int COUNT>
-__forceinline__ void prefetch_above(Cell cell, In<real> state, Out<real> tendencies, int stage) {
+__forceinline__ void prefetch_above(Cell cell, In<real> state, Out<real> next,
+                                               Out<real> tendencies, int stage) {
   for_each<FIRST, COUNT>([&](auto field) {
     if (cell.k + REACH + 1 < NZ) around(cell, state, field.value).prefetch((REACH + 1) * STRIDE<Z>);
     if (stage > 0) around(cell, tendencies, field.value).prefetch(STRIDE<Z>);
+    constexpr bool IS_GATHERED = GATHERED[field.value];
+    if constexpr (IS_GATHERED) around(cell, next, field.value).prefetch(STRIDE<Z>);
   });
 }
 
@@ -50,13 +53,20 @@ __forceinline__ void vertical_fluxes(Flow flow, Cell cell, real (&bottom)[COUNT]
   });
 }
 
+// Sources that have been gathered lie where the next state will.
 template <typename Formula, int FIRST, int COUNT>
-__forceinline__ void add_sources(Inputs<> inputs, Cell cell, real (&tendency)[COUNT]) {
-  if constexpr (Formula::RESULTS > 0) {
-    real sources[FIELDS];
-    Formula::evaluate(inputs, cell, sources);
-    for_each<0, COUNT>([&](auto n) { tendency[n.value] += sources[FIRST + n.value]; });
-  }
+__forceinline__ void add_sources(Inputs<> inputs, Out<real> next, Cell cell,
+                                 real (&tendency)[COUNT]) {
+  real sources[FIELDS];
+  if constexpr (Formula::RESULTS > 0) Formula::evaluate(inputs, cell, sources);
+  for_each<0, COUNT>([&](auto n) {
+    constexpr bool IS_GATHERED = GATHERED[FIRST + n.value];
+    if constexpr (IS_GATHERED) {
+      tendency[n.value] += __ldcs(&around(cell, next, FIRST + n.value)[0]);
+    } else if constexpr (Formula::RESULTS > 0) {
+      tendency[n.value] += sources[FIRST + n.value];
+    }
+  });
 }
 
 // Steps the fields FIRST to FIRST + COUNT - 1. What is touched only once is marked as streaming,
@@ -81,7 +91,7 @@ __forceinline__ void advance(Inputs<> inputs, Levels levels, In<real> background
     const Cell cell = clamped(corner, column, row, k);
     real tendency[COUNT];
     if (inside) {
-      if (k + 1 < end) prefetch_above<FIRST, COUNT>(cell, state, tendencies, stage);
+      if (k + 1 < end) prefetch_above<FIRST, COUNT>(cell, state, next, tendencies, stage);
       if (k + 1 >= REACH && k + 1 <= NZ - REACH) {
         vertical_fluxes<FIRST>(interior_flow, cell, bottom, tendency);
       } else {
@@ -107,7 +117,7 @@ __forceinline__ void advance(Inputs<> inputs, Levels levels, In<real> background
           inside && stage > 0 ? __ldcs(&around(cell, tendencies, FIRST + n.value)[0]) : real(0);
     });
     if (inside) {
-      add_sources<Sources, FIRST>(inputs, cell, tendency);
+      add_sources<Sources, FIRST>(inputs, next, cell, tendency);
       for_each<0, COUNT>([&](auto n) {
         tendency[n.value] += body_force<FIRST + n.value>(state, cell);
         base[n.value] = around(cell, state, FIRST + n.value)[0] + zeta * base[n.value];

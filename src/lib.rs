@@ -21,6 +21,7 @@ mod cpu;
 mod error;
 mod formula;
 mod gpu;
+mod hook;
 mod human;
 mod input;
 mod model;
@@ -34,5 +35,6 @@ pub use case::Case;
 #[doc(hidden)]
 pub use cli::command_line;
 pub use error::{Error, ErrorKind, Result};
+pub use hook::{Column, Hook};
 pub use real::Precision;
-pub use simulation::{Backend, FieldArray, Simulation, SimulationBuilder};
+pub use simulation::{Backend, Every, FieldArray, Simulation, SimulationBuilder};

@@ -1,7 +1,7 @@
 //! What a simulation asks of a backend.
 
 use crate::error::Result;
-use crate::model::{RK3_STAGES, Tally};
+use crate::model::{Model, RK3_STAGES, Tally};
 use crate::real::ValuesMut;
 
 /// The pressure is found from a first stage of this many seconds, in which the tendencies outweigh
@@ -15,11 +15,11 @@ pub(crate) trait Solver: Send {
     /// after [`Self::project`] unless it has no divergence.
     fn load(&mut self, field: usize, values: &[f64]) -> Result<()>;
 
-    /// Removes the divergent part of the velocity.
+    /// Removes the divergent part of the velocity. Follow it with [`Self::prepare`].
     fn project(&mut self) -> Result<()>;
 
-    /// Takes the state to be at `time`, and computes what formulas need of it. Each step does so
-    /// for the state that it leaves.
+    /// Takes the state to be at `time`, clips it, and computes what formulas need of it. Each step
+    /// does so for the state that it leaves.
     fn prepare(&mut self, time: f64) -> Result<()>;
 
     /// One RK3 step.
@@ -48,17 +48,38 @@ pub(crate) trait Solver: Send {
     /// The result of a sampling that has one, in [z][y][x] order.
     fn finish_extract(&mut self, extract: usize, to: ValuesMut) -> Result<()>;
 
-    fn read_sums(&mut self, sums: Sums) -> Result<Vec<f64>>;
+    fn read_kept(&mut self, kept: Kept) -> Result<Vec<f64>>;
 
-    fn load_sums(&mut self, sums: Sums, values: &[f64]) -> Result<()>;
+    fn load_kept(&mut self, kept: Kept, values: &[f64]) -> Result<()>;
 }
 
-/// What builds up from step to step, besides the fields. It starts at zero.
+/// What is carried from step to step, besides the fields. Sums start at zero.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Sums {
-    /// Of the extract with this number.
+pub(crate) enum Kept {
+    /// The sums of the extract with this number.
     TimeMean(usize),
     Tally(Tally),
+    /// The total of clipping that lies in this stored array.
+    Clipped(usize),
+    /// For this positive group, one value: the weighted negatives that were clipped, times their
+    /// cells' thickness.
+    Moved(usize),
+    Particles {
+        set: usize,
+        variable: usize,
+    },
+}
+
+impl Kept {
+    pub fn length(self, model: &Model) -> usize {
+        match self {
+            Self::TimeMean(extract) => model.extracts[extract].length(&model.grid),
+            Self::Tally(tally) => tally.length,
+            Self::Clipped(_) => model.grid.cells(),
+            Self::Moved(_) => 1,
+            Self::Particles { set, .. } => model.particles[set].count,
+        }
+    }
 }
 
 /// What is done with an extract's values.
@@ -101,17 +122,27 @@ pub(crate) struct Survey {
     pub non_finite: Option<(usize, usize)>,
     /// The largest value of each of the model's gauges.
     pub readings: Vec<f64>,
+    /// For each set.
+    pub particles: Vec<ParticleSurvey>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct ParticleSurvey {
+    /// The largest of any particle.
+    pub stiffness: f64,
+    /// The first particle that has a NaN or an infinity.
+    pub non_finite: Option<usize>,
 }
 
 impl Survey {
-    /// The survey of two parts of the grid together. The readings are added afterwards.
+    /// The survey of two parts of the grid together. The rest is added afterwards.
     pub fn merge(self, other: Self) -> Self {
         Self {
             advection_rate: self.advection_rate.max(other.advection_rate),
             buoyancy_gradient: self.buoyancy_gradient.max(other.buoyancy_gradient),
             kinetic_energy: self.kinetic_energy + other.kinetic_energy,
             non_finite: self.non_finite.into_iter().chain(other.non_finite).min(),
-            readings: Vec::new(),
+            ..Self::default()
         }
     }
 }

@@ -4,7 +4,7 @@ use super::document::Node;
 use super::names::Names;
 use super::terms::Setting;
 use super::values::Section;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::formula::Expression;
 use crate::model::{Closure, Model, VELOCITY_NAMES};
 
@@ -151,18 +151,12 @@ impl Reader<'_> {
         default: T,
         read: impl Fn(&Node) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let names = &self.names.fields[FIRST_TRACER..];
-        let mut values = vec![default; names.len()];
+        let mut values = vec![default; self.names.fields.len() - FIRST_TRACER];
         match tracers {
             Some(table) if table.is_table() => {
                 for entry in table.entries()? {
-                    let tracer =
-                        names.iter().position(|name| *name == entry.key).ok_or_else(|| {
-                            Error::input(format!("unknown tracer `{}`", entry.key))
-                                .at(&entry.key_span)
-                                .suggest(&entry.key, names)
-                        })?;
-                    values[tracer] = read(&entry.node)?;
+                    let tracer = self.names.tracer(&entry.key, &entry.key_span)?;
+                    values[tracer - FIRST_TRACER] = read(&entry.node)?;
                 }
             }
             Some(for_all) => values.fill(read(for_all)?),

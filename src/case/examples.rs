@@ -1,4 +1,4 @@
-//! The built-in cases.
+//! The built-in cases and fragments.
 
 use crate::error::{Error, Result};
 
@@ -9,17 +9,19 @@ pub(crate) struct Example {
 }
 
 macro_rules! examples {
-    ($($name:literal: $summary:literal,)*) => {
+    ($folder:literal; $($name:literal: $summary:literal,)*) => {
         [$(Example {
             name: $name,
             summary: $summary,
-            text: include_str!(concat!("../../examples/", $name, ".toml")),
+            text: include_str!(concat!("../../", $folder, "/", $name, ".toml")),
         }),*]
     };
 }
 
-pub(crate) const EXAMPLES: [Example; 8] = examples! {
+pub(crate) const EXAMPLES: [Example; 9] = examples! {
+    "examples";
     "eady": "A front breaks into eddies over ten days",
+    "eady_lobster": "The same front with plankton, carbon and drifting particles",
     "wind_convection": "Wind and cooling deepen a mixed layer, with LES and TEOS-10",
     "langmuir": "Surface waves turn a wind-driven layer into windrows",
     "symmetric_instability": "A front overturns in slanted cells",
@@ -29,9 +31,20 @@ pub(crate) const EXAMPLES: [Example; 8] = examples! {
     "benchmark": "A rotating, stratified box of noise, for timing a step",
 };
 
+/// Parts of a case, for `include`.
+pub(crate) const FRAGMENTS: [Example; 2] = examples! {
+    "examples/fragments";
+    "npzd": "Nutrient, phytoplankton, zooplankton and detritus",
+    "lobster": "Seven pools of nitrogen, with carbon, alkalinity and air-sea CO2 exchange",
+};
+
+pub(super) fn built_in() -> impl Iterator<Item = &'static Example> {
+    EXAMPLES.iter().chain(&FRAGMENTS)
+}
+
 pub(crate) fn find_example(name: &str) -> Result<&'static Example> {
-    EXAMPLES.iter().find(|example| example.name == name).ok_or_else(|| {
+    built_in().find(|example| example.name == name).ok_or_else(|| {
         Error::input(format!("there is no example called `{name}`"))
-            .suggest(name, EXAMPLES.iter().map(|example| example.name))
+            .suggest(name, built_in().map(|example| example.name))
     })
 }

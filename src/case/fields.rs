@@ -3,15 +3,17 @@
 use super::document::{Entry, Node};
 use super::names::Names;
 use super::terms::Setting;
+use super::values::Section;
 use crate::error::Result;
 use crate::formula::{Kind, Variable};
 use crate::model::{
-    AXIS_NAMES, ConditionKind, Field, FileVariable, Formula, Grid, Initial, Location, Sampled, W,
-    WALL_NAMES, WallCondition, X, Y, Z,
+    AXIS_NAMES, ConditionKind, Field, FileVariable, Formula, Grid, Initial, Location, Sampled,
+    Sinking, W, WALL_NAMES, WallCondition, X, Y, Z,
 };
 
 const VELOCITY_LONG_NAMES: [&str; 3] = ["x velocity", "y velocity", "upward velocity"];
-const KEYS: [&str; 5] = ["initial", "background", "forcing", "units", "long_name"];
+const KEYS: [&str; 7] =
+    ["initial", "background", "forcing", "sinking", "open_bottom", "units", "long_name"];
 
 /// Every field, as yet without diffusion or buoyancy.
 pub(super) fn read(entries: &[Entry], names: &Names, setting: Setting) -> Result<Vec<Field>> {
@@ -25,6 +27,7 @@ pub(super) fn read(entries: &[Entry], names: &Names, setting: Setting) -> Result
             background: None,
             forcing: Vec::new(),
             walls: Default::default(),
+            sinking: None,
             diffusivity: [0.0; 3],
             buoyancy: 0.0,
         };
@@ -57,6 +60,7 @@ impl Reader<'_> {
             section.optional("initial", |node| self.initial(node))?.unwrap_or(Initial::Zero);
         field.background = section.optional("background", |node| self.background(node))?;
         field.forcing = section.optional("forcing", |node| self.forcing(node))?.unwrap_or_default();
+        field.sinking = self.sinking(&section)?;
         for axis in [X, Y, Z] {
             for (side, key) in WALL_NAMES[axis].into_iter().enumerate() {
                 field.walls[axis][side] =
@@ -110,6 +114,29 @@ impl Reader<'_> {
         } else {
             Ok(vec![term(node)?])
         }
+    }
+
+    fn sinking(&self, section: &Section) -> Result<Option<Sinking>> {
+        let Some(node) = section.get("sinking") else {
+            let alone = section.get("open_bottom");
+            return alone.map_or(Ok(None), |node| Err(node.error("`open_bottom` needs `sinking`")));
+        };
+        if self.index <= W {
+            return Err(node.error("only a tracer can sink"));
+        }
+        if section.get("background").is_some() {
+            return Err(node.error("a tracer with a background cannot sink, since that is steady"));
+        }
+        let (speed, faces) =
+            (node.formula(&self.names.for_sinking())?, Location::Face(Z).stagger());
+        let range = self.setting.range(&speed, faces, "the sinking speed")?;
+        let fastest =
+            range.into_iter().flatten().fold(0.0, |most: f64, speed| most.max(speed.abs()));
+        Ok(Some(Sinking {
+            speed: Sampled::new(speed, self.setting.grid, faces)?,
+            open_bottom: section.optional("open_bottom", Node::flag)?.unwrap_or(true),
+            fastest_rate: fastest / self.setting.grid.thickness_range()[0],
+        }))
     }
 
     fn wall(&self, node: &Node, axis: usize, side: usize) -> Result<WallCondition> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::document::{Node, Value};
-use super::examples::{EXAMPLES, find_example};
+use super::examples::{self, find_example};
 use super::merge::merge;
 use crate::error::Result;
 
@@ -56,7 +56,7 @@ impl Includer {
             (None, Ok(real)) => Fragment::File(real),
             (None, Err(error)) => {
                 let error = item.error(format!("cannot include {}: {error}", path.display()));
-                let names = EXAMPLES.iter().map(|example| example.name);
+                let names = examples::built_in().map(|example| example.name);
                 return Err(if name.contains(['.', '/']) {
                     error
                 } else {

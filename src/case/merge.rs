@@ -12,7 +12,7 @@ pub(super) fn rivals<S: AsRef<str>>(path: &[S], key: &str) -> Vec<&'static str> 
     let alternatives: &[&str] = match path[..] {
         ["grid"] => &["z", "z_faces"],
         ["time"] => &["dt", "cfl"],
-        ["output", _] => &["every", "every_steps"],
+        ["output" | "particles", _] => &["every", "every_steps"],
         ["fields", _, wall] if WALL_NAMES.as_flattened().contains(&wall) => {
             &["flux", "value", "gradient"]
         }

@@ -12,7 +12,10 @@ mod merge;
 mod names;
 mod output;
 mod overrides;
+mod particle_starts;
+mod particles;
 mod physics;
+mod positive;
 mod quantities;
 mod record;
 mod tables;
@@ -27,14 +30,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use document::Node;
-pub(crate) use examples::{EXAMPLES, find_example};
+pub(crate) use examples::{EXAMPLES, FRAGMENTS, find_example};
 use names::{Declared, Names};
 use terms::Setting;
 
 use crate::error::Result;
+use crate::hook::{self, Hook};
 use crate::model::{Model, Physics, Plan, Scheme, Terms};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 15] = [
     "title",
     "seed",
     "include",
@@ -45,6 +49,8 @@ const KEYS: [&str; 13] = [
     "physics",
     "closure",
     "fields",
+    "positive",
+    "particles",
     "time",
     "output",
     "checkpoint",
@@ -114,15 +120,19 @@ impl Case {
     }
 
     pub(crate) fn plan(&self) -> Result<Plan> {
+        self.plan_with(&[])
+    }
+
+    pub(crate) fn plan_with(&self, hooks: &[Hook]) -> Result<Plan> {
         let case = self.root.section("the case", &KEYS)?;
-        let entries = |key| case.optional(key, Node::entries).map(Option::unwrap_or_default);
+        let entries = |key| case.entries(key);
         let declared = Declared {
             parameters: entries("parameters")?,
             definitions: entries("define")?,
             fields: entries("fields")?,
             tables: entries("tables")?,
         };
-        declared.check()?;
+        declared.check(&[], &[])?;
         let mut warnings = lints::of_text(&self.root, &declared);
         let tables = declared.tables.iter().map(|entry| tables::read(entry, &mut warnings));
         let has_eddies = case.optional("closure", closures::has_eddies)?.unwrap_or(false);
@@ -133,8 +143,13 @@ impl Case {
         let timing = time::read(case.require("time")?, &names.numbers, &mut warnings)?;
         let seed = case.optional("seed", |node| node.whole(&names.numbers, 0, u64::MAX))?;
         let start = timing.start;
+        let fields = fields::read(declared.fields, &names, Setting { grid: &grid, start })?;
+        let positive = case.optional("positive", |node| positive::read(node, &names, &fields))?;
         let mut model = Model {
-            fields: fields::read(declared.fields, &names, Setting { grid: &grid, start })?,
+            positive: positive.unwrap_or_default(),
+            particles: Vec::new(),
+            hooks: hook::bind(hooks, &fields)?,
+            fields,
             grid,
             scheme: Scheme::Weno5,
             weno_epsilon: None,
@@ -150,9 +165,18 @@ impl Case {
         if let Some(closures) = case.get("closure") {
             closures::read(closures, &names, start, &mut model)?;
         }
-        let outputs = (entries("output")?.iter())
+        let mut outputs = (entries("output")?.iter())
             .map(|entry| output::read(entry, &names, &timing, &mut model))
             .collect::<Result<Vec<_>>>()?;
+        let mut particles = particles::Reader {
+            declared: &declared,
+            names: &names,
+            timing: &timing,
+            warnings: &mut warnings,
+        };
+        for entry in entries("particles")? {
+            particles.read(entry, &mut model, &mut outputs)?;
+        }
         model.terms = Terms::compile(&model)?;
         for time in [Some(start), timing.end()].into_iter().flatten() {
             model.terms.check_time(&model.grid, time)?;
@@ -170,6 +194,7 @@ impl Case {
             table_digests,
             warnings,
             overridden: self.overridden.clone(),
+            is_scripted: false,
         })
     }
 }

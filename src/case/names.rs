@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::document::{Entry, Node};
-use crate::error::{Error, Result};
-use crate::formula::{DataTable, Scope, Syntax, Uses, Variable, is_name};
-use crate::model::{Quantity, VELOCITY_NAMES};
+use crate::error::{Error, Result, Span};
+use crate::formula::{DataTable, Expression, Scope, Syntax, Uses, Variable, is_name};
+use crate::model::{INDEX, Quantity, VELOCITY_NAMES, W, Z};
 
 const RESERVED: [&str; 10] =
     ["x", "y", "z", "t", "time", "time_bounds", "time_ends", "x_face", "y_face", "z_face"];
@@ -13,6 +13,7 @@ const LONGEST_NAME: usize = 64;
 const MOST_NAMED_FORMULAS: usize = 1_000;
 const MOST_TRACERS: usize = 100;
 const MOST_TABLES: usize = 100;
+const MOST_PARTICLE_STATES: usize = 32;
 
 const SPACE_AND_TIME: Uses = Uses::POSITION.and(Uses::TIME);
 
@@ -24,6 +25,7 @@ pub(super) struct Declared<'a> {
     pub tables: &'a [Entry],
 }
 
+#[derive(Clone)]
 pub(super) struct Names {
     /// For plain numbers, which may use the parameters.
     pub numbers: Scope,
@@ -37,13 +39,16 @@ impl Declared<'_> {
         self.fields.iter().filter(|entry| !VELOCITY_NAMES.contains(&entry.key.as_str()))
     }
 
-    pub fn check(&self) -> Result<()> {
+    /// `states` and `definitions` are those of one set of particles, if any.
+    pub fn check(&self, states: &[Entry], definitions: &[Entry]) -> Result<()> {
         let mut taken: Vec<(&str, &str)> = VELOCITY_NAMES.map(|name| (name, "field")).to_vec();
         for (entries, most, what) in [
             (self.tracers().collect::<Vec<_>>(), MOST_TRACERS, "tracer"),
             (self.parameters.iter().collect(), MOST_NAMED_FORMULAS, "parameter"),
             (self.definitions.iter().collect(), MOST_NAMED_FORMULAS, "definition"),
             (self.tables.iter().collect(), MOST_TABLES, "table"),
+            (states.iter().collect(), MOST_PARTICLE_STATES, "state variable"),
+            (definitions.iter().collect(), MOST_NAMED_FORMULAS, "definition"),
         ] {
             if let Some(excess) = entries.get(most) {
                 let message = format!("a case can have at most {most} {what}s");
@@ -96,25 +101,48 @@ impl Names {
         for (index, name) in names.fields.iter().enumerate() {
             names.numbers.define(name, Variable::Field(index));
         }
+        names.define_all(declared.parameters, declared.definitions).map(|()| names)
+    }
+
+    /// With the names of one set of particles too, which must have been checked.
+    pub fn with_particles(&self, states: &[Entry], definitions: &[Entry]) -> Result<Self> {
+        let mut names = self.clone();
+        for (variable, state) in (Z + 1..).zip(states) {
+            names.numbers.define(&state.key, Variable::Particle(variable));
+        }
+        names.define_all(&[], definitions).map(|()| names)
+    }
+
+    fn define_all(&mut self, parameters: &[Entry], definitions: &[Entry]) -> Result<()> {
         let mut formulas = Vec::new();
-        for entry in declared.parameters {
+        for entry in parameters {
             formulas.push((entry, entry.node.syntax()?));
         }
-        for entry in declared.definitions {
+        for entry in definitions {
             formulas.push((entry, definition_formula(&entry.node)?.syntax()?));
         }
         // A misspelt name may be nearest to one that has no value yet.
-        formulas.iter().for_each(|(entry, _)| names.numbers.define(&entry.key, f64::NAN));
-        for index in order_of_use(&formulas, declared.parameters.len())? {
+        formulas.iter().for_each(|(entry, _)| self.numbers.define(&entry.key, f64::NAN));
+        for index in order_of_use(&formulas, parameters.len())? {
             let entry = formulas[index].0;
-            if index < declared.parameters.len() {
-                let value = entry.node.number(&names.numbers)?;
-                names.numbers.define(&entry.key, value);
+            if index < parameters.len() {
+                let value = entry.node.number(&self.numbers)?;
+                self.numbers.define(&entry.key, value);
             } else {
-                names.define(entry)?;
+                self.define(entry)?;
             }
         }
-        Ok(names)
+        Ok(())
+    }
+
+    /// The field that `name` is, which must be a tracer.
+    pub fn tracer(&self, name: &str, span: &Span) -> Result<usize> {
+        let tracer = self.fields.iter().position(|field| field == name).filter(|field| *field > W);
+        tracer.ok_or_else(|| {
+            Error::input(format!("unknown tracer `{name}`"))
+                .at(span)
+                .suggest(name, &self.fields[W + 1..])
+        })
     }
 
     fn define(&mut self, Entry { key, node, .. }: &Entry) -> Result<()> {
@@ -143,6 +171,32 @@ impl Names {
     pub fn for_initial(&self) -> Scope {
         let rule = "an initial value is a formula of position and parameters";
         self.numbers.allowing(SPACE_AND_TIME.and(Uses::RANDOM), rule)
+    }
+
+    pub fn for_sinking(&self) -> Scope {
+        self.numbers
+            .allowing(Uses::POSITION, "a sinking speed is a formula of position and parameters")
+    }
+
+    /// For where one of `count` particles starts, or else for its state there.
+    pub fn for_particle_start(&self, count: usize, is_position: bool) -> Scope {
+        let mut scope = self.numbers.clone();
+        let index = Expression::from(Variable::Particle(INDEX));
+        for (name, value) in [("index", index), ("count", (count as f64).into())] {
+            if scope.name(name).is_err() {
+                scope.define(name, value);
+            }
+        }
+        let allowed = Uses::PARTICLE.and(Uses::RANDOM);
+        if is_position {
+            scope.allowing(
+                allowed,
+                "a particle's start is a formula of `index`, `count` and parameters",
+            )
+        } else {
+            let rule = "an initial state is a formula of x, y, z, `index`, `count` and parameters";
+            scope.allowing(allowed.and(Uses::COORDINATES), rule)
+        }
     }
 
     pub fn for_rotation(&self) -> Scope {

@@ -30,17 +30,15 @@ pub(super) fn read(
     timing: &Timing,
     model: &mut Model,
 ) -> Result<Output> {
-    check_name(entry)?;
+    if !entry.node.is_table() {
+        return Err(Error::input(format!("`{}` must be inside a named output", entry.key))
+            .help("[output.snapshots] writes snapshots.nc")
+            .at(&entry.key_span));
+    }
+    check_file_name(entry)?;
     let title = format!("[output.{}]", entry.key);
     let output = entry.node.section(&title, &KEYS)?;
-    output.at_most_one_of("every", "every_steps")?;
-    let interval = match (output.get("every"), output.get("every_steps")) {
-        (Some(every), _) => {
-            Interval::Time(super::time::span_within(every, &names.numbers, timing)?)
-        }
-        (_, Some(steps)) => Interval::Steps(steps.whole(&names.numbers, 1, u64::MAX)?),
-        _ => return Err(output.lacks("`every` or `every_steps`")),
-    };
+    let interval = interval(&output, names, timing)?;
     let is_time_mean = output.optional("time_mean", Node::flag)?.unwrap_or(false);
     let window = output.optional("window", |node| {
         match (super::time::span_within(node, &names.numbers, timing)?, interval) {
@@ -55,33 +53,42 @@ pub(super) fn read(
     let selections = selections(&output, names, &model.grid)?;
     let first = model.extracts.len();
     for quantity in quantities::read(output.get("fields"), &entry.node, names, model)? {
-        model.extracts.push(Extract { quantity, selections, is_time_mean });
+        model.extracts.push(Extract { quantity, selections, is_time_mean, particles: None });
     }
-    let precision =
-        output.optional("precision", |node| node.choice("precision", &Precision::NAMES))?;
     Ok(Output {
         name: entry.key.clone(),
         extracts: first..model.extracts.len(),
         interval,
         is_time_mean,
         window,
-        precision: precision.unwrap_or(Precision::F32),
+        precision: precision(&output)?.unwrap_or(Precision::F32),
         compress: output.optional("compress", Node::flag)?.unwrap_or(false),
     })
 }
 
-fn check_name(Entry { key: name, key_span, node }: &Entry) -> Result<()> {
+pub(super) fn interval(output: &Section, names: &Names, timing: &Timing) -> Result<Interval> {
+    output.at_most_one_of("every", "every_steps")?;
+    match (output.get("every"), output.get("every_steps")) {
+        (Some(every), _) => {
+            super::time::span_within(every, &names.numbers, timing).map(Interval::Time)
+        }
+        (_, Some(steps)) => steps.whole(&names.numbers, 1, u64::MAX).map(Interval::Steps),
+        _ => Err(output.lacks("`every` or `every_steps`")),
+    }
+}
+
+pub(super) fn precision(output: &Section) -> Result<Option<Precision>> {
+    output.optional("precision", |node| node.choice("precision", &Precision::NAMES))
+}
+
+pub(super) fn check_file_name(Entry { key: name, key_span, .. }: &Entry) -> Result<()> {
     let is_safe = |character: char| character.is_alphanumeric() || "_-".contains(character);
-    let error = if !node.is_table() {
-        Error::input(format!("`{name}` must be inside a named output"))
-            .help("[output.snapshots] writes snapshots.nc")
-    } else if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(is_safe) {
-        Error::input(format!("`{name}` cannot name an output file"))
+    if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(is_safe) {
+        return Err(Error::input(format!("`{name}` cannot name an output file"))
             .help(format!("use up to {LONGEST_NAME} letters, digits, `_` and `-`"))
-    } else {
-        return Ok(());
-    };
-    Err(error.at(key_span))
+            .at(key_span));
+    }
+    Ok(())
 }
 
 fn selections(output: &Section, names: &Names, grid: &Grid) -> Result<[Selection; 3]> {

@@ -22,7 +22,7 @@ pub(super) fn resolved_text(
     if let Stepping::Adaptive { cfl, .. } = timing.stepping {
         default(&["time", "cfl"], cfl.into());
     }
-    for output in outputs {
+    for output in outputs.iter().filter(|output| output.particles(model).is_none()) {
         default(&["output", &output.name, "fields"], output.field_names(model).into());
         default(&["output", &output.name, "precision"], output.precision.to_string().into());
     }

@@ -5,7 +5,7 @@ use toml::value::{Datetime, Offset};
 use super::document::{Node, Value};
 use crate::error::Result;
 use crate::formula::Scope;
-use crate::model::{DEFAULT_CFL, Stepping, Timing};
+use crate::model::{CLOCK_RESOLUTION, DEFAULT_CFL, Stepping, Timing};
 
 pub(super) fn read(node: &Node, numbers: &Scope, warnings: &mut Vec<String>) -> Result<Timing> {
     let time =
@@ -20,7 +20,7 @@ pub(super) fn read(node: &Node, numbers: &Scope, warnings: &mut Vec<String>) -> 
     if stop.is_none() && steps.is_none() {
         return Err(time.lacks("`stop` or `steps`"));
     }
-    let clock = start.abs().max(stop.unwrap_or(0.0).abs());
+    let clock = Timing::latest_between(start, stop);
     let max_dt =
         time.optional("max_dt", |node| span(node, numbers, clock))?.unwrap_or(f64::INFINITY);
     let stepping = match time.get("dt") {
@@ -60,13 +60,13 @@ pub(super) fn epoch(node: &Node) -> Result<String> {
 
 /// A length of time that the clock can resolve throughout a run.
 pub(super) fn span_within(node: &Node, numbers: &Scope, timing: &Timing) -> Result<f64> {
-    span(node, numbers, timing.start.abs().max(timing.stop.unwrap_or(0.0).abs()))
+    span(node, numbers, Timing::latest_between(timing.start, timing.stop))
 }
 
 /// A length of time that a clock can still resolve when it reads `clock`.
 fn span(node: &Node, numbers: &Scope, clock: f64) -> Result<f64> {
     match node.positive(numbers)? {
-        length if length < 1e-13 * clock => {
+        length if length < CLOCK_RESOLUTION * clock => {
             Err(node.error(format!("{length:e} s is lost in round-off beside a time of {clock} s")))
         }
         length => Ok(length),

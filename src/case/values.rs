@@ -7,9 +7,6 @@ use crate::error::{Error, Result, Span};
 use crate::formula::{Scope, Syntax};
 use crate::model::Formula;
 
-/// Keys that are set aside for physics which this version lacks. They are no typos.
-const UNSUPPORTED_KEYS: [&str; 4] = ["positive", "particles", "sinking", "open_bottom"];
-
 /// A table whose keys are known to be allowed.
 pub(super) struct Section<'a> {
     name: &'a str,
@@ -28,6 +25,15 @@ impl<'a> Section<'a> {
         read: impl Fn(&'a Node) -> Result<T>,
     ) -> Result<Option<T>> {
         self.get(key).map(read).transpose()
+    }
+
+    /// The entries of a table that may be absent.
+    pub fn entries(&self, key: &str) -> Result<&'a [Entry]> {
+        self.optional(key, Node::entries).map(Option::unwrap_or_default)
+    }
+
+    pub fn span(&self) -> &Span {
+        &self.node.span
     }
 
     pub fn require(&self, key: &str) -> Result<&'a Node> {
@@ -87,10 +93,6 @@ impl Node {
     pub fn section<'a>(&'a self, name: &'a str, keys: &[&str]) -> Result<Section<'a>> {
         let entries = self.entries()?;
         match entries.iter().find(|entry| !keys.contains(&entry.key.as_str())) {
-            Some(Entry { key, key_span, .. }) if UNSUPPORTED_KEYS.contains(&key.as_str()) => Err(
-                Error::input(format!("this version does not support the key `{key}` in {name}"))
-                    .at(key_span),
-            ),
             Some(Entry { key, key_span, .. }) => {
                 Err(Error::input(format!("unknown key `{key}` in {name}"))
                     .at(key_span)

@@ -100,6 +100,12 @@ impl Findings {
         for (index, field) in model.fields.iter().enumerate() {
             row(&format!("Field {}", field.name), describe::field(model, index));
         }
+        for group in &model.positive {
+            row("Positive", format!("keeps {}", model.describe_sum(&group.weights)));
+        }
+        for set in &model.particles {
+            row(&format!("Particles {}", set.name), describe::particles(model, set));
+        }
         for key in &plan.overridden {
             row("Overridden", key.clone());
         }

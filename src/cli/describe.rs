@@ -3,8 +3,8 @@
 use crate::error::Span;
 use crate::human;
 use crate::model::{
-    AXIS_NAMES, Checkpointing, Closure, Initial, Interval, Model, Output, Plan, Selection,
-    Stepping, W, WALL_NAMES,
+    AXIS_NAMES, Checkpointing, Closure, Initial, Interval, Model, Output, ParticleSet, Plan,
+    Selection, Stepping, W, WALL_NAMES, Z,
 };
 
 /// A formula on one line.
@@ -57,6 +57,10 @@ pub(super) fn field(model: &Model, index: usize) -> String {
             format!("{wall} {} {}", condition.kind.name(), text(&condition.formula.span))
         }));
     }
+    parts.extend(field.sinking.iter().map(|sinking| {
+        let bottom = if sinking.open_bottom { "through" } else { "onto" };
+        format!("sinks at {}, {bottom} the bottom", text(&sinking.speed.span))
+    }));
     let name = if index <= W { "viscosity" } else { "diffusivity" };
     match field.diffusivity.map(human::number) {
         [across, _, up] if across != up => {
@@ -69,6 +73,15 @@ pub(super) fn field(model: &Model, index: usize) -> String {
         parts.push(format!("buoyancy {} a unit", human::number(field.buoyancy)));
     }
     parts.join("; ")
+}
+
+pub(super) fn particles(model: &Model, set: &ParticleSet) -> String {
+    let state: Vec<&str> = set.variables[Z + 1..].iter().map(|variable| &*variable.name).collect();
+    let tracers: Vec<&str> = set.deposits.iter().map(|into| &*model.fields[into.0].name).collect();
+    let lists = [("carrying", state), ("depositing into", tracers)];
+    let lists = lists.into_iter().filter(|list| !list.1.is_empty());
+    let parts = lists.map(|(verb, names)| format!("{verb} {}", names.join(", ")));
+    [human::count(set.count as u64)].into_iter().chain(parts).collect::<Vec<_>>().join("; ")
 }
 
 pub(super) fn timing(plan: &Plan) -> String {
@@ -94,7 +107,8 @@ fn every(interval: Interval) -> String {
 pub(super) fn output(model: &Model, output: &Output) -> String {
     let names = output.field_names(model).join(", ");
     let mut parts = vec![format!("{}: {names} in {}", output.file_name(), output.precision)];
-    for (selection, axis) in output.extracts(model)[0].selections.iter().zip(AXIS_NAMES) {
+    let selections = output.extracts(model)[0].selections.iter().zip(AXIS_NAMES);
+    for (selection, axis) in selections.filter(|_| output.particles(model).is_none()) {
         match selection {
             Selection::Whole => {}
             Selection::Slice(place) => {

@@ -4,12 +4,12 @@ use clap::Args;
 use serde_json::json;
 
 use super::report;
-use crate::case::{EXAMPLES, find_example};
+use crate::case::{EXAMPLES, FRAGMENTS, find_example};
 use crate::error::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// The case to print
+    /// The case or the fragment to print
     name: Option<String>,
 
     /// Print the list as JSON
@@ -18,14 +18,19 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn example(arguments: &Arguments) -> Result<()> {
+    let cases = EXAMPLES.iter().map(|example| (example, "case"));
+    let all = cases.chain(FRAGMENTS.iter().map(|example| (example, "fragment")));
     match &arguments.name {
         Some(name) => report::say(find_example(name)?.text.trim_end()),
-        None if arguments.json => report::json(&json!(
-            EXAMPLES.map(|example| json!({ "name": example.name, "summary": example.summary }))
-        )),
-        None => report::table(
-            &EXAMPLES.map(|example| [example.name, example.summary].map(String::from)),
-        ),
+        None if arguments.json => {
+            let entries = all.map(|(example, kind)| json!({ "name": example.name, "kind": kind, "summary": example.summary }));
+            report::json(&entries.collect());
+        }
+        None => {
+            let rows =
+                all.map(|(example, kind)| [example.name, kind, example.summary].map(String::from));
+            report::table(&rows.collect::<Vec<_>>());
+        }
     }
     Ok(())
 }

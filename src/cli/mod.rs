@@ -47,7 +47,7 @@ enum Command {
     Compare(compare::Arguments),
     /// Time a step over grid sizes, schemes, precisions and tracers
     Bench(bench::Arguments),
-    /// List the built-in cases, or print one
+    /// List the built-in cases and fragments, or print one
     Example(example::Arguments),
     /// Show the driver, libraries and GPUs found, and test them
     Doctor(doctor::Arguments),

@@ -137,6 +137,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     arguments.say(format_args!(
         "Reached t = {time} in {steps} steps and {seconds} s ({pace} ms a step)"
     ));
+    let moved = simulation.moved_by_clipping()?;
+    let model = &simulation.plan().model;
+    for (group, moved) in model.positive.iter().zip(moved).filter(|(_, moved)| *moved > 0.0) {
+        let (sum, moved) = (model.describe_sum(&group.weights), human::number(moved));
+        arguments.say(format_args!("Clipping moved a volume mean of {moved} within {sum}"));
+    }
     for output in &simulation.plan().outputs {
         let file = folder.join(output.file_name());
         arguments.say(format_args!("Wrote {}", file.display()));

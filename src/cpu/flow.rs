@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::array::Array;
 use crate::error::Result;
-use crate::model::{Backgrounds, Layout, Location, Model, Table, WenoEpsilon, X, Y, Z};
+use crate::model::{Backgrounds, Layout, Model, Table, WenoEpsilon, X, Y, Z};
 use crate::real::Real;
 
 pub(super) struct Flow<T> {
@@ -16,6 +14,8 @@ pub(super) struct Flow<T> {
     /// What formulas keep for each cell, and for each index along an axis.
     pub stored: Vec<Array<T>>,
     pub profiles: Vec<f64>,
+    /// That of the state.
+    pub time: f64,
     pub backgrounds: Backgrounds,
     /// For each field and axis.
     pub flux_tables: Vec<[FluxTables; 3]>,
@@ -89,7 +89,7 @@ impl<T: Real> Flow<T> {
         let backgrounds = Backgrounds::plan(&model);
         let tabulated = backgrounds.tabulate(&model)?.into_iter().map(T::of).collect();
         let tables = |field, axis| FluxTables {
-            carrier: backgrounds.carrier(Location::of(field), axis),
+            carrier: backgrounds.drift(field, axis),
             carried: backgrounds.carried(field, axis),
         };
         let flux_tables =
@@ -105,22 +105,12 @@ impl<T: Real> Flow<T> {
             state,
             stored,
             profiles,
+            time: f64::NAN,
             backgrounds,
             flux_tables,
             epsilon,
             tabulated,
         })
-    }
-
-    /// A field's own points, in [z][y][x] order.
-    pub fn copy(&self, field: usize) -> Vec<f64> {
-        let [length, rows, _] = self.model.shape(field);
-        let mut values = vec![0.0; self.model.points(field)];
-        values.par_chunks_mut(length).enumerate().for_each(|(row, values)| {
-            let stored = &self.state[field][self.layout.row(row % rows, row / rows)..];
-            values.iter_mut().zip(stored).for_each(|(to, from)| *to = (*from).into());
-        });
-        values
     }
 
     /// A field at the points of `strip`, each moved by `shift`.

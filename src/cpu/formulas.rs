@@ -5,20 +5,22 @@ use rayon::prelude::*;
 use super::array::Array;
 use super::flow::{Flow, Strip};
 use super::halo::{self, Halo};
+use super::slices;
 use crate::formula::{self, Evaluator, Input, Inputs, Routine, Row};
-use crate::model::{Layout, Location, Pass, Surroundings, X, Y, Z};
+use crate::model::{Filling, Layout, Location, Pass, Surroundings, X, Y, Z};
 use crate::real::Real;
 
 /// All that a routine reads.
 pub(super) struct FlowInputs<'a, T> {
-    layout: &'a Layout,
+    pub layout: &'a Layout,
     state: &'a [Array<T>],
     stored: &'a [Array<T>],
     surroundings: Surroundings<'a>,
 }
 
 impl<T: Real> FlowInputs<'_, T> {
-    fn level(&self, array: formula::Array, k: usize, offset: isize) -> &[T] {
+    /// From `offset` past the first point of level `k`.
+    pub fn level(&self, array: formula::Array, k: usize, offset: isize) -> &[T] {
         let values = match array {
             formula::Array::State(field) => &self.state[field],
             formula::Array::Stored(number) => &self.stored[number],
@@ -45,6 +47,16 @@ impl<T: Real> Inputs for FlowInputs<'_, T> {
     }
 }
 
+/// Replaces each value by half of itself, plus all those above it.
+fn sum_from_top<T: Real>(layout: &Layout, array: &mut [T]) {
+    let mut above = vec![T::zero(); layout.strides[Z]];
+    for level in halo::levels(layout, array).rchunks_mut(layout.strides[Z]) {
+        for (value, above) in level.iter_mut().zip(&mut above) {
+            (*value, *above) = (*above + T::of(0.5) * *value, *above + *value);
+        }
+    }
+}
+
 impl<T: Real> Flow<T> {
     pub fn inputs(&self) -> FlowInputs<'_, T> {
         let Self { layout, state, stored, profiles, model, .. } = self;
@@ -55,6 +67,7 @@ impl<T: Real> Flow<T> {
     /// Brings what formulas read up to date with the state, which is at `time`.
     pub fn prepare(&mut self, time: f64) {
         let model = self.model.clone();
+        self.time = time;
         model.terms.profiles.update(&model.grid, time, &mut self.profiles);
         model.terms.passes[..model.terms.stage_passes].iter().for_each(|pass| self.run_pass(pass));
     }
@@ -62,10 +75,14 @@ impl<T: Real> Flow<T> {
     /// The pressure is left to the solver, which has the room for it.
     pub fn run_pass(&mut self, pass: &Pass) {
         match pass {
-            Pass::Store { first, routine, .. } => {
+            Pass::Store { first, filling, routine } => {
                 // A pass reads only the arrays before its own.
                 let mut own = self.stored.split_off(*first);
-                self.store(routine, &mut own[..routine.results.len()]);
+                let filled = &mut own[..routine.results.len()];
+                self.store(routine, filled);
+                if *filling == Filling::Integral {
+                    filled.par_iter_mut().for_each(|array| sum_from_top(&self.layout, array));
+                }
                 self.stored.append(&mut own);
             }
             Pass::Mean { start, by_level, routine } => {
@@ -84,13 +101,8 @@ impl<T: Real> Flow<T> {
 
     fn store(&self, routine: &Routine, arrays: &mut [Array<T>]) {
         let (layout, inputs) = (&self.layout, self.inputs());
-        let [nx, ny, nz] = layout.size;
-        let mut levels: Vec<Vec<&mut [T]>> = (0..nz).map(|_| Vec::new()).collect();
-        for array in arrays {
-            let own = halo::levels(layout, array).chunks_mut(layout.strides[Z]);
-            levels.iter_mut().zip(own).for_each(|(level, own)| level.push(own));
-        }
-        levels.into_par_iter().enumerate().for_each_init(
+        let [nx, ny, _] = layout.size;
+        slices::by_level(layout, arrays).into_par_iter().enumerate().for_each_init(
             Evaluator::default,
             |evaluator, (k, mut arrays)| {
                 for j in 0..ny {

@@ -29,7 +29,12 @@ mod forces;
 mod formulas;
 mod fourier;
 mod halo;
+mod hooks;
+mod particles;
+mod positive;
 mod pressure;
+mod probes;
+mod slices;
 mod survey;
 mod tendency;
 mod tridiagonal;
@@ -39,15 +44,15 @@ use std::sync::Arc;
 use array::Array;
 use flow::{Flow, Strip};
 use halo::Halo;
+use particles::Particles;
 use pressure::Projection;
-
 use tendency::Stage;
 
 use crate::error::{Error, Result};
 use crate::formula::{Evaluator, Routine};
 use crate::model::{Backgrounds, Layout, Location, Model, Pass, Tally, U, W, Z};
 use crate::real::{Precision, Real, ValuesMut};
-use crate::solver::{PRESSURE_STAGE, Sampling, Solver, Step, Sums, Survey};
+use crate::solver::{Kept, PRESSURE_STAGE, Sampling, Solver, Step, Survey};
 
 const ROW_ALIGNMENT: usize = 4;
 
@@ -57,6 +62,7 @@ pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
     let fields = arrays * Layout::new(model, ROW_ALIGNMENT).length;
     let values = fields + pressure::values_needed(&model.grid) + Backgrounds::plan(model).length;
     (values * precision.bytes()
+        + particles::bytes_needed(model)
         + (model.terms.profiles.length + model.summed_values()) * size_of::<f64>()) as u64
 }
 
@@ -66,6 +72,9 @@ pub(crate) struct CpuSolver<T: Real> {
     next: Vec<Array<T>>,
     tendencies: Vec<Array<T>>,
     projection: Projection<T>,
+    particles: Vec<Particles>,
+    /// For each positive group.
+    moved: Vec<f64>,
     survey: Option<Survey>,
     /// Whether each pass that serves output has run on this state.
     is_prepared: Vec<bool>,
@@ -88,6 +97,8 @@ impl<T: Real> CpuSolver<T> {
             next: next?,
             tendencies: tendencies?,
             projection: Projection::new(&model.grid)?,
+            particles: (0..model.particles.len()).map(|set| Particles::new(&model, set)).collect(),
+            moved: vec![0.0; model.positive.len()],
             survey: None,
             is_prepared: vec![false; model.terms.passes.len()],
             sums: (model.extracts.iter())
@@ -100,8 +111,40 @@ impl<T: Real> CpuSolver<T> {
         })
     }
 
+    /// Starts the rates that fields receive with those of the hooks.
+    fn run_hooks(&mut self) -> Result<()> {
+        let receiving =
+            self.next.iter_mut().enumerate().filter(|(field, _)| self.flow.model.receives(*field));
+        receiving.for_each(|(_, rates)| rates.fill(T::zero()));
+        hooks::run(&self.flow, &mut self.next)
+    }
+
+    fn settle(&mut self, time: f64) {
+        self.is_prepared.fill(false);
+        positive::clip(&mut self.flow, &mut self.moved);
+        self.flow.prepare(time);
+    }
+
+    fn take_step(&mut self, step: Step) -> Result<()> {
+        for (number, (stage, end)) in
+            Stage::all(step.dt).into_iter().zip(step.stage_ends()).enumerate()
+        {
+            self.run_hooks()?;
+            for set in &mut self.particles {
+                set.advance(&self.flow, number, step.dt, &mut self.next);
+            }
+            self.flow.add_to_tallies(Tally::weight(number) * step.dt);
+            tendency::advance(&self.flow, stage, &mut self.next, &mut self.tendencies);
+            std::mem::swap(&mut self.flow.state, &mut self.next);
+            self.projection.project(&mut self.flow, &mut self.next[U]);
+            self.settle(end);
+        }
+        Ok(())
+    }
+
     /// Takes one huge first stage into the spare arrays, and solves for what it would project out.
-    fn store_pressure(&mut self, array: usize, missing_force: &Routine) {
+    fn store_pressure(&mut self, array: usize, missing_force: &Routine) -> Result<()> {
+        self.run_hooks()?;
         let Self { flow, next, tendencies, projection, .. } = self;
         let (stage, layout) = (T::of(PRESSURE_STAGE), flow.layout);
         tendency::advance(flow, Stage::First { gamma: stage }, next, tendencies);
@@ -117,41 +160,34 @@ impl<T: Real> CpuSolver<T> {
         projection.store_potential(flow, stage.recip(), &mut later[0]);
         std::mem::swap(&mut flow.state, next);
         flow.stored.append(&mut later);
+        Ok(())
     }
 
-    fn sums_of(&mut self, sums: Sums) -> &mut [f64] {
-        match sums {
-            Sums::TimeMean(extract) => &mut self.sums[extract],
-            Sums::Tally(tally) => &mut self.flow.profiles[tally.start..][..tally.length],
-        }
-    }
-
-    fn extract(&mut self, number: usize, sampling: Sampling) {
+    fn extract(&mut self, number: usize, sampling: Sampling) -> Result<()> {
         let model = self.flow.model.clone();
         for &pass in &model.terms.passes_for[number] {
             match &model.terms.passes[pass] {
                 _ if std::mem::replace(&mut self.is_prepared[pass], true) => {}
-                Pass::Pressure { array, routine } => self.store_pressure(*array, routine),
+                Pass::Pressure { array, routine } => self.store_pressure(*array, routine)?,
                 pass => self.flow.run_pass(pass),
             }
         }
-        if let Some(result) =
-            extracts::sample(self.flow.extract(number), sampling, &mut self.sums[number])
-        {
+        let values = match model.extracts[number].particles {
+            Some((set, _)) => self.particles[set].sample(&self.flow, &model.terms.extracts[number]),
+            None => self.flow.extract(number),
+        };
+        if let Some(result) = extracts::sample(values, sampling, &mut self.sums[number]) {
             self.results[number] = Some(result);
         }
+        Ok(())
     }
 }
 
 impl<T: Real> Solver for CpuSolver<T> {
     fn load(&mut self, field: usize, values: &[f64]) -> Result<()> {
         let (layout, model) = (&self.flow.layout, &self.flow.model);
-        let [length, rows, _] = model.shape(field);
         let stored = &mut self.flow.state[field];
-        for (row, values) in values.chunks(length).enumerate() {
-            let start = layout.row(row % rows, row / rows);
-            stored[start..].iter_mut().zip(values).for_each(|(to, from)| *to = T::of(*from));
-        }
+        slices::copy_in(layout, stored, model.shape(field), values);
         self.threads.install(|| Halo::new(&model.grid, layout, Location::of(field)).fill(stored));
         Ok(())
     }
@@ -162,29 +198,20 @@ impl<T: Real> Solver for CpuSolver<T> {
     }
 
     fn prepare(&mut self, time: f64) -> Result<()> {
-        self.is_prepared.fill(false);
-        self.threads.install(|| self.flow.prepare(time));
+        self.threads.clone().install(|| self.settle(time));
         Ok(())
     }
 
     fn advance(&mut self, step: Step) -> Result<()> {
-        self.is_prepared.fill(false);
-        self.threads.install(|| {
-            for (number, (stage, end)) in
-                Stage::all(step.dt).into_iter().zip(step.stage_ends()).enumerate()
-            {
-                self.flow.add_to_tallies(Tally::weight(number) * step.dt);
-                tendency::advance(&self.flow, stage, &mut self.next, &mut self.tendencies);
-                std::mem::swap(&mut self.flow.state, &mut self.next);
-                self.projection.project(&mut self.flow, &mut self.next[U]);
-                self.flow.prepare(end);
-            }
-        });
-        Ok(())
+        self.threads.clone().install(|| self.take_step(step))
     }
 
     fn start_survey(&mut self) -> Result<()> {
-        let survey = || Survey { readings: self.flow.readings(), ..survey::survey(&self.flow) };
+        let survey = || Survey {
+            readings: self.flow.readings(),
+            particles: self.particles.iter().map(|set| set.survey(&self.flow)).collect(),
+            ..survey::survey(&self.flow)
+        };
         self.survey = Some(self.threads.install(survey));
         Ok(())
     }
@@ -194,12 +221,12 @@ impl<T: Real> Solver for CpuSolver<T> {
     }
 
     fn read_field(&mut self, field: usize) -> Result<Vec<f64>> {
-        Ok(self.threads.install(|| self.flow.copy(field)))
+        let Flow { model, layout, state, .. } = &self.flow;
+        Ok(self.threads.install(|| slices::copy_out(layout, &state[field], model.shape(field))))
     }
 
     fn start_extract(&mut self, extract: usize, sampling: Sampling) -> Result<()> {
-        self.threads.clone().install(|| self.extract(extract, sampling));
-        Ok(())
+        self.threads.clone().install(|| self.extract(extract, sampling))
     }
 
     fn finish_extract(&mut self, extract: usize, to: ValuesMut) -> Result<()> {
@@ -209,12 +236,37 @@ impl<T: Real> Solver for CpuSolver<T> {
         Ok(())
     }
 
-    fn read_sums(&mut self, sums: Sums) -> Result<Vec<f64>> {
-        Ok(self.sums_of(sums).to_vec())
+    fn read_kept(&mut self, kept: Kept) -> Result<Vec<f64>> {
+        let Flow { layout, stored, profiles, .. } = &self.flow;
+        Ok(match kept {
+            Kept::TimeMean(extract) => self.sums[extract].clone(),
+            Kept::Tally(tally) => profiles[tally.start..][..tally.length].to_vec(),
+            Kept::Clipped(array) => {
+                self.threads.install(|| slices::copy_out(layout, &stored[array], layout.size))
+            }
+            Kept::Moved(group) => vec![self.moved[group]],
+            Kept::Particles { set, variable } => {
+                self.particles[set].variable(variable).map(|value| *value).collect()
+            }
+        })
     }
 
-    fn load_sums(&mut self, sums: Sums, values: &[f64]) -> Result<()> {
-        self.sums_of(sums).copy_from_slice(values);
+    fn load_kept(&mut self, kept: Kept, values: &[f64]) -> Result<()> {
+        let Flow { layout, stored, profiles, .. } = &mut self.flow;
+        match kept {
+            Kept::TimeMean(extract) => self.sums[extract].copy_from_slice(values),
+            Kept::Tally(tally) => profiles[tally.start..][..tally.length].copy_from_slice(values),
+            Kept::Clipped(array) => {
+                slices::copy_in(layout, &mut stored[array], layout.size, values)
+            }
+            Kept::Moved(group) => self.moved[group] = values[0],
+            Kept::Particles { set, variable } => {
+                self.particles[set]
+                    .variable(variable)
+                    .zip(values)
+                    .for_each(|(to, from)| *to = *from);
+            }
+        }
         Ok(())
     }
 }

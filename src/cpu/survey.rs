@@ -44,7 +44,7 @@ fn survey_strip<T: Real>(flow: &Flow<T>, strip: Strip, workspace: &mut Workspace
         buoyancy_gradient: buoyancy_gradient(flow, strip, sums, differences, table_rows),
         kinetic_energy: kinetic_energy(flow, strip),
         non_finite: first_non_finite(flow, strip),
-        readings: Vec::new(),
+        ..Survey::default()
     }
 }
 

@@ -55,7 +55,8 @@ struct Terms<'a, T> {
     force: &'a [T],
 }
 
-/// Sets `next` to the state after `stage`, and `tendencies` to what the following stage needs.
+/// Sets `next` to the state after `stage`, and `tendencies` to what the following stage needs. For
+/// a field that receives from hooks or particles, `next` holds their rates beforehand.
 pub(super) fn advance<T: Real>(
     flow: &Flow<T>,
     stage: Stage<T>,
@@ -94,14 +95,25 @@ fn advance_slab<T: Real>(
     let [mut west_east, mut south_north, mut ceiling, mut force] = [(); 4].map(|()| zeros.clone());
     let mut floors = vec![zeros.clone(); fields.len()];
     let (formulas, evaluator) = (&flow.model.terms, &mut Evaluator::default());
-    let mut sources = if formulas.sources.is_some() { floors.clone() } else { Vec::new() };
+    let receives: Vec<bool> = (0..fields.len()).map(|field| flow.model.receives(field)).collect();
+    let has_sources = formulas.sources.is_some() || receives.contains(&true);
+    let mut sources = if has_sources { floors.clone() } else { Vec::new() };
 
     for j in (0..ny).step_by(most_rows) {
         let rows = most_rows.min(ny - j);
         for k in bottom..top {
             let strip = Strip { i: 0, j, k, rows, length: nx };
+            let level = (k - bottom) * level_stride;
+            let start = level + halo::row_start(layout, j);
+            for (field, source) in sources.iter_mut().enumerate() {
+                if receives[field] {
+                    let length = (rows - 1) * row_stride + nx;
+                    source[..length].copy_from_slice(&fields[field].next[start..][..length]);
+                } else {
+                    source.fill(T::zero());
+                }
+            }
             if let Some(routine) = &formulas.sources {
-                sources.iter_mut().for_each(|source| source.fill(T::zero()));
                 flow.add_formula(routine, strip, evaluator, &mut sources);
             }
             for (field, (slab, floor)) in fields.iter_mut().zip(&mut floors).enumerate() {
@@ -134,8 +146,6 @@ fn advance_slab<T: Real>(
                     ceiling: &ceiling,
                     force,
                 };
-                let level = (k - bottom) * level_stride;
-                let start = level + halo::row_start(layout, j);
                 let (next, stored) = (&mut slab.next[start..], &mut slab.tendencies[start..]);
                 update(flow, stage, field, strip, &terms, next, stored);
                 halo_of(field).fill_along_x(&mut slab.next[level..], j..j + rows);

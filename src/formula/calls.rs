@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::carbonate::Seawater;
 use super::expression::{Boundary, Expression, Kind, Stagger, Variable, WALL_NAMES};
 use super::operator::{FUNCTIONS, Operator};
 use super::parser::{Node, Syntax};
@@ -19,15 +20,19 @@ enum Function {
     Difference(usize),
     At,
     HorizontalMean,
+    IntegralFromTop,
     Total,
     EddyDiffusivity,
     DiffusiveFlux,
     BoundaryTotal,
+    Clipped,
     Density,
+    Pco2,
+    Co2Flux,
 }
 
 /// The functions that are more than an operator, each with its number of arguments.
-const SPECIAL_FUNCTIONS: [(&str, Function, usize); 12] = [
+const SPECIAL_FUNCTIONS: [(&str, Function, usize); 16] = [
     ("rand", Function::Random(Distribution::Uniform), 0),
     ("randn", Function::Random(Distribution::Normal), 0),
     ("ddx", Function::Difference(0), 1),
@@ -35,11 +40,15 @@ const SPECIAL_FUNCTIONS: [(&str, Function, usize); 12] = [
     ("ddz", Function::Difference(2), 1),
     ("at", Function::At, 2),
     ("horizontal_mean", Function::HorizontalMean, 1),
+    ("integral_from_top", Function::IntegralFromTop, 1),
     ("total", Function::Total, 1),
     ("eddy_diffusivity", Function::EddyDiffusivity, 1),
     ("diffusive_flux", Function::DiffusiveFlux, 2),
     ("boundary_total", Function::BoundaryTotal, 2),
+    ("clipped", Function::Clipped, 1),
     ("teos10_density", Function::Density, 3),
+    ("pco2", Function::Pco2, 4),
+    ("co2_flux", Function::Co2Flux, 6),
 ];
 
 fn functions() -> impl Iterator<Item = (&'static str, Function, usize)> {
@@ -84,6 +93,9 @@ impl Scope {
             Function::HorizontalMean => {
                 self.moved(name, &arguments[0])?.within(Kind::HorizontalMean)
             }
+            Function::IntegralFromTop => {
+                self.moved(name, &arguments[0])?.within(Kind::IntegralFromTop)
+            }
             Function::Total => Variable::Total(self.field(&arguments[0], 0, "field")?).into(),
             Function::EddyDiffusivity => {
                 Variable::EddyDiffusivity(self.field(&arguments[0], 3, "tracer")?).into()
@@ -93,15 +105,27 @@ impl Scope {
                 Variable::DiffusiveFlux { field, axis: axis(&arguments[1])? }.into()
             }
             Function::BoundaryTotal => {
-                let field = self.field(&arguments[0], 3, "tracer")?;
+                let coefficients = self.sum_of_tracers(&arguments[0])?;
                 let wall =
                     WALL_NAMES.as_flattened().iter().position(|name| *name == text(&arguments[1]));
                 let wall = wall.ok_or_else(|| {
                     Error::input("expected a wall in quotes, such as 'bottom'")
                         .at(&arguments[1].span)
                 })?;
-                Variable::BoundaryTotal(Boundary { field, axis: wall / 2, high: wall % 2 == 1 })
-                    .into()
+                let terms = coefficients.into_iter().enumerate().filter(|term| term.1 != 0.0);
+                let total = |(field, coefficient)| {
+                    let boundary = Boundary { field, axis: wall / 2, high: wall % 2 == 1 };
+                    Expression::from(Variable::BoundaryTotal(boundary)) * coefficient
+                };
+                terms.map(total).sum()
+            }
+            Function::Clipped => {
+                Expression::new(Kind::Clipped(self.sum_of_tracers(&arguments[0])?), vec![])
+            }
+            Function::Pco2 => Seawater::new(&self.resolve_all(arguments)?).pco2(),
+            Function::Co2Flux => {
+                let operands = self.resolve_all(arguments)?;
+                Seawater::new(&operands).co2_flux(&operands[4], &operands[5])
             }
             Function::Density => {
                 let operands = self.resolve_all(arguments)?;
@@ -116,8 +140,23 @@ impl Scope {
             noisy if noisy.uses().any_of(Uses::RANDOM) => {
                 Err(Error::input(format!("`{function}` cannot take a random number")))
             }
+            own if own.uses().any_of(Uses::PARTICLE) => {
+                Err(Error::input(format!("`{function}` cannot take a particle's own variable")))
+            }
             expression => Ok(expression),
         }
+    }
+
+    /// The coefficient of each field in an argument that is a tracer, or a weighted sum of them.
+    fn sum_of_tracers(&self, argument: &Syntax) -> Result<Vec<f64>> {
+        let sum = self.resolve(argument)?;
+        let coefficients = sum.linear_coefficients(self.field_count());
+        coefficients
+            .filter(|all| sum.uses() == Uses::TRACERS && all.iter().all(|one| one.is_finite()))
+            .ok_or_else(|| {
+                Error::input("expected the name of a tracer, or a weighted sum of tracers")
+                    .at(&argument.span)
+            })
     }
 
     /// An argument that names a field, from the `first` on.

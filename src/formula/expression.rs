@@ -47,6 +47,7 @@ pub(crate) enum Kind {
     At(Stagger),
     HorizontalMean,
     VolumeMean,
+    IntegralFromTop,
     /// The operand's exact derivative.
     Partial(Variable),
     /// The operand, some half cells away.
@@ -69,6 +70,8 @@ pub(crate) enum Kind {
     Pressure,
     /// The operand in the cells beside a wall, integrated over the steps.
     Tally(Boundary),
+    /// What clipping has added to a sum of the fields, which has these coefficients.
+    Clipped(Vec<f64>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,6 +92,8 @@ pub(crate) enum Variable {
     },
     Diagnostic(Diagnostic),
     BoundaryTotal(Boundary),
+    /// One of a particle's variables, which count from its x, y and z.
+    Particle(usize),
 }
 
 impl Kind {
@@ -109,14 +114,17 @@ impl Kind {
                 }
                 Variable::Diagnostic(Diagnostic::Dissipation) => Uses::DIFFUSIVE_FLUX,
                 Variable::Diagnostic(_) => Uses::DERIVED,
+                Variable::Particle(_) => Uses::PARTICLE,
             },
             Self::Random(_) => Uses::RANDOM,
             Self::Difference(_) | Self::At(_) | Self::Shifted { .. } => Uses::GRID,
             Self::OnWall { axis, .. } => Uses::along(*axis),
-            Self::HorizontalMean | Self::VolumeMean | Self::Stored { .. } | Self::LevelDatum => {
-                Uses::FLOW
-            }
-            Self::Pressure | Self::Tally(_) => Uses::OUTPUT,
+            Self::HorizontalMean
+            | Self::VolumeMean
+            | Self::IntegralFromTop
+            | Self::Stored { .. }
+            | Self::LevelDatum => Uses::FLOW,
+            Self::Pressure | Self::Tally(_) | Self::Clipped(_) => Uses::OUTPUT,
             Self::Constant(_) | Self::Apply(_) | Self::Lookup(_) | Self::Partial(_) => {
                 Uses::NOTHING
             }
@@ -198,6 +206,10 @@ impl Expression {
 
     pub fn binary(&self, operator: Operator, other: impl Into<Self>) -> Self {
         Self::new(Kind::Apply(operator), vec![self.clone(), other.into()])
+    }
+
+    pub fn clamped(&self, least: f64, most: f64) -> Self {
+        Self::new(Kind::Apply(Operator::Clamp), vec![self.clone(), least.into(), most.into()])
     }
 
     /// Applies an associative operator as a balanced tree, so that long lists stay shallow.
@@ -335,6 +347,14 @@ macro_rules! arithmetic {
 
             fn $method(self, other: Other) -> Expression {
                 self.binary(Operator::$operator, other)
+            }
+        }
+
+        impl std::ops::$trait<&Expression> for f64 {
+            type Output = Expression;
+
+            fn $method(self, other: &Expression) -> Expression {
+                Expression::from(self).binary(Operator::$operator, other)
             }
         }
     )*};

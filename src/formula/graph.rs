@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::expression::Stagger;
 use super::operator::Operator;
 use super::random::Distribution;
 use super::table::DataTable;
@@ -70,6 +71,13 @@ pub(crate) enum Input {
     Profile {
         start: usize,
         axis: Option<usize>,
+    },
+    /// One of a particle's variables, which count from its x, y and z.
+    Particle(usize),
+    /// An array that lies at `points`, interpolated to a particle.
+    Probe {
+        array: Array,
+        points: Stagger,
     },
 }
 
@@ -261,18 +269,38 @@ impl Graph {
         self.parts(root).into_iter().filter_map(denominator).collect()
     }
 
+    /// The levels for which `root` has cases of their own.
+    pub fn special_levels(&self, root: Id) -> BTreeSet<usize> {
+        let level = |id| match self.node(id) {
+            Node::AtIndex { axis: 2, index, .. } => Some(index),
+            _ => None,
+        };
+        self.parts(root).into_iter().filter_map(level).collect()
+    }
+
+    /// `root` on one of its special levels, or else on all the others.
+    pub fn on_level(&mut self, root: Id, level: Option<usize>) -> Id {
+        self.decide_cases(root, |axis, index| (axis == 2).then_some(level == Some(index)))
+    }
+
     /// `root` without the cases for cells outside `ranges`.
     pub fn restrict(&mut self, root: Id, ranges: &Ranges) -> Id {
+        self.decide_cases(root, |axis, index| (!ranges[axis].contains(&index)).then_some(false))
+    }
+
+    /// `applies` says whether the case for an index along an axis does, if that is known.
+    fn decide_cases(&mut self, root: Id, applies: impl Fn(usize, usize) -> Option<bool>) -> Id {
         let mut new: HashMap<Id, Id> = HashMap::new();
         for id in self.parts(root) {
             let restricted = match self.node(id) {
                 Node::Apply(operator, operands) => {
                     self.apply(operator, operands.map(|id| new[&id]))
                 }
-                Node::AtIndex { axis, index, then, otherwise } if ranges[axis].contains(&index) => {
-                    self.at_index(axis, index as isize, new[&then], new[&otherwise])
-                }
-                Node::AtIndex { otherwise, .. } => new[&otherwise],
+                Node::AtIndex { axis, index, then, otherwise } => match applies(axis, index) {
+                    Some(true) => new[&then],
+                    Some(false) => new[&otherwise],
+                    None => self.at_index(axis, index as isize, new[&then], new[&otherwise]),
+                },
                 // A table's argument holds no field, and so no ghost value.
                 Node::Constant(_) | Node::Input(_) | Node::Lookup { .. } => id,
             };

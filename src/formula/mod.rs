@@ -6,6 +6,7 @@
 //! as CUDA.
 
 mod calls;
+mod carbonate;
 mod derivative;
 mod diagnostic;
 mod evaluate;

@@ -123,6 +123,14 @@ impl Scope {
         Err(error.suggest(name, usable.map(|(name, _)| name)))
     }
 
+    pub(super) fn field_count(&self) -> usize {
+        let fields = self.names.values().filter_map(|value| match value.kind() {
+            Kind::Variable(Variable::Field(field)) => Some(field + 1),
+            _ => None,
+        });
+        fields.fold(0, usize::max)
+    }
+
     fn callable(&self) -> impl Iterator<Item = &str> {
         self.tables
             .iter()

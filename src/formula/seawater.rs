@@ -46,7 +46,7 @@ const ANOMALY: [&[&[f64]]; 4] = [
     ],
 ];
 
-fn polynomial<C>(
+pub(super) fn polynomial<C>(
     x: &Expression,
     powers: &[C],
     coefficient: impl Fn(&C) -> Expression,

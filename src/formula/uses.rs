@@ -18,15 +18,20 @@ impl Uses {
     pub const DIFFUSIVE_FLUX: Self = Self(1 << 9);
     /// The built-in diagnostics that rest on ghost values alone.
     pub const DERIVED: Self = Self(1 << 10);
-    /// The pressure and the totals through walls, which are there only for output.
+    /// The pressure and the running totals, which are there only for output.
     pub const OUTPUT: Self = Self(1 << 11);
+    /// A particle's own variables.
+    pub const PARTICLE: Self = Self(1 << 12);
 
     pub const COORDINATES: Self = Self::along(0).and(Self::along(1)).and(Self::along(2));
     pub const POSITION: Self = Self::COORDINATES.and(Self::GRID);
     pub const FIELDS: Self = Self::TRACERS.and(Self::FLOW);
     /// All that a tendency may depend on.
-    pub const STEPPED: Self =
-        Self::FIELDS.and(Self::EDDIES).and(Self::DIFFUSIVE_FLUX).and(Self::DERIVED);
+    pub const STEPPED: Self = Self::FIELDS
+        .and(Self::EDDIES)
+        .and(Self::DIFFUSIVE_FLUX)
+        .and(Self::DERIVED)
+        .and(Self::PARTICLE);
     /// All that changes with the solution.
     pub const STATE: Self = Self::STEPPED.and(Self::OUTPUT);
 

@@ -1,6 +1,7 @@
 //! Puts the files of kernels/ together, with what is generated for a case, into units to compile.
 
 use super::constants;
+use super::emit::Formula;
 use super::launch::Program;
 use super::storage::Storage;
 use super::tiling::{BLOCK_THREADS, Tiling, tiles};
@@ -45,12 +46,28 @@ impl<'a> Assembly<'a> {
         let all = [&COMMON[..1], &[("case.cuh", self.case.as_str())], &COMMON[1..], files].concat();
         let main: String = all.iter().map(|(name, _)| format!("#include \"{name}\"\n")).collect();
         let includes = all.into_iter().map(|(name, text)| (name, text.to_owned())).collect();
-        self.program.add_unit(Source { main: format!("{main}{kernels}\n"), includes });
+        self.program.add_unit(Source { main: format!("{main}{kernels}\n"), includes, hook: None });
     }
 
     /// The same, with generated `formulas` before the files.
     pub fn add_unit_with(&mut self, formulas: &str, files: &[File], kernels: &str) {
         self.add_unit(&[&FORMULA, &[("generated.cuh", formulas)], files].concat(), kernels);
+    }
+
+    /// The type `Sources`, with every field's. The compiler keeps those that are used.
+    pub fn sources(&self, is_used: impl Fn(usize) -> bool) -> String {
+        let terms = &self.model.terms;
+        let is_needed =
+            (0..self.model.fields.len()).any(|field| is_used(field) && terms.has_source(field));
+        match terms.sources.as_ref().filter(|_| is_needed) {
+            Some(routine) => Formula::new("struct Sources", routine, false).source(&terms.profiles),
+            None => "using Sources = NoFormula;\n".into(),
+        }
+    }
+
+    /// A thread for each whole column.
+    pub fn columns(&self) -> Shape {
+        plain(self.model.grid.size[X] * self.model.grid.size[Y])
     }
 
     /// A thread for each column of each tile.

@@ -5,10 +5,10 @@ use rayon::prelude::*;
 use super::kernels::Kernels;
 use super::launch::{Element, Parameter, Program};
 use super::storage::Storage;
-use super::toolkit::{Target, Version, compile};
-use crate::Case;
+use super::toolkit::{Source, Target, Version, compile};
 use crate::model::Scheme;
 use crate::real::Real;
+use crate::{Case, ErrorKind, Hook};
 
 const A100: Target = Target::Native(Version { major: 8, minor: 0 });
 const H100: Target = Target::Native(Version { major: 9, minor: 0 });
@@ -18,7 +18,7 @@ fn program<T: Real>(example: &str, overrides: &[(&str, &str)], check_bounds: boo
         .iter()
         .try_fold(Case::example(example).unwrap(), |case, (key, value)| case.set(key, value));
     let model = case.unwrap().plan().unwrap().model;
-    Kernels::assemble::<T>(&model, &Storage::new(&model, T::PRECISION), check_bounds).0
+    Kernels::assemble::<T>(&model, &Storage::new(&model, T::PRECISION), check_bounds).program
 }
 
 fn programs<T: Real>() -> Vec<Program> {
@@ -56,6 +56,14 @@ fn programs<T: Real>() -> Vec<Program> {
     ];
     programs.push(program::<T>("wind_convection", &formulas, true));
     programs.push(program::<T>("wind_convection", &[], false));
+    let drifters = [
+        ("grid.topology", "['periodic', 'bounded', 'bounded']"),
+        ("particles.floats", "{ x = 1, y = 2, z = -3, sample = ['w', 'pressure'], every = 1 }"),
+    ];
+    let mut biology = program::<T>("eady_lobster", &drifters, T::PRECISION.bytes() == 4);
+    // The last two tendency kernels add nothing new.
+    biology.units.drain(2..4);
+    programs.push(biology);
     let nothing =
         [("grid.size", "[1, 1, 1]"), ("physics", "{}"), ("fields", "{}"), ("closure", "[]")];
     programs.push(program::<T>("eady", &everything, true));
@@ -87,6 +95,50 @@ fn nvrtc_refuses_a_kernel_that_writes_what_it_declares_it_reads() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_compiles_a_hook_or_blames_it() {
+    let compiled = |body: &str| {
+        let cuda = format!("void tendency(Column column) {{\n{body}\n}}");
+        let hook = Hook::new("grazing", &cuda, |_| {}).reads(["u"]).writes(["b"]);
+        let model = Case::example("eady").unwrap().plan_with(&[hook]).unwrap().model;
+        let program =
+            Kernels::assemble::<f32>(&model, &Storage::new(&model, f32::PRECISION), false).program;
+        compile(program.units.iter().find(|unit| unit.hook.is_some()).unwrap(), Target::Portable)
+    };
+    let sound = r#"column.add("b", 1, column.neighbour("u", 1, 0, 0) * column.x() * column.y() * column.z(1) / column.dz(1));"#;
+    let assembly = String::from_utf8(compiled(sound).unwrap()).unwrap();
+    assert!(!assembly.contains("1099511628211"), "a name is hashed as the kernel runs");
+    for (body, expected) in
+        [("columns.add();", "hook.cu(2)"), ("column.rates[0] = 1;", "inaccessible")]
+    {
+        let error = compiled(body).unwrap_err();
+        let message = error.to_string();
+        assert!(
+            error.kind() == ErrorKind::Input
+                && message.contains("the hook `grazing`")
+                && message.contains(expected),
+            "{message}"
+        );
+    }
+}
+
+/// Units are compiled side by side, so the wait is that for the largest. docs/performance.md has it.
+#[test]
+fn b5_many_reactive_tracers_make_no_large_unit() {
+    let units = program::<f64>("eady_lobster", &[], false).units;
+    let statements = |unit: &Source| -> usize {
+        unit.includes.iter().map(|file| file.1.matches("const Number v").count()).sum()
+    };
+    for unit in &units {
+        let most = if unit.main.contains("TENDENCY_KERNEL") { 0 } else { 3000 };
+        assert!(statements(unit) <= most, "{} statements in {}", statements(unit), unit.main);
+    }
+    let has_reactions =
+        |unit: &&Source| unit.includes.iter().any(|file| file.1.contains("struct Sources"));
+    assert_eq!(units.iter().filter(has_reactions).count(), 1);
+}
+
+#[test]
 fn no_text_of_a_case_reaches_the_source() {
     let overrides = [
         ("title", "zebra"),
@@ -96,6 +148,8 @@ fn no_text_of_a_case_reaches_the_source() {
             "fields.zebra",
             "{ forcing = { zebra_term = 'zebra_rate * zebra_mean' }, units = 'zebra' }",
         ),
+        ("positive", "[{ tracers = 'zebra' }]"),
+        ("particles.zebra_herd", "{ x = 0, y = 0, z = 0, state.zebra_age.rate = 1, every = 1 }"),
         ("output.zebras", "{ every = 1, fields = ['zebra_mean'] }"),
     ];
     let units = program::<f64>("eady", &overrides, false).units;

@@ -8,11 +8,23 @@ use crate::model::{Location, Model, RK3_STAGES, Stencil, Table, WenoEpsilon, X, 
 use crate::real::Real;
 
 #[derive(Default)]
-struct Header(String);
+pub(super) struct Header(pub String);
 
 impl Header {
-    fn constant(&mut self, declaration: &str, value: impl std::fmt::Display) {
+    pub fn constant(&mut self, declaration: &str, value: impl std::fmt::Display) {
         self.0 += &format!("constexpr {declaration} = {value};\n");
+    }
+
+    /// An array of any length, since C++ has no empty one. Its name ends the `declaration`.
+    pub fn list(&mut self, declaration: &str, items: impl IntoIterator<Item = impl ToString>) {
+        let items = items.into_iter().map(|item| item.to_string()).chain(["{}".into()]);
+        self.constant(&format!("{declaration}[]"), braces(items));
+    }
+
+    /// The same, with a value for every field in each item.
+    pub fn table<'a>(&mut self, name: &str, rows: impl Iterator<Item = &'a Vec<f64>>) {
+        let rows = rows.map(|row| braces(row.iter().map(|value| format!("{value:e}"))));
+        self.constant(&format!("double {name}[][FIELDS]"), braces(rows.chain(["{}".into()])));
     }
 
     fn line(&mut self, line: &str) {
@@ -64,6 +76,10 @@ fn write_grid(header: &mut Header, model: &Model, storage: &Storage) {
         header.constant(&format!("int N{name}"), grid.size[axis]);
         header.constant(&format!("real PER_D{name}"), real(1.0 / grid.spacing(axis)));
     }
+    for (side, name) in ["LOW", "HIGH"].into_iter().enumerate() {
+        let edges = grid.bounds.map(|edges| format!("{:e}", edges[side]));
+        header.constant(&format!("double {name}_EDGES[3]"), braces(edges));
+    }
     header.constant("real DZ", real(grid.spacing(Z)));
     header.constant("bool STRETCHED", grid.is_stretched());
     header.constant("bool WALLS_IN_X", grid.bounded[X]);
@@ -110,9 +126,11 @@ fn write_backgrounds(header: &mut Header, model: &Model, storage: &Storage) {
     let (backgrounds, fields) = (&storage.backgrounds, || 0..model.fields.len());
     let values = fields().map(|field| table(backgrounds.value(field)));
     header.constant("Table BACKGROUNDS[FIELDS]", braces(values));
-    let carriers = Location::ALL
-        .map(|location| braces([X, Y, Z].map(|axis| table(backgrounds.carrier(location, axis)))));
-    header.constant("Table CARRIERS[4][3]", braces(carriers));
+    let flow = [X, Y, Z].map(|axis| table(backgrounds.carrier(Location::Center, axis)));
+    header.constant("Table BACKGROUND_FLOW[3]", braces(flow));
+    let drifts =
+        fields().map(|field| braces([X, Y, Z].map(|axis| table(backgrounds.drift(field, axis)))));
+    header.constant("Table DRIFTS[FIELDS][3]", braces(drifts));
     let sides = |field, axis| {
         braces([0, 1].map(|side| table(backgrounds.carried(field, axis).map(|sides| sides[side]))))
     };
@@ -129,6 +147,7 @@ fn write_tiling(header: &mut Header, tiling: &Tiling) {
     ] {
         header.constant(&format!("Tile {name}_TILE"), braces(tile.map(|cells| cells.to_string())));
     }
+    header.list("bool GATHERED", &tiling.gathered);
     header.constant("int TENDENCY_BLOCKS", tiling.tendency_blocks);
     header.constant("int MEAN_ROWS", tiling.mean_rows);
     header.constant("int COSINE_LEVELS", COSINE_LEVELS);

@@ -94,6 +94,10 @@ impl<'a> Formula<'a> {
             Input::Profile { start, axis } => {
                 format!("in.profiles[{start}LL + {}]", axis.map_or("0", |axis| INDICES[axis]))
             }
+            Input::Particle(variable) => format!("in.values[{variable}]"),
+            Input::Probe { array: which, points: [x, y, z] } => {
+                format!("in.template probe<{x}, {y}, {z}>({})", array(which))
+            }
             // These end up in steady profiles or initial values, which the host computes.
             Input::Coordinate { .. } | Input::Thickness { .. } | Input::Random { .. } => {
                 literal(f64::NAN)

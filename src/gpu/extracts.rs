@@ -2,17 +2,18 @@
 
 use super::assembly::{Assembly, File, embed, plain};
 use super::emit::Formula;
-use super::formulas::Formulas;
-use super::launch::{
-    Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Region, Stream,
-};
+use super::formulas::Scene;
+use super::launch::{Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Stream};
+use super::particles::{self, Particles};
 use super::tiling::WARP;
+use super::transfers::zeros;
 use crate::error::Result;
 use crate::model::{Model, X, Y, Z};
 use crate::real::Precision;
 use crate::solver::Sampling;
 
 const EXTRACT: [File; 1] = embed!["extract.cu"];
+const SAMPLE: [File; 1] = embed!["probe.cuh"];
 /// Each unit repeats the cost of the headers, but units are compiled side by side.
 const EXTRACTS_A_UNIT: usize = 4;
 
@@ -20,6 +21,8 @@ pub(super) struct ExtractKernels {
     /// Sums each row first, where x is averaged.
     rows: Option<Kernel>,
     deliver: Kernel,
+    /// The set at whose particles it is taken.
+    set: Option<usize>,
 }
 
 pub(super) struct Extracts {
@@ -37,11 +40,50 @@ fn rows_of(model: &Model, number: usize) -> usize {
 
 impl ExtractKernels {
     pub fn assemble(assembly: &mut Assembly) -> Vec<Self> {
+        let model = assembly.model;
+        let set_of =
+            |number: &usize| model.extracts[*number].particles.map(|particles| particles.0);
+        let numbers: Vec<usize> = (0..model.extracts.len()).collect();
+        let runs = numbers.chunk_by(|first, second| set_of(first) == set_of(second));
+        let assemble = |numbers: &[usize]| match set_of(&numbers[0]) {
+            Some(set) => Self::at_particles(assembly, set, numbers),
+            None => Self::on_grid(assembly, numbers),
+        };
+        runs.flat_map(assemble).collect()
+    }
+
+    fn at_particles(assembly: &mut Assembly, set: usize, numbers: &[usize]) -> Vec<Self> {
+        let (model, real) = (assembly.model, assembly.precision);
+        let (mut source, mut macros) =
+            (particles::constants(&model.particles[set]).0, String::new());
+        for number in numbers {
+            let formula = Formula::new(
+                format!("struct Extract{number}"),
+                &model.terms.extracts[*number],
+                true,
+            );
+            source += &formula.source(&model.terms.profiles);
+            macros += &format!("SAMPLE_KERNEL(extract_{number}, Extract{number})\n");
+        }
+        assembly.add_unit_with(&source, &SAMPLE, &macros);
+        let parameters =
+            particles::probing(real, &[Parameter::Read(Element::F64), Parameter::Write(real)]);
+        let declare = |number| {
+            let (name, shape) = (format!("extract_{number}"), plain(model.particles[set].count));
+            Self {
+                rows: None,
+                deliver: assembly.program.declare(&name, &parameters, shape),
+                set: Some(set),
+            }
+        };
+        numbers.iter().map(declare).collect()
+    }
+
+    fn on_grid(assembly: &mut Assembly, numbers: &[usize]) -> Vec<Self> {
         use Parameter::{Integer, Number, Read, Write};
         let (model, real, mut kernels) = (assembly.model, assembly.precision, Vec::new());
         let inputs = [Read(real), Read(real), Read(Element::F64)];
         let rest = [Read(Element::F64), Write(Element::F64), Write(real), Integer, Number, Number];
-        let numbers: Vec<usize> = (0..model.extracts.len()).collect();
         for unit in numbers.chunks(EXTRACTS_A_UNIT) {
             let (formulas, macros): (String, String) =
                 unit.iter().map(|n| source(model, *n)).unzip();
@@ -63,7 +105,7 @@ impl ExtractKernels {
                     &[&inputs[..], &rest].concat(),
                     shape,
                 );
-                kernels.push(Self { rows, deliver });
+                kernels.push(Self { rows, deliver, set: None });
             }
         }
         kernels
@@ -102,15 +144,11 @@ impl Extracts {
         let (mut sums, mut results) = (Vec::new(), Vec::new());
         for extract in &model.extracts {
             let length = extract.length(&model.grid);
-            let mut own = queue.allocate(
+            sums.push(zeros::<f64>(
+                queue,
                 "time sums",
-                Element::F64,
                 length * usize::from(extract.is_time_mean),
-            )?;
-            if extract.is_time_mean {
-                queue.upload(&vec![0.0; length], &mut own, Region::flat(length))?;
-            }
-            sums.push(own);
+            )?);
             results.push(queue.allocate_host(real, length)?);
         }
         Ok(Self { kernels, row_sums, sums, results })
@@ -119,14 +157,17 @@ impl Extracts {
     pub fn start(
         &mut self,
         queue: &mut Queue,
-        state: &Buffer,
-        formulas: &Formulas,
+        scene @ Scene { state, stored, profiles, .. }: Scene,
+        particles: &Particles,
         number: usize,
         sampling: Sampling,
     ) -> Result<()> {
         use Argument::{Integer, Number, Read, Write};
-        let ExtractKernels { rows, deliver } = &self.kernels[number];
-        let (stored, profiles) = (&formulas.stored, &formulas.profiles);
+        let ExtractKernels { rows, deliver, set } = &self.kernels[number];
+        if let Some(set) = set {
+            let own = [Read(&particles.sets[*set].values), Write(&mut self.results[number].0)];
+            return queue.launch(Stream::Reduce, deliver, &scene.probing(own));
+        }
         if let Some(rows) = rows {
             let arguments = [Read(state), Read(stored), Read(profiles), Write(&mut self.row_sums)];
             queue.launch(Stream::Reduce, rows, &arguments)?;

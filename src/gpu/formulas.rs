@@ -1,21 +1,44 @@
 //! What a case's formulas keep on the GPU, and the launches that bring it up to date.
 
-use super::launch::Argument::{Integer, Number, Read, Write};
+use super::launch::Argument::{self, Integer, Number, Read, Write};
 use super::launch::{Buffer, Element, HostBuffer, Queue, Region, Stream};
 use super::pass_kernels::{PassKernel, PassKernels, Reduction};
 use super::storage::Storage;
+use super::transfers::buffer_of;
 use crate::error::Result;
-use crate::model::{Model, Tally};
+use crate::model::{Location, Model, Tally, Z};
 use crate::real::Precision;
 
 pub(super) struct Formulas {
     pub stored: Buffer,
     pub profiles: Buffer,
+    /// In f64, for particles and hooks.
+    z_faces: Buffer,
     pub kernels: PassKernels,
     stage_passes: usize,
     mean_parts: Buffer,
     gauge_parts: Buffer,
     readings: HostBuffer,
+}
+
+/// All that can be read of one state.
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a> {
+    pub state: &'a Buffer,
+    pub stored: &'a Buffer,
+    pub profiles: &'a Buffer,
+    pub z_faces: &'a Buffer,
+}
+
+impl<'a> Scene<'a> {
+    /// The arguments of a kernel that reads the fields at particles, followed by its `own`.
+    pub fn probing<const N: usize>(self, own: [Argument<'a>; N]) -> Vec<Argument<'a>> {
+        [self.state, self.stored, self.profiles, self.z_faces]
+            .map(Read)
+            .into_iter()
+            .chain(own)
+            .collect()
+    }
 }
 
 impl Formulas {
@@ -46,9 +69,32 @@ impl Formulas {
             gauge_parts: queue.allocate("gauges of tiles", Element::F64, gauge_parts)?,
             readings: queue.allocate_host(Element::F64, model.terms.gauges.len())?,
             stage_passes: model.terms.stage_passes,
+            z_faces: buffer_of::<f64>(
+                queue,
+                "faces",
+                &model.grid.coordinates(Location::Face(Z), Z),
+            )?,
             profiles,
             kernels,
         })
+    }
+
+    pub fn scene<'a>(&'a self, state: &'a Buffer) -> Scene<'a> {
+        Scene { state, stored: &self.stored, profiles: &self.profiles, z_faces: &self.z_faces }
+    }
+
+    /// Starts the rates of the fields that have them gathered.
+    pub fn gather_sources(
+        &self,
+        queue: &mut Queue,
+        state: &Buffer,
+        rates: &mut Buffer,
+    ) -> Result<()> {
+        let arguments = [Read(state), Read(&self.stored), Read(&self.profiles), Write(rates)];
+        self.kernels
+            .sources
+            .iter()
+            .try_for_each(|kernel| queue.launch(Stream::Compute, kernel, &arguments))
     }
 
     pub fn needs_time(&self) -> bool {
@@ -102,6 +148,9 @@ impl Formulas {
         clock: &Buffer,
         stage: usize,
     ) -> Result<()> {
+        if Tally::weight(stage) == 0.0 {
+            return Ok(());
+        }
         let arguments = [
             Read(state),
             Read(&self.stored),

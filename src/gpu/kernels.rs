@@ -3,12 +3,15 @@
 use super::assembly::{Assembly, File, embed, plain};
 use super::emit::Formula;
 use super::extracts::ExtractKernels;
+use super::hooks::HookKernels;
 use super::launch::Parameter::{Integer, Number, Read, Write};
 use super::launch::{Element, Kernel, Program};
+use super::particles::ParticleKernels;
 use super::pass_kernels::PassKernels;
+use super::positive::ClipKernel;
 use super::storage::Storage;
 use super::tiling::{COSINE_LEVELS, Group};
-use crate::model::{Model, Terms, Z};
+use crate::model::{Model, Z};
 use crate::real::Real;
 
 const TENDENCY: [File; 5] =
@@ -34,20 +37,30 @@ pub(super) struct Kernels {
     pub surveyed_tiles: usize,
 }
 
+/// A case's program, and its kernels by their jobs.
+pub(super) struct Assembled {
+    pub program: Program,
+    pub kernels: Kernels,
+    pub passes: PassKernels,
+    pub clip: Option<ClipKernel>,
+    pub particles: Vec<ParticleKernels>,
+    pub hooks: HookKernels,
+    pub extracts: Vec<ExtractKernels>,
+}
+
 impl Kernels {
-    pub fn assemble<T: Real>(
-        model: &Model,
-        storage: &Storage,
-        check_bounds: bool,
-    ) -> (Program, Self, PassKernels, Vec<ExtractKernels>) {
+    pub fn assemble<T: Real>(model: &Model, storage: &Storage, check_bounds: bool) -> Assembled {
         let mut assembly = Assembly::new::<T>(model, storage, check_bounds);
         let (reads, writes) = (Read(T::PRECISION), Write(T::PRECISION));
         let (reads_f64, writes_f64) = (Read(Element::F64), Write(Element::F64));
 
         let (blocks, [columns, rows]) = assembly.tiled(assembly.tiling.tendency);
         let mut tendencies = Vec::new();
-        for group @ Group { first, count } in assembly.tiling.groups.clone() {
-            let (name, formulas) = (group.kernel_name(), tendency_formulas(&model.terms, group));
+        for (number, group @ Group { first, count }) in
+            assembly.tiling.groups.clone().into_iter().enumerate()
+        {
+            let (name, formulas) =
+                (format!("tendency_{number}"), tendency_formulas(&assembly, group));
             assembly.add_unit_with(
                 &formulas,
                 &TENDENCY,
@@ -61,7 +74,7 @@ impl Kernels {
                 (blocks, [columns, rows + 1]),
             ));
         }
-        let clock = [writes_f64, Number, Number, Number, Number];
+        let clock = [writes_f64, Number, Number, Number, Number, Number];
         let set_step = assembly.program.declare("set_step", &clock, (1, [1, 1]));
 
         assembly.add_unit(&PROJECTION, "");
@@ -105,18 +118,25 @@ impl Kernels {
             solve_columns,
             subtract_gradient,
         };
-        let passes = PassKernels::assemble(&mut assembly);
-        let extracts = ExtractKernels::assemble(&mut assembly);
-        (assembly.program, kernels, passes, extracts)
+        Assembled {
+            kernels,
+            passes: PassKernels::assemble(&mut assembly),
+            clip: ClipKernel::assemble(&mut assembly),
+            particles: (0..model.particles.len())
+                .map(|set| ParticleKernels::assemble(&mut assembly, set))
+                .collect(),
+            hooks: HookKernels::assemble(&mut assembly),
+            extracts: ExtractKernels::assemble(&mut assembly),
+            program: assembly.program,
+        }
     }
 }
 
-/// The sources of every field, of which the compiler keeps the group's, and the group's fluxes.
-fn tendency_formulas(terms: &Terms, Group { first, count }: Group) -> String {
-    let mut source = match &terms.sources {
-        Some(routine) => Formula::new("struct Sources", routine, false).source(&terms.profiles),
-        None => "using Sources = NoFormula;\n".into(),
-    };
+/// A group's sources and fluxes.
+fn tendency_formulas(assembly: &Assembly, group @ Group { first, count }: Group) -> String {
+    let terms = &assembly.model.terms;
+    let mut source = assembly
+        .sources(|field| group.fields().contains(&field) && !assembly.tiling.gathered[field]);
     for (field, axes) in terms.fluxes.iter().enumerate().skip(first).take(count) {
         for (axis, routine) in axes.iter().enumerate() {
             let Some(routine) = routine else { continue };

@@ -8,14 +8,18 @@ mod emit;
 mod extracts;
 mod formulas;
 mod handle;
+mod hooks;
 mod kernels;
 mod launch;
+mod particles;
 mod pass_kernels;
 mod poisson;
+mod positive;
 mod solver;
 mod storage;
 mod tiling;
 mod toolkit;
+mod transfers;
 
 pub(crate) use handle::Gpu;
 pub(crate) use launch::{DeviceInfo, devices};

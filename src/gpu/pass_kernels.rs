@@ -6,10 +6,10 @@ use super::launch::Parameter::{Integer, Read, Write};
 use super::launch::{Element, Kernel, Parameter};
 use super::tiling::BLOCK_THREADS;
 use crate::formula::Routine;
-use crate::model::{Pass, Y, Z};
+use crate::model::{Filling, Pass, Y, Z};
 use crate::solver::PRESSURE_STAGE;
 
-const PASSES: [File; 2] = embed!["halo.cuh", "passes.cu"];
+const PASSES: [File; 3] = embed!["halo.cuh", "sweep.cuh", "passes.cu"];
 const READS_F64: Parameter = Read(Element::F64);
 const WRITES_F64: Parameter = Write(Element::F64);
 
@@ -39,6 +39,7 @@ pub(super) struct PassKernels {
     pub update_profiles: Option<Kernel>,
     /// In the order of `Terms::passes`.
     pub passes: Vec<PassKernel>,
+    pub sources: Option<Kernel>,
     pub tallies: Vec<Kernel>,
     pub gauges: Option<Reduction>,
 }
@@ -51,6 +52,7 @@ impl PassKernels {
         Self {
             update_profiles: assembly.update_profiles(),
             passes: passes.map(|(number, pass)| assembly.pass(number, pass)).collect(),
+            sources: assembly.gather_sources(),
             tallies: (0..terms.tallies.len()).map(|number| assembly.tally(number)).collect(),
             gauges: terms.readings.as_ref().map(|routine| assembly.gauges(routine)),
         }
@@ -87,13 +89,27 @@ impl Assembly<'_> {
         ))
     }
 
+    fn gather_sources(&mut self) -> Option<Kernel> {
+        self.tiling.gathered.contains(&true).then(|| {
+            let sources = self.sources(|field| self.tiling.gathered[field]);
+            self.add_unit_with(&sources, &PASSES, "SOURCE_KERNEL(sources)");
+            let (parameters, shape) =
+                (self.sweep_into(Write(self.precision)), self.tiled(self.tiling.survey));
+            self.program.declare("sources", &parameters, shape)
+        })
+    }
+
     fn pass(&mut self, number: usize, pass: &Pass) -> PassKernel {
         match pass {
-            Pass::Store { first, precise, routine } => {
-                let (name, real) = (format!("store_{number}"), self.precision);
-                self.add_pass(routine, *precise, &format!("STORE_KERNELS({name}, {first})"));
-                let (cells, halos) =
-                    (self.tiled(self.tiling.survey), plain(self.storage.halo_points()));
+            Pass::Store { first, filling, routine } => {
+                let (kind, cells) = match filling {
+                    Filling::Integral => ("integral", self.columns()),
+                    Filling::Plain | Filling::Precise => ("store", self.tiled(self.tiling.survey)),
+                };
+                let (name, real) = (format!("{kind}_{number}"), self.precision);
+                let kernels = format!("{}_KERNELS({name}, {first})", kind.to_uppercase());
+                self.add_pass(routine, *filling == Filling::Precise, &kernels);
+                let halos = plain(self.storage.halo_points());
                 PassKernel::Store {
                     sweep: self.program.declare(
                         &name,

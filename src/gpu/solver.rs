@@ -3,21 +3,23 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::Gpu;
 use super::extracts::Extracts;
 use super::formulas::Formulas;
-use super::kernels::Kernels;
+use super::hooks::Hooks;
+use super::kernels::{Assembled, Kernels};
 use super::launch::Argument::{Integer, Number, Read, Write};
 use super::launch::{Buffer, Element, HostBuffer, Queue, Region, Sequence, Stream};
+use super::particles::Particles;
 use super::pass_kernels::PassKernel;
 use super::poisson::Poisson;
+use super::positive::Clipper;
 use super::storage::Storage;
-use crate::error::Result;
+use super::transfers::{Staging, buffer_of, upload};
+use crate::error::{Error, Result};
 use crate::model::{Grid, Model, Pass, RK3_STAGES, X, Y, Z};
 use crate::real::{Real, ValuesMut};
-use crate::solver::{PRESSURE_STAGE, Sampling, Solver, Step, Sums, Survey};
+use crate::solver::{Kept, PRESSURE_STAGE, Sampling, Solver, Step, Survey};
 
 /// The values of a `Summary` in kernels/survey.cu.
 const SUMMARY_LENGTH: usize = 4;
@@ -29,11 +31,15 @@ pub(crate) struct GpuSolver<T> {
     kernels: Kernels,
     formulas: Formulas,
     extracts: Extracts,
+    clipper: Option<Clipper>,
+    particles: Particles,
+    hooks: Option<Hooks>,
     /// Whether each pass that serves output has run on this state.
     is_prepared: Vec<bool>,
     poisson: Poisson,
     state: Buffer,
-    /// Takes the updated state. Once the two have swapped, the projection works in it.
+    /// Takes the gathered sources, and then the updated state. Once the two have swapped, the
+    /// projection works in it.
     spare: Buffer,
     tendencies: Buffer,
     levels: Buffer,
@@ -41,11 +47,13 @@ pub(crate) struct GpuSolver<T> {
     clock: Buffer,
     /// The step that `clock` holds.
     dt: f64,
+    /// That of the state.
+    time: f64,
     tile_summaries: Buffer,
     /// The kernel writes it straight to the host, which an adaptive step is waiting on.
     summary: HostBuffer,
-    /// For a field, and for sums. Each is allocated when it is first needed.
-    staging: [Option<HostBuffer>; 2],
+    field_staging: Staging,
+    kept_staging: Staging,
     /// `launch_rest_of_step` as a graph, for each value of `is_swapped`. None when debugging.
     captured_steps: Vec<Sequence>,
     is_swapped: bool,
@@ -61,27 +69,20 @@ fn level_table(grid: &Grid) -> Vec<f64> {
         .collect()
 }
 
-fn narrowed<T: Real>(values: &[f64]) -> Vec<T> {
-    values.par_iter().map(|value| T::of(*value)).collect()
-}
-
-fn constant_buffer<T: Real>(
-    queue: &mut Queue,
-    name: &'static str,
-    values: &[f64],
-) -> Result<Buffer> {
-    let mut buffer = queue.allocate(name, T::PRECISION, values.len())?;
-    if !values.is_empty() {
-        queue.upload(&narrowed::<T>(values), &mut buffer, Region::flat(values.len()))?;
-    }
-    Ok(buffer)
+/// Of what is kept in f64.
+fn longest_kept(model: &Model) -> usize {
+    let means = model.extracts.iter().filter(|extract| extract.is_time_mean);
+    (means.map(|extract| extract.length(&model.grid)))
+        .chain(model.terms.tallies.iter().map(|tally| tally.0.length))
+        .chain(model.particles.iter().map(|set| set.count))
+        .fold(0, usize::max)
 }
 
 impl<T: Real> GpuSolver<T> {
     pub fn new(model: Arc<Model>, Gpu(mut queue): Gpu) -> Result<Self> {
         let (storage, real) = (Storage::new(&model, T::PRECISION), T::PRECISION);
-        let (program, kernels, passes, extracts) =
-            Kernels::assemble::<T>(&model, &storage, queue.is_debugging());
+        let Assembled { program, kernels, passes, clip, particles, hooks, extracts } =
+            Kernels::assemble::<T>(&model, &storage, queue.checks_bounds());
         let (backgrounds, transform) = queue.load(program, |queue| {
             Ok((storage.backgrounds.tabulate(&model)?, queue.plan(storage.transform)?))
         })?;
@@ -91,20 +92,25 @@ impl<T: Real> GpuSolver<T> {
             state: queue.allocate("state", real, state_length)?,
             spare: queue.allocate("state", real, state_length)?,
             tendencies: queue.allocate("tendencies", real, state_length)?,
-            levels: constant_buffer::<T>(&mut queue, "levels", &level_table(&model.grid))?,
-            backgrounds: constant_buffer::<T>(&mut queue, "backgrounds", &backgrounds)?,
+            levels: buffer_of::<T>(&mut queue, "levels", &level_table(&model.grid))?,
+            backgrounds: buffer_of::<T>(&mut queue, "backgrounds", &backgrounds)?,
             poisson: Poisson {
                 transform,
                 pivots: queue.allocate("pivots", real, storage.pivots_length())?,
             },
-            clock: queue.allocate("clock", Element::F64, 1 + RK3_STAGES.len())?,
+            clock: queue.allocate("clock", Element::F64, 2 + RK3_STAGES.len())?,
             formulas: Formulas::new(&mut queue, &model, &storage, real, passes)?,
             extracts: Extracts::new(&mut queue, &model, real, extracts)?,
+            clipper: clip.map(|clip| Clipper::new(&mut queue, clip)).transpose()?,
+            particles: Particles::new(&mut queue, &model, particles)?,
+            hooks: Hooks::new(&mut queue, hooks)?,
             is_prepared: vec![false; model.terms.passes.len()],
             dt: f64::NAN,
+            time: f64::NAN,
             tile_summaries: queue.allocate("tile summaries", Element::F64, summaries_length)?,
             summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,
-            staging: [None, None],
+            field_staging: Staging::new(model.most_points()),
+            kept_staging: Staging::new(longest_kept(&model).max(kernels.surveyed_tiles)),
             captured_steps: Vec::new(),
             is_swapped: false,
             precision: PhantomData,
@@ -116,6 +122,9 @@ impl<T: Real> GpuSolver<T> {
 
         let arguments = [Read(&solver.levels), Write(&mut solver.poisson.pivots)];
         solver.queue.launch(Stream::Compute, &solver.kernels.factorise, &arguments)?;
+        for total in &solver.model.clone().terms.clip_totals {
+            solver.load_kept(Kept::Clipped(total.array), &vec![0.0; solver.model.grid.cells()])?;
+        }
         // A step swaps the two state buffers, so steps come in two kinds.
         while solver.captured_steps.len() < 2 && !solver.queue.is_debugging() {
             solver.queue.start_sequence(Stream::Compute)?;
@@ -123,6 +132,23 @@ impl<T: Real> GpuSolver<T> {
             solver.captured_steps.push(solver.queue.finish_sequence()?);
         }
         Ok(solver)
+    }
+
+    /// What formulas and hooks add to the fields whose sources are gathered.
+    fn launch_sources(&mut self, stage: usize) -> Result<()> {
+        let Self { queue, formulas, hooks, state, spare, clock, .. } = self;
+        formulas.gather_sources(queue, state, spare)?;
+        hooks
+            .iter_mut()
+            .try_for_each(|hooks| hooks.launch(queue, formulas.scene(state), clock, stage, spare))
+    }
+
+    /// Steps the particles, and the fields into the spare.
+    fn launch_stage(&mut self, stage: usize) -> Result<()> {
+        self.launch_sources(stage)?;
+        let Self { queue, formulas, particles, state, spare, clock, .. } = self;
+        particles.advance(queue, formulas.scene(state), clock, stage, spare)?;
+        self.launch_tendencies(stage)
     }
 
     fn launch_tendencies(&mut self, stage: usize) -> Result<()> {
@@ -142,12 +168,13 @@ impl<T: Real> GpuSolver<T> {
     }
 
     fn set_clock(&mut self, step: Step) -> Result<()> {
-        if step.dt == self.dt && !self.formulas.needs_time() {
+        if step.dt == self.dt && !self.formulas.needs_time() && self.hooks.is_none() {
             return Ok(());
         }
         self.dt = step.dt;
         let [first, second, last] = step.stage_ends().map(Number);
-        let arguments = [Write(&mut self.clock), Number(step.dt), first, second, last];
+        let arguments =
+            [Write(&mut self.clock), Number(step.dt), Number(step.start), first, second, last];
         self.queue.launch(Stream::Compute, &self.kernels.set_step, &arguments)
     }
 
@@ -155,20 +182,30 @@ impl<T: Real> GpuSolver<T> {
     fn launch_start_of_step(&mut self, step: Step) -> Result<()> {
         self.is_prepared.fill(false);
         self.set_clock(step)?;
-        self.launch_tendencies(0)
+        self.time = step.end;
+        self.launch_stage(0)
     }
 
     fn launch_rest_of_step(&mut self) -> Result<()> {
         for stage in 0..RK3_STAGES.len() {
             if stage > 0 {
-                self.launch_tendencies(stage)?;
+                self.launch_stage(stage)?;
             }
             self.formulas.add_to_tallies(&mut self.queue, &self.state, &self.clock, stage)?;
             self.swap_states();
             self.project()?;
-            self.formulas.prepare(&mut self.queue, &self.state, &self.clock, stage)?;
+            self.launch_end_of_stage(stage)?;
         }
         Ok(())
+    }
+
+    fn launch_end_of_stage(&mut self, stage: usize) -> Result<()> {
+        let Self { queue, kernels, formulas, clipper, state, levels, clock, .. } = self;
+        if let Some(clipper) = clipper {
+            clipper.launch(queue, state, &mut formulas.stored, levels)?;
+        }
+        queue.launch(Stream::Compute, &kernels.fill_halos, &[Write(state)])?;
+        formulas.prepare(queue, state, clock, stage)
     }
 
     fn swap_states(&mut self) {
@@ -179,7 +216,9 @@ impl<T: Real> GpuSolver<T> {
     /// Takes one huge first stage into the spare, and solves for what it would project out. Between
     /// steps, the tendencies are free to work in.
     fn store_pressure(&mut self, pass: usize) -> Result<()> {
-        self.set_clock(Step { start: 0.0, dt: PRESSURE_STAGE / RK3_STAGES[0].0, end: 0.0 })?;
+        let (now, dt) = (self.time, PRESSURE_STAGE / RK3_STAGES[0].0);
+        self.set_clock(Step { start: now, dt, end: now })?;
+        self.launch_sources(0)?;
         self.launch_tendencies(0)?;
         let Self { queue, formulas, state, spare, tendencies, poisson, .. } = self;
         let PassKernel::Pressure { force, keep, halos } = &formulas.kernels.passes[pass] else {
@@ -197,47 +236,24 @@ impl<T: Real> GpuSolver<T> {
     }
 }
 
-/// Copies a region to the host through `staging`, which is first given room for `most` values.
-fn read_region<T: Real>(
-    queue: &mut Queue,
-    staging: &mut Option<HostBuffer>,
-    most: usize,
-    from: &Buffer,
-    region: Region,
-) -> Result<Vec<f64>> {
-    let staging = match staging {
-        Some(staging) => staging,
-        None => staging.insert(queue.allocate_host(T::PRECISION, most)?),
-    };
-    queue.download(Stream::Copy, from, region, staging)?;
-    let mut values = vec![0.0; region.length()];
-    ValuesMut::F64(&mut values).copy_from(&queue.read::<T>(staging)?[..region.length()]);
-    Ok(values)
-}
-
 impl<T: Real> Solver for GpuSolver<T> {
     fn load(&mut self, field: usize, values: &[f64]) -> Result<()> {
-        let region = self.storage.region(&self.model, field);
-        self.queue.upload(&narrowed::<T>(values), &mut self.state, region)
+        let region = self.storage.region(field, self.model.shape(field));
+        upload::<T>(&mut self.queue, values, &mut self.state, region)
     }
 
     fn project(&mut self) -> Result<()> {
         let Self { queue, kernels, poisson, state, spare, levels, .. } = self;
         let stream = Stream::Compute;
         poisson.solve(queue, kernels, levels, state, spare)?;
-        queue.launch(
-            stream,
-            &kernels.subtract_gradient,
-            &[Read(spare), Read(levels), Write(state)],
-        )?;
-        queue.launch(stream, &kernels.fill_halos, &[Write(state)])
+        queue.launch(stream, &kernels.subtract_gradient, &[Read(spare), Read(levels), Write(state)])
     }
 
     fn prepare(&mut self, time: f64) -> Result<()> {
         self.is_prepared.fill(false);
-        self.queue.launch(Stream::Compute, &self.kernels.fill_halos, &[Write(&mut self.state)])?;
+        self.time = time;
         self.set_clock(Step { start: time, dt: 0.0, end: time })?;
-        self.formulas.prepare(&mut self.queue, &self.state, &self.clock, RK3_STAGES.len() - 1)
+        self.launch_end_of_stage(RK3_STAGES.len() - 1)
     }
 
     fn advance(&mut self, step: Step) -> Result<()> {
@@ -262,6 +278,8 @@ impl<T: Real> Solver for GpuSolver<T> {
     }
 
     fn start_survey(&mut self) -> Result<()> {
+        self.hooks.iter_mut().try_for_each(|hooks| hooks.start_check(&mut self.queue))?;
+        self.particles.start_survey(&mut self.queue, self.formulas.scene(&self.state))?;
         self.formulas.start_readings(&mut self.queue, &self.state)?;
         let Self { queue, kernels, state, levels, backgrounds, tile_summaries, summary, .. } = self;
         let stream = Stream::Reduce;
@@ -271,6 +289,8 @@ impl<T: Real> Solver for GpuSolver<T> {
     }
 
     fn finish_survey(&mut self) -> Result<Survey> {
+        self.hooks.iter().try_for_each(|hooks| hooks.finish_check(&mut self.queue, &self.model))?;
+        let particles = self.particles.finish_survey(&mut self.queue)?;
         let readings = self.formulas.finish_readings(&mut self.queue)?;
         let summary = self.queue.read::<f64>(&self.summary)?;
         let (grid, fields) = (&self.model.grid, self.model.fields.len());
@@ -284,12 +304,17 @@ impl<T: Real> Solver for GpuSolver<T> {
             kinetic_energy: summary[2] / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z)),
             non_finite,
             readings,
+            particles,
         })
     }
 
     fn read_field(&mut self, field: usize) -> Result<Vec<f64>> {
-        let (region, most) = (self.storage.region(&self.model, field), self.model.most_points());
-        read_region::<T>(&mut self.queue, &mut self.staging[0], most, &self.state, region)
+        if let Some(hooks) = &mut self.hooks {
+            hooks.start_check(&mut self.queue)?;
+            hooks.finish_check(&mut self.queue, &self.model)?;
+        }
+        let region = self.storage.region(field, self.model.shape(field));
+        self.field_staging.read::<T>(&mut self.queue, &self.state, region)
     }
 
     fn start_extract(&mut self, extract: usize, sampling: Sampling) -> Result<()> {
@@ -301,41 +326,60 @@ impl<T: Real> Solver for GpuSolver<T> {
                 _ => self.formulas.run_pass(&mut self.queue, Stream::Reduce, &self.state, pass)?,
             }
         }
-        self.extracts.start(&mut self.queue, &self.state, &self.formulas, extract, sampling)
+        let scene = self.formulas.scene(&self.state);
+        self.extracts.start(&mut self.queue, scene, &self.particles, extract, sampling)
     }
 
     fn finish_extract(&mut self, extract: usize, to: ValuesMut) -> Result<()> {
         self.queue.read::<T>(&self.extracts.results[extract]).map(|results| to.copy_from(results))
     }
 
-    fn read_sums(&mut self, sums: Sums) -> Result<Vec<f64>> {
-        let model = &self.model;
-        let means = model.extracts.iter().filter(|extract| extract.is_time_mean);
-        let tallies = model.terms.tallies.iter().map(|tally| tally.0.length);
-        let most =
-            means.map(|extract| extract.length(&model.grid)).chain(tallies).fold(0, usize::max);
-        let (buffer, region) = locate(sums, model, &mut self.extracts, &mut self.formulas);
-        read_region::<f64>(&mut self.queue, &mut self.staging[1], most, buffer, region)
+    fn read_kept(&mut self, kept: Kept) -> Result<Vec<f64>> {
+        let Self { model, storage, queue, extracts, formulas, clipper, particles, .. } = self;
+        let (buffer, region) =
+            locate(kept, model, storage, (extracts, formulas, clipper, particles))?;
+        match kept {
+            Kept::Clipped(_) => self.field_staging.read::<T>(queue, buffer, region),
+            Kept::Moved(_) => {
+                Ok(vec![self.kept_staging.read::<f64>(queue, buffer, region)?.iter().sum()])
+            }
+            _ => self.kept_staging.read::<f64>(queue, buffer, region),
+        }
     }
 
-    fn load_sums(&mut self, sums: Sums, values: &[f64]) -> Result<()> {
-        let (buffer, region) = locate(sums, &self.model, &mut self.extracts, &mut self.formulas);
-        self.queue.upload(values, buffer, region)
+    fn load_kept(&mut self, kept: Kept, values: &[f64]) -> Result<()> {
+        let Self { model, storage, queue, extracts, formulas, clipper, particles, .. } = self;
+        let (buffer, region) =
+            locate(kept, model, storage, (extracts, formulas, clipper, particles))?;
+        match kept {
+            Kept::Clipped(_) => upload::<T>(queue, values, buffer, region),
+            // The first tile takes it all.
+            Kept::Moved(_) => queue.upload(values, buffer, Region { shape: [1; 3], ..region }),
+            _ => queue.upload(values, buffer, region),
+        }
     }
 }
 
+type Keepers<'a> = (&'a mut Extracts, &'a mut Formulas, &'a mut Option<Clipper>, &'a mut Particles);
+
 fn locate<'a>(
-    sums: Sums,
+    kept: Kept,
     model: &Model,
-    extracts: &'a mut Extracts,
-    formulas: &'a mut Formulas,
-) -> (&'a mut Buffer, Region) {
-    match sums {
-        Sums::TimeMean(number) => {
-            (&mut extracts.sums[number], Region::flat(model.extracts[number].length(&model.grid)))
+    storage: &Storage,
+    (extracts, formulas, clipper, particles): Keepers<'a>,
+) -> Result<(&'a mut Buffer, Region)> {
+    let flat = Region::flat(kept.length(model));
+    Ok(match kept {
+        Kept::TimeMean(number) => (&mut extracts.sums[number], flat),
+        Kept::Tally(tally) => (&mut formulas.profiles, Region { start: tally.start, ..flat }),
+        Kept::Clipped(array) => (&mut formulas.stored, storage.region(array, model.grid.size)),
+        Kept::Moved(group) => {
+            let clipper = clipper.as_mut().ok_or_else(|| Error::other("nothing is clipped"))?;
+            let region = clipper.region(group);
+            (&mut clipper.moved, region)
         }
-        Sums::Tally(tally) => {
-            (&mut formulas.profiles, Region { start: tally.start, ..Region::flat(tally.length) })
+        Kept::Particles { set, variable } => {
+            (&mut particles.sets[set].values, Region { start: variable * flat.length(), ..flat })
         }
-    }
+    })
 }

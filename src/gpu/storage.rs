@@ -1,6 +1,7 @@
 //! The sizes of what a model keeps on the device.
 
 use super::launch::{Region, TransformShape};
+use super::particles;
 use crate::model::{Backgrounds, Layout, Model, X, Y, Z};
 use crate::real::Precision;
 
@@ -15,6 +16,7 @@ pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
         + storage.backgrounds.length
         + storage.stored_length();
     (values * precision.bytes()
+        + particles::bytes_needed(model)
         + (model.terms.profiles.length + model.summed_values()) * size_of::<f64>()) as u64
 }
 
@@ -77,12 +79,12 @@ impl Storage {
         2 * halo * (size[X] + 2 * halo + size[Y]) * (size[Z] + 1)
     }
 
-    /// A field's own points within the state.
-    pub fn region(&self, model: &Model, field: usize) -> Region {
+    /// The points of a field within the state, or of a stored array.
+    pub fn region(&self, array: usize, shape: [usize; 3]) -> Region {
         let Layout { strides, origin, length, .. } = self.layout;
         Region {
-            start: field * length + origin,
-            shape: model.shape(field),
+            start: array * length + origin,
+            shape,
             row_stride: strides[Y],
             rows_a_level: strides[Z] / strides[Y],
         }

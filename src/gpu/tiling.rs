@@ -1,6 +1,8 @@
 //! How each kernel's work is divided among blocks. The shapes were chosen by timing on an H100.
 
-use crate::model::{Model, Scheme, X, Y, Z};
+use std::ops::Range;
+
+use crate::model::{Model, Scheme, W, X, Y, Z};
 use crate::real::Precision;
 
 pub(super) const WARP: usize = 32;
@@ -21,14 +23,34 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub fn kernel_name(&self) -> String {
-        format!("tendency_{}", self.first / FIELDS_A_KERNEL)
+    pub fn fields(self) -> Range<usize> {
+        self.first..self.first + self.count
     }
+}
+
+/// The first is full, and the others are as even as can be.
+fn groups(fields: usize) -> Vec<Group> {
+    let first = fields.min(FIELDS_A_KERNEL);
+    let (rest, kernels) = (fields - first, (fields - first).div_ceil(FIELDS_A_KERNEL));
+    let ends = (1..=kernels).map(|kernel| first + (rest * kernel).div_ceil(kernels));
+    let ends: Vec<usize> = [0, first].into_iter().chain(ends).collect();
+    ends.windows(2).map(|ends| Group { first: ends[0], count: ends[1] - ends[0] }).collect()
+}
+
+/// Reactions share most of their terms, so they are gathered if they span several kernels.
+fn gathered(model: &Model, groups: &[Group]) -> Vec<bool> {
+    let reacts = |field: usize| field > W && model.terms.has_source(field);
+    let is_spread = groups.iter().filter(|group| group.fields().any(reacts)).count() > 1;
+    (0..model.fields.len())
+        .map(|field| model.receives(field) || is_spread && reacts(field))
+        .collect()
 }
 
 /// What one block of each kernel covers.
 pub(super) struct Tiling {
     pub groups: Vec<Group>,
+    /// Whether each field's sources are computed before its tendency kernel, rather than in it.
+    pub gathered: Vec<bool>,
     pub tendency: [usize; 3],
     /// How many tendency blocks should fit a multiprocessor, which caps their registers.
     pub tendency_blocks: usize,
@@ -46,7 +68,7 @@ pub(super) fn tiles(size: [usize; 3], tile: [usize; 3]) -> usize {
 
 impl Tiling {
     pub fn new(model: &Model, precision: Precision) -> Self {
-        let (size, fields) = (model.grid.size, model.fields.len());
+        let (size, groups) = (model.grid.size, groups(model.fields.len()));
         // A long march amortises its first level, but a small grid needs many blocks.
         let marching = |rows| {
             let mut candidates = [16, 8, 4].into_iter().map(|levels| [WARP, rows, levels]);
@@ -63,10 +85,8 @@ impl Tiling {
             (rows.min(size[Y]), tendency_blocks * (rows + 1) / (rows.min(size[Y]) + 1));
         let width = size[X].next_power_of_two().clamp(WARP, 128);
         Self {
-            groups: (0..fields)
-                .step_by(FIELDS_A_KERNEL)
-                .map(|first| Group { first, count: FIELDS_A_KERNEL.min(fields - first) })
-                .collect(),
+            gathered: gathered(model, &groups),
+            groups,
             tendency: marching(rows),
             tendency_blocks,
             projection: [width, BLOCK_THREADS / width, 2],

@@ -17,7 +17,7 @@ use arrangement::{Arrangement, Dimension};
 use encoding::Encoding;
 use hdf5_source::Hdf5Source;
 use netcdf_source::NetCdfSource;
-pub(crate) use table::{Columns, Series, TableSource, read_columns, read_table};
+pub(crate) use table::{Series, TableSource, read_columns, read_table};
 
 use crate::error::{Error, Result};
 use crate::model::{FileVariable, Grid, Location};

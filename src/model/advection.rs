@@ -11,6 +11,7 @@ use crate::real::{Fma, Real};
 pub(crate) enum Scheme {
     Centered2,
     Centered4,
+    Upwind1,
     Upwind3,
     Upwind5,
     Weno5,
@@ -31,9 +32,10 @@ pub(crate) enum Stencil {
 }
 
 impl Scheme {
-    pub const NAMES: [(&str, Self); 6] = [
+    pub const NAMES: [(&str, Self); 7] = [
         ("centered2", Self::Centered2),
         ("centered4", Self::Centered4),
+        ("upwind1", Self::Upwind1),
         ("upwind3", Self::Upwind3),
         ("upwind5", Self::Upwind5),
         ("weno5", Self::Weno5),
@@ -56,7 +58,7 @@ impl Scheme {
                 Stencil::Centered2
             }
             (Self::Centered4, _) => Stencil::Centered4,
-            (Self::Upwind3 | Self::Upwind5, ..=1) => Stencil::Upwind1,
+            (Self::Upwind1, _) | (Self::Upwind3 | Self::Upwind5, ..=1) => Stencil::Upwind1,
             (Self::Upwind3, _) | (Self::Upwind5, 2) => Stencil::Upwind3,
             (Self::Upwind5, _) => Stencil::Upwind5,
             (Self::Weno5 | Self::Weno9, 2) => Stencil::Weno3,

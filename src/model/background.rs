@@ -25,6 +25,8 @@ pub(crate) struct Table {
 enum Content {
     /// The background velocity along `axis` on the low side of the control volumes of `location`.
     Carrier { location: Location, axis: usize },
+    /// The background w, less the speed at which a tracer sinks.
+    Sinking { field: usize },
     /// A field's background there, reconstructed for a flow from the low side or from the high one.
     Carried { field: usize, axis: usize, from_low_side: bool },
     /// A field's background at its own points.
@@ -61,6 +63,14 @@ impl Backgrounds {
                 planned.add(&model.grid, Content::Carrier { location, axis: field }, varies);
             }
         }
+        let rising = model.fields[W].background.as_ref();
+        for (field, sinking) in model.fields.iter().map(|field| &field.sinking).enumerate() {
+            let Some(sinking) = sinking else { continue };
+            let speeds = || rising.into_iter().chain([&sinking.speed]);
+            let varies =
+                [X, Y, Z].map(|axis| speeds().any(|speed| speed.expression.varies_along(axis)));
+            planned.add(&model.grid, Content::Sinking { field }, varies);
+        }
         planned
     }
 
@@ -78,6 +88,12 @@ impl Backgrounds {
 
     pub fn carrier(&self, location: Location, axis: usize) -> Option<Table> {
         self.find(Content::Carrier { location, axis })
+    }
+
+    /// All the steady velocity that carries `field` along `axis`.
+    pub fn drift(&self, field: usize, axis: usize) -> Option<Table> {
+        let sinking = self.find(Content::Sinking { field }).filter(|_| axis == Z);
+        sinking.or_else(|| self.carrier(Location::of(field), axis))
     }
 
     /// For a flow from the low side, and from the high side.
@@ -107,6 +123,15 @@ impl Backgrounds {
                     });
             }
         }
+        for &(content, table, extent) in &self.tables {
+            if let Content::Sinking { field } = content {
+                let rows =
+                    values[table.offset..][..extent.iter().product()].par_chunks_mut(extent[X]);
+                rows.enumerate().try_for_each(|(row, values)| {
+                    model.sinking_row(field, row % extent[Y], row / extent[Y], values)
+                })?;
+            }
+        }
         Ok(values)
     }
 }
@@ -116,6 +141,7 @@ impl Content {
     fn source(self) -> usize {
         match self {
             Self::Carrier { axis: field, .. }
+            | Self::Sinking { field }
             | Self::Carried { field, .. }
             | Self::Value { field } => field,
         }
@@ -127,6 +153,20 @@ impl Model {
     pub fn background_range(&self, field: usize, axis: usize) -> Range<isize> {
         let beyond = if self.grid.bounded[axis] { 0 } else { self.scheme.reach() as isize };
         -beyond..self.shape(field)[axis] as isize + beyond
+    }
+
+    /// Fills row (`j`, `k`) of a tracer's steady upward velocity, as far as the grid goes.
+    fn sinking_row(&self, field: usize, j: usize, k: usize, values: &mut [f64]) -> Result<()> {
+        let [nx, ny, _] = self.grid.size;
+        let row = Row::new(0..values.len().min(nx), j.min(ny - 1), k);
+        let rising = self.background_row(W, (row.along_x.clone(), row.j, k))?;
+        let sinking = self.fields[field].sinking.iter();
+        let speeds =
+            sinking.flat_map(|sinking| sinking.speed.row(&self.grid, &row, RandomKey::default()));
+        for ((value, rising), speed) in values.iter_mut().zip(rising).zip(speeds) {
+            *value = rising - speed;
+        }
+        Ok(())
     }
 
     /// A field's background at some points of row (j, k), which may lie past the periodic edges.
@@ -209,7 +249,9 @@ impl<'a> Samples<'a> {
                 (scheme.velocity_stencil(distance(axis)), axis, true)
             }
             // Seen from the high side, first-order upwind is the point's own value.
-            Content::Carrier { .. } | Content::Value { .. } => (Stencil::Upwind1, Z, false),
+            Content::Carrier { .. } | Content::Sinking { .. } | Content::Value { .. } => {
+                (Stencil::Upwind1, Z, false)
+            }
         }
     }
 

@@ -27,11 +27,21 @@ pub(crate) struct Extract {
     pub quantity: Quantity,
     pub selections: [Selection; 3],
     pub is_time_mean: bool,
+    /// If it is taken at particles, their set and their count. They then lie along x.
+    pub particles: Option<(usize, usize)>,
 }
 
 impl Extract {
+    pub fn at_particles(quantity: Quantity, set: usize, count: usize) -> Self {
+        let selections = [Selection::Whole, Selection::Slice(0.0), Selection::Slice(0.0)];
+        Self { quantity, selections, is_time_mean: false, particles: Some((set, count)) }
+    }
+
     /// The points that are read.
     pub fn ranges(&self, grid: &Grid) -> Ranges {
+        if let Some((_, count)) = self.particles {
+            return [0..=count - 1, 0..=0, 0..=0];
+        }
         let mut ranges = grid.ranges(self.quantity.points);
         for axis in [X, Y, Z] {
             if let Selection::Slice(coordinate) = self.selections[axis] {
@@ -48,7 +58,8 @@ impl Extract {
 
     /// How many values there are along x, y and z.
     pub fn shape(&self, grid: &Grid) -> [usize; 3] {
-        let extent = grid.extent(self.quantity.points);
+        let extent =
+            self.particles.map_or(grid.extent(self.quantity.points), |(_, count)| [count; 3]);
         [X, Y, Z]
             .map(|axis| if self.selections[axis] == Selection::Whole { extent[axis] } else { 1 })
     }

@@ -6,6 +6,7 @@ mod equations;
 mod extract;
 mod grid;
 mod layout;
+mod particles;
 mod physics;
 mod plan;
 mod sampled;
@@ -20,15 +21,19 @@ pub(crate) use background::{Backgrounds, Table};
 pub(crate) use extract::{Extract, Quantity, Selection};
 pub(crate) use grid::{AXIS_NAMES, Grid, Location, Vertical, X, Y, Z};
 pub(crate) use layout::Layout;
-pub(crate) use physics::{Closure, ConditionKind, Physics, WallCondition};
-pub(crate) use plan::{Checkpointing, DEFAULT_CFL, Interval, Output, Plan, Stepping, Timing};
+pub(crate) use particles::{INDEX, ParticleSet, ParticleVariable, Start};
+pub(crate) use physics::{Closure, ConditionKind, Physics, PositiveGroup, Sinking, WallCondition};
+pub(crate) use plan::{
+    CLOCK_RESOLUTION, Checkpointing, DEFAULT_CFL, Interval, Output, Plan, Stepping, Timing,
+};
 pub(crate) use sampled::{Sampled, Surroundings, spread};
-pub(crate) use terms::{Gauge, Pass, Profiles, Tally, Terms};
+pub(crate) use terms::{Filling, Gauge, Pass, Profiles, Tally, Terms};
 pub(crate) use weno::{WENO5_PARTS, Weno5Candidates, WenoEpsilon};
 
 use crate::error::Span;
 use crate::formula::Expression;
 pub(crate) use crate::formula::WALL_NAMES;
+use crate::hook::BoundHook;
 
 /// The velocity along an axis is the field with that axis's index. Tracers follow.
 pub(crate) const U: usize = X;
@@ -49,6 +54,9 @@ pub(crate) struct Model {
     /// The vertical part of the rotation, if it is constant. The backends have that built in.
     pub coriolis: f64,
     pub physics: Physics,
+    pub positive: Vec<PositiveGroup>,
+    pub particles: Vec<ParticleSet>,
+    pub hooks: Vec<BoundHook>,
     /// The variables of every output.
     pub extracts: Vec<Extract>,
     pub terms: Terms,
@@ -65,6 +73,7 @@ pub(crate) struct Field {
     pub forcing: Vec<Formula>,
     /// At the low and the high wall of each axis. The default is free slip and no flux.
     pub walls: [[Option<WallCondition>; 2]; 3],
+    pub sinking: Option<Sinking>,
     /// The constant viscosity or diffusivity along each axis, summed over the closures.
     pub diffusivity: [f64; 3],
     /// The buoyancy that one unit of this field adds, if buoyancy is linear.
@@ -109,6 +118,35 @@ impl Model {
             Closure::Smagorinsky { .. } | Closure::MinimumDissipation { .. } => true,
         };
         self.fields[field].diffusivity[axis] > 0.0 || self.physics.closures.iter().any(mixes)
+    }
+
+    /// The files that fields and particles start from.
+    pub fn initial_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let fields = self.fields.iter().filter_map(|field| match &field.initial {
+            Initial::File(file) => Some(&file.path),
+            _ => None,
+        });
+        fields.chain(self.particles.iter().flat_map(|set| &set.file))
+    }
+
+    pub fn is_kept_positive(&self, field: usize) -> bool {
+        self.positive.iter().any(|group| group.weights[field] > 0.0)
+    }
+
+    /// Whether a hook or a particle adds to the tendency of `field`.
+    pub fn receives(&self, field: usize) -> bool {
+        self.hooks.iter().any(|hook| hook.writes[field])
+            || self.particles.iter().any(|set| set.deposits.iter().any(|into| into.0 == field))
+    }
+
+    /// A weighted sum of the fields, in words.
+    pub fn describe_sum(&self, coefficients: &[f64]) -> String {
+        let terms = self.fields.iter().zip(coefficients).filter(|term| *term.1 != 0.0);
+        let term = |(field, coefficient): (&Field, &f64)| match coefficient {
+            1.0 => field.name.clone(),
+            _ => format!("{} {}", crate::human::number(*coefficient), field.name),
+        };
+        terms.map(term).collect::<Vec<_>>().join(" + ")
     }
 
     /// The number of points of `field` along x, y and z.

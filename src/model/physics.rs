@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Formula;
+use super::{Formula, Sampled};
 use crate::formula::Expression;
 
 #[derive(Debug)]
@@ -52,6 +52,22 @@ pub(crate) enum Closure {
     MinimumDissipation {
         constants: Vec<f64>,
     },
+}
+
+#[derive(Debug)]
+pub(crate) struct Sinking {
+    /// Downward, on the faces in z.
+    pub speed: Sampled,
+    pub open_bottom: bool,
+    /// The most cells that it crosses in a second.
+    pub fastest_rate: f64,
+}
+
+/// Tracers whose negative values are clipped, such that their weighted sum is kept.
+#[derive(Debug)]
+pub(crate) struct PositiveGroup {
+    /// For every field, and 0 for those outside the group.
+    pub weights: Vec<f64>,
 }
 
 #[derive(Debug)]

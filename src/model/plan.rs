@@ -3,11 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Extract, Model};
+use super::{Extract, Model, ParticleSet};
 use crate::error::{Error, Result};
 use crate::real::Precision;
 
 pub(crate) const DEFAULT_CFL: f64 = 0.6;
+/// As a share of what the clock reads.
+pub(crate) const CLOCK_RESOLUTION: f64 = 1e-13;
 
 #[derive(Debug)]
 pub(crate) struct Plan {
@@ -26,6 +28,8 @@ pub(crate) struct Plan {
     pub warnings: Vec<String>,
     /// The keys of included fragments that were given other values.
     pub overridden: Vec<String>,
+    /// Whether a program runs it, and so may change its course in ways that the case does not show.
+    pub is_scripted: bool,
 }
 
 /// At least one of `stop` and `steps` is set. The run ends at whichever comes first.
@@ -88,6 +92,16 @@ impl Interval {
 }
 
 impl Timing {
+    /// The shortest length of time that the clock can resolve throughout the run.
+    pub fn resolution(&self) -> f64 {
+        CLOCK_RESOLUTION * Self::latest_between(self.start, self.stop)
+    }
+
+    /// The most that the clock is known to read, in magnitude.
+    pub fn latest_between(start: f64, stop: Option<f64>) -> f64 {
+        start.abs().max(stop.unwrap_or(0.0).abs())
+    }
+
     /// The time at which the run ends, if that is known beforehand.
     pub fn end(&self) -> Option<f64> {
         match (self.steps, self.stepping) {
@@ -107,6 +121,11 @@ impl Output {
 
     pub fn field_names<'m>(&self, model: &'m Model) -> Vec<&'m str> {
         self.extracts(model).iter().map(|extract| &*extract.quantity.name).collect()
+    }
+
+    /// The set whose trajectories it holds, if any.
+    pub fn particles<'m>(&self, model: &'m Model) -> Option<&'m ParticleSet> {
+        self.extracts(model)[0].particles.map(|(set, _)| &model.particles[set])
     }
 
     pub fn window_length(&self) -> f64 {

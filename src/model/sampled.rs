@@ -109,7 +109,7 @@ impl<'a> Surroundings<'a> {
 }
 
 impl Inputs for Surroundings<'_> {
-    /// A field is NaN.
+    /// What comes from the solution is NaN.
     fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64> {
         let mut fill = |value: &dyn Fn(isize) -> f64| {
             values.iter_mut().zip(row.along_x.clone()).for_each(|(out, i)| *out = value(i));
@@ -141,7 +141,9 @@ impl Inputs for Surroundings<'_> {
                 fill(&|i| self.profiles[start + i as usize * x + row.j as usize * y + row.k * z])
             }
             Input::Mean { start, up, last } => Some(self.profiles[start + row.level(up, last)]),
-            Input::Load { .. } | Input::Datum { .. } => Some(f64::NAN),
+            Input::Load { .. } | Input::Datum { .. } | Input::Particle(_) | Input::Probe { .. } => {
+                Some(f64::NAN)
+            }
         }
     }
 }

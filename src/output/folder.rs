@@ -9,7 +9,7 @@ use super::reopen::{Continuation, Opener, Verdict, restore};
 use super::skeleton::Skeleton;
 use super::{Checkpoint, CheckpointWriter, Destination, Provenance, Writer, cannot_write};
 use crate::error::{Error, Result};
-use crate::model::{Initial, Output, Plan};
+use crate::model::{Output, Plan};
 
 const CHECKPOINTS: &str = "checkpoints";
 /// Holds the lock, the journals, files in the making, and `FINISHED`.
@@ -48,9 +48,8 @@ impl RunFolder {
         let checkpoints = folder.checkpoints();
         let outputs = plan.outputs.iter().map(|output| path.join(output.file_name()));
         let files: Vec<PathBuf> = outputs.chain(checkpoints).collect();
-        let is_read = |file: &&PathBuf| {
-            plan.model.fields.iter().any(|field| matches!(&field.initial, Initial::File(read) if is_same_file(&read.path, file)))
-        };
+        let is_read =
+            |file: &&PathBuf| plan.model.initial_files().any(|read| is_same_file(read, file));
         if let Some(file) = files.iter().find(is_read) {
             let message =
                 format!("{} holds the initial state, so it cannot be replaced", file.display());

@@ -9,6 +9,7 @@ mod records;
 mod reopen;
 mod skeleton;
 mod space;
+mod trajectories;
 mod writer;
 
 use std::fmt::Display;
@@ -19,6 +20,7 @@ pub(crate) use destination::Destination;
 pub(crate) use folder::{Existing, RunFolder};
 pub(crate) use reopen::Continuation;
 pub(crate) use skeleton::layout_id;
+pub(crate) use trajectories::TRAJECTORY;
 pub(crate) use writer::{Writer, buffered_records};
 
 use crate::error::Error;

@@ -12,7 +12,6 @@ use super::skeleton::{Skeleton, layout_id, short_hash};
 use super::{Checkpoint, FileMark, cannot_write, space};
 use crate::error::{Error, Result};
 use crate::human;
-use crate::model::Initial;
 
 /// The point from which a run goes on.
 pub(crate) struct Continuation<'a> {
@@ -64,10 +63,8 @@ impl Opener<'_> {
     fn identity(&self) -> Identity {
         // Records that were not forced to the disk can be trusted only until the machine restarts.
         let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-        let sources = self.skeleton.plan.model.fields.iter().map(|field| match &field.initial {
-            Initial::File(file) => file.path.metadata().and_then(|file| file.modified()).ok(),
-            _ => None,
-        });
+        let sources = self.skeleton.plan.model.initial_files();
+        let sources = sources.map(|path| path.metadata().and_then(|file| file.modified()).ok());
         let (sources, provenance) = (sources.collect::<Vec<_>>(), self.skeleton.provenance);
         Sha256::digest(format!(
             "{}{sources:?}{provenance:?}{boot}{}",
@@ -95,7 +92,10 @@ impl Opener<'_> {
         let mark = self.from.checkpoint.and_then(|checkpoint| checkpoint.mark(&output.name));
         match (journal.read(), mark.as_ref().and_then(|mark| mark.image.as_ref())) {
             (Some((identity, image)), _) => {
-                if restore(&self.path, &image)? && identity == self.identity() {
+                if restore(&self.path, &image)?
+                    && identity == self.identity()
+                    && !self.skeleton.plan.is_scripted
+                {
                     return Ok(Verdict::Append);
                 }
             }

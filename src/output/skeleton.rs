@@ -15,7 +15,7 @@ use crate::real::Precision;
 const FORMAT_VERSION: i32 = 1;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Chunks are whole rows, up to about this many values.
+/// Chunks have up to about this many values.
 const CHUNK_VALUES: usize = 1 << 19;
 /// Records that are smaller than this share a chunk.
 const LEAST_CHUNK_VALUES: usize = 512;
@@ -49,15 +49,32 @@ pub(super) fn short_hash(text: &str) -> i32 {
     i32::from_le_bytes(std::array::from_fn(|byte| digest[byte]))
 }
 
-fn put_all(variable: &mut VariableMut, attributes: &[(&str, &str)]) -> netcdf::Result<()> {
+pub(super) fn put_all(
+    variable: &mut VariableMut,
+    attributes: &[(&str, &str)],
+) -> netcdf::Result<()> {
     attributes.iter().try_for_each(|(name, value)| variable.put_attribute(name, *value).map(drop))
+}
+
+pub(super) fn label_coordinate(
+    variable: &mut VariableMut,
+    axis: usize,
+    long_name: &str,
+) -> netcdf::Result<()> {
+    let standard_name = ["projection_x_coordinate", "projection_y_coordinate", "height"][axis];
+    put_all(
+        variable,
+        &[("long_name", long_name), ("standard_name", standard_name), ("units", "m")],
+    )?;
+    if axis == Z { put_all(variable, &[("positive", "up")]) } else { Ok(()) }
 }
 
 impl Skeleton<'_> {
     /// A checkpoint will know the file by its `id`.
     pub fn write(&self, path: &Path, id: i32) -> Outcome {
         hdf5::silence_errors(true);
-        let coordinates = 16 * self.plan.model.grid.size.iter().sum::<usize>();
+        let particles = self.output.particles(&self.plan.model).map_or(0, |set| set.count);
+        let coordinates = 16 * self.plan.model.grid.size.iter().sum::<usize>() + 4 * particles;
         space::check_room(
             path,
             (coordinates + self.plan.text.len() + 4096 * self.output.extracts.len()) as u64,
@@ -73,8 +90,14 @@ impl Skeleton<'_> {
         file.add_attribute("format_version", FORMAT_VERSION)?;
         file.add_attribute("file_id", id)?;
         self.define_time(&mut file)?;
-        [X, Y, Z].into_iter().try_for_each(|axis| self.define_axis(&mut file, axis))?;
-        self.extracts().iter().try_for_each(|extract| self.define_variable(&mut file, extract))?;
+        if let Some(set) = self.output.particles(&self.plan.model) {
+            self.define_trajectories(&mut file, set)?;
+        } else {
+            [X, Y, Z].into_iter().try_for_each(|axis| self.define_axis(&mut file, axis))?;
+            self.extracts()
+                .iter()
+                .try_for_each(|extract| self.define_variable(&mut file, extract))?;
+        }
         Ok(file.close()?)
     }
 
@@ -91,7 +114,7 @@ impl Skeleton<'_> {
         ]
     }
 
-    fn extracts(&self) -> &[Extract] {
+    pub fn extracts(&self) -> &[Extract] {
         self.output.extracts(&self.plan.model)
     }
 
@@ -141,15 +164,7 @@ impl Skeleton<'_> {
             };
             let dimensions = if selection == Selection::Whole { &[name][..] } else { &[] };
             let mut variable = file.add_variable::<f64>(name, dimensions)?;
-            let standard_name =
-                ["projection_x_coordinate", "projection_y_coordinate", "height"][axis];
-            put_all(
-                &mut variable,
-                &[("long_name", &long_name), ("standard_name", standard_name), ("units", "m")],
-            )?;
-            if axis == Z {
-                variable.put_attribute("positive", "up")?;
-            }
+            label_coordinate(&mut variable, axis, &long_name)?;
             // xgcm takes these for the axes of a staggered grid.
             if selection == Selection::Whole {
                 variable.put_attribute("axis", AXIS_NAMES[axis].to_uppercase())?;
@@ -162,25 +177,28 @@ impl Skeleton<'_> {
         Ok(())
     }
 
-    fn define_variable(&self, file: &mut FileMut, extract: &Extract) -> netcdf::Result<()> {
-        let (model, quantity) = (&self.plan.model, &extract.quantity);
-        let is_kept = |axis: &usize| extract.selections[*axis] == Selection::Whole;
-        let (kept, dropped): (Vec<usize>, Vec<usize>) = [Z, Y, X].into_iter().partition(is_kept);
-        let names =
-            |axes: &[usize]| axes.iter().map(|axis| coordinate(extract, *axis)).collect::<Vec<_>>();
-        let dimensions = [vec!["time"], names(&kept)].concat();
+    /// With time, and then a dimension for each of the axes that are `kept`.
+    pub fn add_variable<'f>(
+        &self,
+        file: &'f mut FileMut,
+        extract: &Extract,
+        kept: &[usize],
+        dimensions: &[&str],
+    ) -> netcdf::Result<VariableMut<'f>> {
+        let (name, dimensions) = (&extract.quantity.name, [&["time"], dimensions].concat());
         let mut variable = match self.output.precision {
-            Precision::F64 => file.add_variable::<f64>(&quantity.name, &dimensions)?,
-            Precision::F32 => file.add_variable::<f32>(&quantity.name, &dimensions)?,
+            Precision::F64 => file.add_variable::<f64>(name, &dimensions)?,
+            Precision::F32 => file.add_variable::<f32>(name, &dimensions)?,
         };
-
-        let [nx, ny, nz] = extract.shape(&model.grid);
+        let [nx, ny, nz] = extract.shape(&self.plan.model.grid);
         // Even pieces, since the last chunk along an axis takes its full room on disk.
         let piece = |length: usize, inner: usize| {
             length.div_ceil((length * inner).div_ceil(CHUNK_VALUES).min(length))
         };
-        let (pieces, records) =
-            ([nx, piece(ny, nx), piece(nz, nx * ny)], (LEAST_CHUNK_VALUES / (nx * ny * nz)).max(1));
+        let (pieces, records) = (
+            [piece(nx, 1), piece(ny, nx), piece(nz, nx * ny)],
+            (LEAST_CHUNK_VALUES / (nx * ny * nz)).max(1),
+        );
         variable.set_chunking(
             &[records].into_iter().chain(kept.iter().map(|axis| pieces[*axis])).collect::<Vec<_>>(),
         )?;
@@ -188,7 +206,16 @@ impl Skeleton<'_> {
         if self.output.compress && records == 1 {
             variable.set_compression(1, true)?;
         }
+        Ok(variable)
+    }
 
+    fn define_variable(&self, file: &mut FileMut, extract: &Extract) -> netcdf::Result<()> {
+        let (model, quantity) = (&self.plan.model, &extract.quantity);
+        let is_kept = |axis: &usize| extract.selections[*axis] == Selection::Whole;
+        let (kept, dropped): (Vec<usize>, Vec<usize>) = [Z, Y, X].into_iter().partition(is_kept);
+        let names =
+            |axes: &[usize]| axes.iter().map(|axis| coordinate(extract, *axis)).collect::<Vec<_>>();
+        let mut variable = self.add_variable(file, extract, &kept, &names(&kept))?;
         let averaged = [X, Y, Z].into_iter().filter(|axis| extract.is_summed_along(*axis));
         let space: String = averaged.map(|axis| format!("{}: ", AXIS_NAMES[axis])).collect();
         let time = if extract.is_time_mean { "time: mean" } else { "time: point" };

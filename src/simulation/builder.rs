@@ -13,10 +13,11 @@ use crate::case::Case;
 use crate::cpu::CpuSolver;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, GpuSolver};
+use crate::hook::Hook;
 use crate::model::Plan;
 use crate::output::{Existing, Provenance, RunFolder};
 use crate::real::{Precision, Real};
-use crate::solver::Solver;
+use crate::solver::{Kept, Solver};
 
 const MOST_THREADS: usize = 4096;
 
@@ -25,6 +26,7 @@ const MOST_THREADS: usize = 4096;
 #[must_use]
 pub struct SimulationBuilder {
     case: Case,
+    hooks: Vec<Hook>,
     settings: Settings,
 }
 
@@ -41,7 +43,7 @@ pub(crate) struct Settings {
 
 impl SimulationBuilder {
     pub(super) fn new(case: &Case) -> Self {
-        Self { case: case.clone(), settings: Settings::default() }
+        Self { case: case.clone(), hooks: Vec::new(), settings: Settings::default() }
     }
 
     /// Where to run. The default is [`Backend::Auto`].
@@ -74,6 +76,12 @@ impl SimulationBuilder {
         self
     }
 
+    /// Adds a term to the tendencies. Hooks run in the order that they were added.
+    pub fn hook(mut self, hook: Hook) -> Self {
+        self.hooks.push(hook);
+        self
+    }
+
     /// The folder for the case's outputs. Without one, nothing is written.
     pub fn output(mut self, folder: impl Into<PathBuf>) -> Self {
         self.settings.output = Some(folder.into());
@@ -100,7 +108,7 @@ impl SimulationBuilder {
 
     /// Checks the case, sets the initial state and creates the output files.
     pub fn build(self) -> Result<Simulation> {
-        self.settings.build(self.case.plan()?)
+        self.settings.build(Plan { is_scripted: true, ..self.case.plan_with(&self.hooks)? })
     }
 }
 
@@ -163,6 +171,14 @@ impl Settings {
                 }
                 solver.project()?;
             }
+            for (set, particles) in plan.model.particles.iter().enumerate() {
+                let kept =
+                    saved.as_ref().map(|saved| saved.particles(particles)).transpose()?.flatten();
+                let variables = kept.map_or_else(|| particles.starts(&plan.model), Ok)?;
+                for (variable, values) in variables.iter().enumerate() {
+                    solver.load_kept(Kept::Particles { set, variable }, values)?;
+                }
+            }
             saved.iter().try_for_each(|saved| saved.load(&plan, &mut *solver))?;
             solver.prepare(clock.time)?;
             Ok(solver)
@@ -176,7 +192,7 @@ impl Settings {
             hardware: hardware.name(),
             precision: self.precision,
         };
-        let mut simulation = Simulation::start(plan, hardware, solver, clock)?;
+        let mut simulation = Simulation::start(plan, hardware, self.precision, solver, clock)?;
         simulation.resumed_from = saved.as_ref().map(|saved| saved.checkpoint.path.clone());
         let (plan, mut warnings) = (&simulation.plan, Vec::new());
         match folder {

@@ -24,6 +24,11 @@ impl FieldArray {
         &self.values
     }
 
+    /// The same, to be changed and given to [`Simulation::set_field`](crate::Simulation::set_field).
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
     /// The x of each point along a row.
     pub fn x(&self) -> &[f64] {
         &self.coordinates[X]

@@ -96,6 +96,9 @@ impl MemoryNeeded {
         // Fields and backgrounds are set up in f64, and then narrowed.
         let setting_up =
             points.max(Backgrounds::plan(model).length) * (8 + if real < 8 { real } else { 0 });
+        let particles = model.particles.iter().map(|set| set.count * set.variables.len() * 8);
+        let particles = particles.fold(0, usize::max);
+        let setting_up = setting_up.max(particles);
         let lengths = || model.extracts.iter().map(|extract| extract.length(&model.grid));
         let (results, longest) = (lengths().sum::<usize>() * real, lengths().fold(0, usize::max));
         let queued = plan.outputs.iter().map(|output| {
@@ -105,7 +108,7 @@ impl MemoryNeeded {
         let saving = if plan.checkpoints.is_some() { setting_up } else { 0 };
         Self {
             gpu_arrays: gpu::memory_needed(model, precision),
-            host_beside_gpu: (recording + points * (8 + 2 * real)) as u64,
+            host_beside_gpu: (recording + points * (8 + 2 * real) + particles) as u64,
             host_alone: cpu::memory_needed(model, precision)
                 + setting_up.max(recording + saving.max(longest * (8 - real) * 2)) as u64,
         }

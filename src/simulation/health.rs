@@ -6,6 +6,7 @@ use super::step_limit::{Culprit, StepLimit};
 use crate::error::{Error, Result};
 use crate::human;
 use crate::model::{Location, Stepping, W};
+use crate::solver::Kept;
 
 /// An adaptive step has collapsed when it is below this share of the longest so far,
 const COLLAPSED_SHARE: f64 = 1e-5;
@@ -35,6 +36,10 @@ impl Simulation {
     pub(super) fn check_health(&mut self) -> Result<()> {
         let survey = self.solver.finish_survey()?;
         let Some((field, index)) = survey.non_finite else {
+            let mut sets = survey.particles.iter().enumerate();
+            if let Some((set, index)) = sets.find_map(|(set, own)| Some((set, own.non_finite?))) {
+                return Err(self.particle_blow_up(set, index)?);
+            }
             self.survey = survey;
             return Ok(());
         };
@@ -42,6 +47,17 @@ impl Simulation {
         let place = self.place(field, index, [nx, ny]);
         Err(self
             .blow_up(&format!("`{}` is not finite {place}", self.plan.model.fields[field].name)))
+    }
+
+    fn particle_blow_up(&mut self, set: usize, index: usize) -> Result<Error> {
+        let particles = &self.plan.model.particles[set];
+        let mut values = Vec::new();
+        for (variable, own) in particles.variables.iter().enumerate() {
+            let value = self.solver.read_kept(Kept::Particles { set, variable })?[index];
+            values.push(format!("{} = {}", own.name, human::number(value)));
+        }
+        let (name, values) = (&particles.name, values.join(", "));
+        Ok(self.blow_up(&format!("particle {index} of `{name}` is not finite: it has {values}")))
     }
 
     /// Fails rather than crawl on toward a singularity, if `limit` leads only to `next`.
@@ -101,7 +117,10 @@ impl Simulation {
             }
         };
         let terms = &self.plan.model.terms;
-        if terms.sources.is_some() || terms.fluxes.iter().flatten().any(Option::is_some) {
+        if terms.sources.is_some()
+            || !terms.particles.is_empty()
+            || terms.fluxes.iter().flatten().any(Option::is_some)
+        {
             advice += "; or look for a formula that grows without bound, or has no value there";
         }
         Error::blow_up(format!("the solution blew up by t = {time} (step {steps}): {symptom}"))

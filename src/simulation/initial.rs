@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::error::{Error, Result, Span};
 use crate::formula::{RandomKey, Row};
 use crate::input::FieldFile;
-use crate::model::{Initial, Location, Model, Sampled, X, Y, Z};
+use crate::model::{Grid, Initial, Location, Model, Sampled, X, Y, Z};
 use crate::real::Precision;
 
 enum Source<'a> {
@@ -65,26 +65,11 @@ impl<'a> InitialState<'a> {
                 (values, &formula.span)
             }
         };
-        let on_wall = |axis, index| {
-            location.is_face(axis) && grid.bounded[axis] && (index == 0 || index == grid.size[axis])
-        };
-        for (row, values) in values.chunks_mut(nx).enumerate() {
-            let (j, k) = place(row);
-            if on_wall(Y, j) || on_wall(Z, k) {
-                values.fill(0.0);
-            } else if on_wall(X, 0) {
-                (values[0], values[nx - 1]) = (0.0, 0.0);
-            }
-        }
-        let largest = self.precision.largest();
-        let Some(bad) =
-            values.par_iter().position_first(|value| value.is_nan() || value.abs() > largest)
+        let Err((value, position)) = admit(grid, location, self.precision, place, &mut values)
         else {
             return Ok(values);
         };
-        let (j, k) = place(bad / nx);
-        let position = grid.describe(location, [bad % nx, j, k].map(|index| index as isize));
-        let problem = match (values[bad], &self.sources[field]) {
+        let problem = match (value, &self.sources[field]) {
             (value, Source::File(..)) if value.is_nan() => "missing or NaN".to_owned(),
             (value, _) if value.is_finite() => {
                 format!("{value:e}, too large for {},", self.precision)
@@ -93,4 +78,32 @@ impl<'a> InitialState<'a> {
         };
         Err(Error::input(format!("the initial `{name}` is {problem} at {position}")).at(span))
     }
+}
+
+/// Sets a velocity to 0 on its walls, in whole rows whose j and k `place` gives. Fails with the
+/// first value that the precision cannot hold, and its position.
+pub(super) fn admit(
+    grid: &Grid,
+    location: Location,
+    precision: Precision,
+    place: impl Fn(usize) -> (usize, usize),
+    values: &mut [f64],
+) -> Result<(), (f64, String)> {
+    let nx = grid.shape(location)[X];
+    let on_wall = |axis, index| {
+        location.is_face(axis) && grid.bounded[axis] && (index == 0 || index == grid.size[axis])
+    };
+    for (row, values) in values.chunks_mut(nx).enumerate() {
+        let (j, k) = place(row);
+        if on_wall(Y, j) || on_wall(Z, k) {
+            values.fill(0.0);
+        } else if on_wall(X, 0) {
+            (values[0], values[nx - 1]) = (0.0, 0.0);
+        }
+    }
+    let is_bad = |value: &f64| value.is_nan() || value.abs() > precision.largest();
+    values.par_iter().position_first(is_bad).map_or(Ok(()), |bad| {
+        let (j, k) = place(bad / nx);
+        Err((values[bad], grid.describe(location, [bad % nx, j, k].map(|index| index as isize))))
+    })
 }

@@ -1,7 +1,9 @@
 //! The run itself: the clock, step control, health checks and output.
 
+mod access;
 mod archive;
 mod builder;
+mod callbacks;
 mod clock;
 mod comparison;
 mod field_array;
@@ -18,9 +20,12 @@ mod stepping;
 
 use std::path::PathBuf;
 
+use access::Edited;
 use archive::Archive;
 pub(crate) use builder::Settings;
 pub use builder::SimulationBuilder;
+use callbacks::Callback;
+pub use callbacks::Every;
 use clock::Clock;
 pub(crate) use comparison::Comparison;
 pub use field_array::FieldArray;
@@ -33,9 +38,9 @@ pub(crate) use step_limit::StepLimit;
 
 use crate::case::Case;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Extract, Location, Plan, Selection, X, Y, Z};
-use crate::real::ValuesMut;
-use crate::solver::{Sampling, Solver, Survey};
+use crate::model::Plan;
+use crate::real::Precision;
+use crate::solver::{Solver, Survey};
 
 /// A fixed step needs no survey, so its health is checked this often, and before each record.
 pub(crate) const STEPS_BETWEEN_CHECKS: u64 = 10;
@@ -44,7 +49,10 @@ pub(crate) const STEPS_BETWEEN_CHECKS: u64 = 10;
 pub struct Simulation {
     plan: Plan,
     hardware: Hardware,
+    precision: Precision,
     solver: Box<dyn Solver>,
+    callbacks: Vec<Callback>,
+    edited: Edited,
     control: StepControl,
     /// Without a folder, and once the run has ended, there is none.
     archive: Option<Archive>,
@@ -68,6 +76,7 @@ impl Simulation {
     fn start(
         plan: Plan,
         hardware: Hardware,
+        precision: Precision,
         mut solver: Box<dyn Solver>,
         clock: Clock,
     ) -> Result<Self> {
@@ -82,7 +91,10 @@ impl Simulation {
             clock,
             plan,
             hardware,
+            precision,
             solver,
+            callbacks: Vec::new(),
+            edited: Edited::Nothing,
         };
         simulation.check_health()?;
         simulation.plan.check_step_is_bounded(simulation.control.limit(&simulation.survey).dt)?;
@@ -104,7 +116,13 @@ impl Simulation {
         if let Some(outcome) = &self.outcome {
             return outcome.clone();
         }
-        let mut result = if self.has_reached_end() { Ok(()) } else { self.advance() };
+        if self.is_in_callback() {
+            return Err(Error::input("a callback cannot step the simulation"));
+        }
+        let mut result = self.call_back();
+        if result.is_ok() && !self.has_reached_end() {
+            result = self.advance().and_then(|()| self.call_back());
+        }
         if result.is_ok() && self.has_reached_end() {
             result = self.settle().and_then(|()| {
                 let Self { archive, plan, clock, solver, .. } = self;
@@ -120,7 +138,12 @@ impl Simulation {
     ///
     /// It needs an [output folder](SimulationBuilder::output), and a run that has not ended.
     pub fn checkpoint(&mut self) -> Result<PathBuf> {
-        let written = self.settle().and_then(|()| self.write_checkpoint());
+        if self.is_in_callback() {
+            return Err(Error::input("a callback cannot write a checkpoint")
+                .help("set [checkpoint] in the case"));
+        }
+        let written =
+            self.call_back().and_then(|()| self.settle()).and_then(|()| self.write_checkpoint());
         match written {
             Ok(Some(path)) => Ok(path),
             Ok(None) => Err(Error::input(
@@ -163,35 +186,11 @@ impl Simulation {
         if self.hardware.is_gpu() { Backend::Gpu } else { Backend::Cpu }
     }
 
-    /// A copy of `u`, `v`, `w` or a tracer, without its background. Any other name must be listed
-    /// by one of the case's outputs that is neither sliced nor averaged over an axis.
-    pub fn field(&mut self, name: &str) -> Result<FieldArray> {
-        let model = &self.plan.model;
-        let is_whole = |extract: &&Extract| extract.selections == [Selection::Whole; 3];
-        let is_wanted = |extract: &Extract| is_whole(&extract) && extract.quantity.name == name;
-        let (values, points) =
-            if let Some(field) = model.fields.iter().position(|field| field.name == name) {
-                (self.solver.read_field(field)?, Location::of(field).stagger())
-            } else if let Some(number) = model.extracts.iter().position(is_wanted) {
-                let mut values = vec![0.0; model.extracts[number].length(&model.grid)];
-                self.solver.start_extract(number, Sampling::Snapshot)?;
-                self.solver.finish_extract(number, ValuesMut::F64(&mut values))?;
-                (values, model.extracts[number].quantity.points)
-            } else {
-                let listed =
-                    model.extracts.iter().filter(is_whole).map(|extract| &extract.quantity.name);
-                let names = model.fields.iter().map(|field| &field.name).chain(listed);
-                return Err(Error::input(format!("unknown field `{name}`")).suggest(name, names));
-            };
-        let coordinates =
-            [X, Y, Z].map(|axis| model.grid.coordinates(Location::along(points, axis), axis));
-        Ok(FieldArray::new(values, coordinates))
-    }
-
     /// Removes the divergence from the velocity, as each stage does. Not part of the API.
     #[doc(hidden)]
     pub fn project(&mut self) -> Result<()> {
-        self.solver.project()
+        self.edited = Edited::Velocity;
+        self.absorb_edits()
     }
 
     pub(crate) fn plan(&self) -> &Plan {

@@ -29,6 +29,7 @@ impl Preview {
     pub fn new(plan: &Plan, precision: Precision) -> Result<Self> {
         let (model, timing) = (&*plan.model, plan.timing);
         let initial = InitialState::open(model, precision)?;
+        model.particles.iter().try_for_each(|set| set.starts(model).map(drop))?;
         let mut survey = sample(model, &initial)?;
         survey.readings = preview_gauges::readings(model, &initial, timing.start)?;
         let control = StepControl::new(model, timing.stepping);

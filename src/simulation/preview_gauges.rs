@@ -7,10 +7,12 @@ use std::rc::Rc;
 use super::initial::InitialState;
 use crate::error::{Error, Result};
 use crate::formula::{Array, Evaluator, Input, Inputs, Routine, Row};
-use crate::model::{Model, Pass, Surroundings, X, Y, Z, spread};
+use crate::model::{Filling, Model, Pass, Surroundings, X, Y, Z, spread};
 
 const SAMPLED_LEVELS: usize = 64;
 const SAMPLED_ROWS: usize = 3;
+/// Of a vertical integral.
+const SAMPLED_LAYERS: usize = 8;
 
 type Values = Rc<Vec<f64>>;
 
@@ -68,6 +70,11 @@ impl OnDemand<'_> {
                 .ok(),
             Array::Stored(number) => {
                 self.model.terms.passes.iter().rev().find_map(|pass| match pass {
+                    Pass::Store { first, filling: Filling::Integral, routine }
+                        if *first <= number =>
+                    {
+                        Some(self.integral(routine, number - first, j, k))
+                    }
                     Pass::Store { first, routine, .. } if *first <= number => {
                         Some(self.run(routine, j, k).result(routine, number - first).to_vec())
                     }
@@ -78,6 +85,21 @@ impl OnDemand<'_> {
         let values = Rc::new(values.unwrap_or_else(|| vec![0.0; self.model.grid.size[X]]));
         self.rows.borrow_mut().insert((array, j, k), values.clone());
         values
+    }
+
+    /// From a sample of the levels above.
+    fn integral(&self, routine: &Routine, result: usize, j: usize, k: usize) -> Vec<f64> {
+        let (above, mut sums) =
+            (self.model.grid.size[Z] - k - 1, vec![0.0; self.model.grid.size[X]]);
+        let sampled = spread(above, SAMPLED_LAYERS);
+        let layers = sampled.iter().map(|up| (k + 1 + up, above as f64 / sampled.len() as f64));
+        for (level, weight) in layers.chain([(k, 0.5)]) {
+            let evaluator = self.run(routine, j, level);
+            sums.iter_mut()
+                .zip(evaluator.result(routine, result))
+                .for_each(|(sum, part)| *sum += weight * part);
+        }
+        sums
     }
 
     /// Over one row.

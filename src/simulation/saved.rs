@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use super::clock::Clock;
 use crate::error::{Error, Result};
+use crate::formula::Boundary;
 use crate::human;
-use crate::model::{Grid, Location, Output, Plan, Tally, WALL_NAMES, X, Y, Z};
+use crate::model::{
+    Grid, Location, Model, Output, ParticleSet, ParticleVariable, Plan, WALL_NAMES, X, Y, Z,
+};
 use crate::output::{Checkpoint, CheckpointWriter, FileMark, Provenance, layout_id};
 use crate::real::Precision;
-use crate::solver::{Solver, Sums};
+use crate::solver::{Kept, Solver};
 
 // The fields lie at the root, and no field can have a name with a hyphen.
 const CASE: &str = "run-state/case";
@@ -24,9 +27,39 @@ fn of_output(output: &Output, name: &str) -> String {
     format!("run-state/output/{}/{name}", output.name)
 }
 
-fn of_tally(plan: &Plan, Tally { boundary, .. }: Tally) -> String {
-    let wall = WALL_NAMES[boundary.axis][usize::from(boundary.high)];
-    format!("run-state/totals/{}/{wall}", plan.model.fields[boundary.field].name)
+fn of_particles(set: &ParticleSet, variable: &ParticleVariable) -> String {
+    format!("run-state/particles/{}/{}", set.name, variable.name)
+}
+
+/// The running totals, each with its name. One that a checkpoint lacks starts at zero.
+fn totals(model: &Model) -> BTreeMap<String, Kept> {
+    // The order of the fields does not change what a sum is called.
+    let sum_name = |coefficients: &[f64]| {
+        let terms = model.fields.iter().zip(coefficients).filter(|term| *term.1 != 0.0);
+        let mut terms: Vec<String> =
+            terms.map(|(field, per)| format!("{}*{per:e}", field.name)).collect();
+        terms.sort_unstable();
+        terms.join("+")
+    };
+    let walls = model.terms.tallies.iter().map(|(tally, _)| {
+        let Boundary { field, axis, high } = tally.boundary;
+        let name =
+            format!("totals/{}/{}", model.fields[field].name, WALL_NAMES[axis][usize::from(high)]);
+        (name, Kept::Tally(*tally))
+    });
+    let clipped = model.terms.clip_totals.iter();
+    let clipped = clipped.map(|total| {
+        (format!("clipped/{}", sum_name(&total.coefficients)), Kept::Clipped(total.array))
+    });
+    let moved = model.positive.iter().enumerate();
+    let moved = moved.map(|(number, group)| {
+        (format!("moved/{number}/{}", sum_name(&group.weights)), Kept::Moved(number))
+    });
+    walls
+        .chain(clipped)
+        .chain(moved)
+        .map(|(name, kept)| (format!("run-state/{name}"), kept))
+        .collect()
 }
 
 /// The sizes, whether each axis has walls, the edges in x and y, and the faces in z.
@@ -54,7 +87,12 @@ fn solver_name(provenance: &Provenance) -> String {
 pub(super) fn checkpoint_bytes(plan: &Plan, precision: Precision) -> u64 {
     let model = &plan.model;
     let points: usize = (0..model.fields.len()).map(|field| model.points(field)).sum();
-    (points * precision.bytes() + model.summed_values() * size_of::<f64>() + plan.text.len()) as u64
+    let particles = model.particles.iter().map(|set| set.count * set.variables.len());
+    let kept: usize =
+        totals(model).into_values().map(|kept| kept.length(model)).chain(particles).sum();
+    (points * precision.bytes()
+        + (kept + model.summed_values()) * size_of::<f64>()
+        + plan.text.len()) as u64
 }
 
 /// What is saved, besides the solver's arrays.
@@ -95,8 +133,14 @@ impl State<'_> {
         to.put_list(GRID, &grid_numbers(&model.grid))?;
         to.put_list(TIMES, &times)?;
         to.put_list(COUNTS, &counts)?;
-        for (tally, _) in &model.terms.tallies {
-            to.put_list(&of_tally(plan, *tally), &solver.read_sums(Sums::Tally(*tally))?)?;
+        for (name, kept) in totals(model) {
+            to.put_list(&name, &solver.read_kept(kept)?)?;
+        }
+        for (set, particles) in model.particles.iter().enumerate() {
+            for (variable, own) in particles.variables.iter().enumerate() {
+                let values = solver.read_kept(Kept::Particles { set, variable })?;
+                to.put_list(&of_particles(particles, own), &values)?;
+            }
         }
         for ((output, mark), duration) in plan.outputs.iter().zip(self.marks).zip(self.durations) {
             to.put_mark(&output.name, mark)?;
@@ -108,7 +152,7 @@ impl State<'_> {
                 for (extract, name) in output.extracts.clone().zip(output.field_names(model)) {
                     to.put_list(
                         &of_output(output, &format!("sums/{name}")),
-                        &solver.read_sums(Sums::TimeMean(extract))?,
+                        &solver.read_kept(Kept::TimeMean(extract))?,
                     )?;
                 }
             }
@@ -157,25 +201,45 @@ impl Saved {
         plan.outputs.iter().map(|output| self.duration(output, plan).unwrap_or(0.0)).collect()
     }
 
+    /// A set's variables, unless it is new to the run.
+    pub fn particles(&self, set: &ParticleSet) -> Result<Option<Vec<Vec<f64>>>> {
+        if !self.checkpoint.has(&of_particles(set, &set.variables[X])) {
+            return Ok(None);
+        }
+        let refuse = |difference: String| {
+            let path = self.checkpoint.path.display();
+            Error::input(format!(
+                "cannot resume: in {path}, the particles `{}` {difference}",
+                set.name
+            ))
+            .help("under another name, they would start afresh from here")
+        };
+        let read = |variable: &ParticleVariable| match of_particles(set, variable) {
+            name if !self.checkpoint.has(&name) => {
+                Err(refuse(format!("have no `{}`", variable.name)))
+            }
+            name => match self.checkpoint.get::<f64>(&name)? {
+                values if values.len() == set.count => Ok(values),
+                values => Err(refuse(format!("number {}, not {}", values.len(), set.count))),
+            },
+        };
+        set.variables.iter().map(read).collect::<Result<_>>().map(Some)
+    }
+
     pub fn load(&self, plan: &Plan, solver: &mut dyn Solver) -> Result<()> {
         let model = &plan.model;
         for (index, field) in model.fields.iter().enumerate() {
             solver.load(index, &self.checkpoint.get_exactly(&field.name, model.points(index))?)?;
         }
-        for (tally, _) in &model.terms.tallies {
-            let name = of_tally(plan, *tally);
-            if self.checkpoint.has(&name) {
-                solver.load_sums(
-                    Sums::Tally(*tally),
-                    &self.checkpoint.get_exactly(&name, tally.length)?,
-                )?;
-            }
+        for (name, kept) in totals(model).into_iter().filter(|total| self.checkpoint.has(&total.0))
+        {
+            solver.load_kept(kept, &self.checkpoint.get_exactly(&name, kept.length(model))?)?;
         }
         for output in plan.outputs.iter().filter(|output| self.duration(output, plan).is_some()) {
             for (number, extract) in output.extracts.clone().zip(output.extracts(model)) {
                 let name = of_output(output, &format!("sums/{}", extract.quantity.name));
-                solver.load_sums(
-                    Sums::TimeMean(number),
+                solver.load_kept(
+                    Kept::TimeMean(number),
                     &self.checkpoint.get_exactly(&name, extract.length(&model.grid))?,
                 )?;
             }

@@ -43,6 +43,8 @@ pub(crate) struct StepControl {
     rotation: f64,
     /// Of each field, from its constant diffusivities.
     diffusion_rates: Vec<f64>,
+    /// The most cells that any tracer sinks through in a second.
+    sinking_rate: f64,
     gauges: Vec<Gauge>,
     is_nonlinear: bool,
     wave_share: f64,
@@ -76,6 +78,8 @@ impl StepControl {
             stepping,
             rotation: model.physics.fastest_rotation,
             diffusion_rates: rates.collect(),
+            sinking_rate: (model.fields.iter().flat_map(|field| &field.sinking))
+                .fold(0.0, |fastest, sinking| sinking.fastest_rate.max(fastest)),
             gauges: model.terms.gauges.clone(),
             is_nonlinear: model.terms.is_nonlinear,
             wave_share: wave_share(model),
@@ -131,8 +135,16 @@ impl StepControl {
         // Still water has no other limit, and forcing must not carry it past the two above.
         let to_speed = (cfl / reading(Gauge::Acceleration)).sqrt();
         let to_waves = (WAVE_NUMBER.powi(2) / reading(Gauge::Steepening)).cbrt();
+        let transport =
+            if self.sinking_rate > survey.advection_rate { "sinking" } else { "advection" };
+        let of_particles = survey.particles.iter().fold(0.0, |most, set| set.stiffness.max(most));
         let limit = StepLimit::NONE
-            .at_most(cfl / survey.advection_rate, "advection", Culprit::Velocity)
+            .at_most(
+                cfl / (survey.advection_rate + self.sinking_rate),
+                transport,
+                Culprit::Velocity,
+            )
+            .at_most(DECAY_NUMBER / of_particles, "the rates of particles", Culprit::Tracers)
             .at_most(WAVE_NUMBER / frequency, "rotation and stratification", Culprit::Tracers)
             .at_most(to_speed, "the forcing of the velocity", Culprit::Velocity)
             .at_most(to_waves, "the forcing of buoyancy", Culprit::Tracers);

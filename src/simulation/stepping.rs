@@ -82,7 +82,8 @@ impl Simulation {
             .archive
             .as_ref()
             .map(|archive| archive.recorder.next_time(&self.plan, &self.clock));
-        let event = record.into_iter().chain(self.plan.timing.stop).fold(f64::INFINITY, f64::min);
+        let calls = self.callbacks.iter().filter_map(|callback| callback.schedule.next_time());
+        let event = calls.chain(record).chain(self.plan.timing.stop).fold(f64::INFINITY, f64::min);
         let next = self.clock.after_step(self.control.eased(limit.dt, &self.clock, event), event);
         self.check_progress(limit, &next)?;
         self.plan.model.terms.check_time(&self.plan.model.grid, next.time).map(|()| next)

@@ -127,7 +127,12 @@ fn every_listed_example_prints_a_valid_case() {
             format!("\u{feff}{}", text.replace('\n', "\r\n")),
         )
         .unwrap();
-        assert_eq!(halocline(folder.path(), &["check", "printed.toml"]).status, 0);
+        let whole = ["--set=grid={size=[1,1,4],x=[0,1],y=[0,1],z=[-9,0]}", "--set=time.stop=1"];
+        let missing = if example["kind"] == "fragment" { &whole[..] } else { &[] };
+        assert_eq!(
+            halocline(folder.path(), &[&["check", "printed.toml"], missing].concat()).status,
+            0
+        );
     }
     halocline(folder.path(), &["example", "edy"]).assert_failed(2, &["did you mean `eady`"]);
 }

@@ -98,9 +98,19 @@ fn r3_resuming_a_finished_run_changes_nothing(backend: Backend) {
 
 fn r5_a_resumed_run_has_the_bits_of_an_unbroken_one(backend: Backend) {
     let means = "{ every = '5 hours', window = '4 hours', time_mean = true, fields = ['b', 'pressure'], precision = 'f64' }";
-    let options: [(&[(&str, &str)], Precision); 5] = [
+    let reactions = [
+        ("include", "lobster"),
+        ("fields.P.initial", "max(0, randn())"),
+        ("define.lost", "clipped(lobster_nitrogen) + boundary_total(lobster_carbon, 'bottom')"),
+        ("output.more", "{ every = '1 hour', fields = ['lost', 'P', 'DIC'], precision = 'f64' }"),
+    ];
+    let particles = "{ count = 3000, x = '1e3 * rand()', y = '1e3 * rand()', z = '-H * rand()', state.food.rate = 'P', deposit.P = '-P', sample = ['b'], every_steps = 9 }";
+    let options: [(&[(&str, &str)], Precision); 8] = [
         (&[], Precision::F64),
         (&[("output.more", means)], Precision::F32),
+        (&reactions, Precision::F64),
+        (&[&reactions[..], &[("particles.kelp", particles)]].concat(), Precision::F32),
+        (&[("fields.P.initial", "rand()"), ("particles.kelp", particles)], Precision::F64),
         (
             &[
                 ("closure", "[{ kind = 'amd' }]"),

@@ -21,7 +21,8 @@ macro_rules! on_both_backends {
     )*};
 }
 
-pub const SCHEMES: [&str; 6] = ["centered2", "centered4", "upwind3", "upwind5", "weno5", "weno9"];
+pub const SCHEMES: [&str; 7] =
+    ["centered2", "centered4", "upwind1", "upwind3", "upwind5", "weno5", "weno9"];
 
 /// Each precision, with its machine epsilon.
 pub const PRECISIONS: [(Precision, f64); 2] =
@@ -79,6 +80,13 @@ pub fn at_points(field: &FieldArray, function: impl Fn(f64, f64, f64) -> f64) ->
     rows.flat_map(|(y, z)| field.x().iter().map(move |x| (*x, y, z)))
         .map(|(x, y, z)| function(x, y, z))
         .collect()
+}
+
+/// Why a case cannot be built.
+pub fn refusal(case: &Case) -> String {
+    let error = Simulation::builder(case).backend(Backend::Cpu).build().unwrap_err();
+    assert_eq!(error.kind(), halocline::ErrorKind::Input, "{error}");
+    error.to_string()
 }
 
 pub fn read_variable(path: &Path, name: &str) -> Vec<f64> {

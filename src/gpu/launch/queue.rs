@@ -32,6 +32,7 @@ pub(in crate::gpu) struct Queue {
     device: Box<dyn Device>,
     /// Whether to wait after each launch, so that a fault names its kernel.
     debug: bool,
+    checks_bounds: bool,
     order: Order,
     trail: Trail,
     allocations: Vec<Allocation>,
@@ -52,6 +53,7 @@ impl Queue {
         Self {
             device,
             debug,
+            checks_bounds: debug,
             order: Order::default(),
             trail: Trail::default(),
             allocations: Vec::new(),
@@ -69,6 +71,16 @@ impl Queue {
 
     pub fn is_debugging(&self) -> bool {
         self.debug
+    }
+
+    pub fn checks_bounds(&self) -> bool {
+        self.checks_bounds
+    }
+
+    /// Waits after each launch, with the kernels of an ordinary run.
+    #[cfg(test)]
+    pub(super) fn waiting(device: Box<dyn Device>) -> Self {
+        Self { checks_bounds: false, ..Self::over(device, true) }
     }
 
     /// The bytes that are free on the device, and its bytes in all.

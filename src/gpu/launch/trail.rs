@@ -26,7 +26,7 @@ impl Trail {
                 "GPU fault: {cause}\n  launched since the last good point: {}",
                 suspects.join(", ")
             ))
-            .help("run again with --debug-gpu, which names the kernel at fault"),
+            .help("run again with --debug-gpu, or `debug_gpu(true)` in a program, which names the kernel at fault"),
         }
     }
 }

@@ -68,6 +68,13 @@ pub(in crate::gpu) struct Kernel {
     pub(super) threads: [usize; 2],
 }
 
+impl Kernel {
+    /// What messages and profiles call it, in the place of its name in the source.
+    pub fn known_as(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
+    }
+}
+
 /// Units of CUDA source, with a declaration of each kernel that will be launched.
 #[derive(Default)]
 pub(in crate::gpu) struct Program {

@@ -175,10 +175,13 @@ pub(in crate::gpu) fn compile(source: &Source, target: Target) -> Result<Vec<u8>
         return Ok(image);
     }
     let log = String::from_utf8_lossy(&log);
-    Err(Error::gpu(format!(
-        "NVRTC {} cannot compile the kernels for {}\n{}",
-        nvrtc.version,
-        target.architecture(),
-        log.trim_end_matches(['\0', '\n']),
-    )))
+    let (log, architecture) = (log.trim_end_matches(['\0', '\n']), target.architecture());
+    Err(match &source.hook {
+        Some(name) => Error::input(format!("the hook `{name}` does not compile\n{log}"))
+            .help("its CUDA source must define `void tendency(Column column)`"),
+        None => Error::gpu(format!(
+            "NVRTC {} cannot compile the kernels for {architecture}\n{log}",
+            nvrtc.version
+        )),
+    })
 }

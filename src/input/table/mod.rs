@@ -17,7 +17,7 @@ mod text;
 use std::fmt::Display;
 use std::io::Read;
 
-pub(crate) use particles::{Columns, read_columns};
+pub(crate) use particles::read_columns;
 use raw::RawColumns;
 pub(crate) use series::{Series, TableSource, read_table};
 use source::{ColumnSource, Purpose};

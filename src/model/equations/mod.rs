@@ -75,7 +75,8 @@ impl<'a> Equations<'a> {
     }
 
     pub fn meanings(&self) -> Meanings {
-        let mut meanings = Meanings::default();
+        let is_clipped = self.fields().map(|field| self.model.is_kept_positive(field)).collect();
+        let mut meanings = Meanings { is_clipped, ..Meanings::default() };
         meanings.variables.insert(Variable::EddyViscosity, self.eddies[X].clone());
         for (diagnostic, ..) in Diagnostic::ALL {
             meanings

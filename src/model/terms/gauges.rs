@@ -1,8 +1,9 @@
 //! The rates that limit an adaptive step, beyond those that the backends survey by themselves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::lowering::{Lowering, Need};
+use super::lowering::Lowering;
+use super::needs::Need;
 use crate::error::Result;
 use crate::formula::Operator::{Abs, Add, Divide, If, Less, Max, Multiply, Sqrt};
 use crate::formula::{Array, Expression, Graph, Id, Input, Variable};
@@ -75,9 +76,30 @@ fn add_magnitude(graph: &mut Graph, sum: &mut Id, term: Id) {
     *sum = graph.binary(Add, *sum, magnitude);
 }
 
-/// A bound on the eigenvalues of the Jacobian J, row by row. Field j adds √(Jᵢⱼ Jⱼᵢ) to row i, which
-/// does not depend on the units of either, and is 0 unless they act on each other.
+/// The levels at the lids are treated apart, so that the others pay nothing for their conditions.
 fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
+    let special: BTreeSet<usize> =
+        sources.iter().flat_map(|source| lowering.graph.special_levels(*source)).collect();
+    let on_level = |lowering: &mut Lowering, level| {
+        let sources = sources.iter().map(|source| lowering.graph.on_level(*source, level));
+        let sources: Vec<Id> = sources.collect();
+        stiffness_of(lowering, &sources)
+    };
+    let inside = on_level(lowering, None)?;
+    let mut rates = inside.clone();
+    for level in special {
+        for ((rate, inside), own) in
+            rates.iter_mut().zip(&inside).zip(on_level(lowering, Some(level))?)
+        {
+            if own != *inside {
+                *rate = lowering.graph.at_index(Z, level as isize, own, *rate);
+            }
+        }
+    }
+    Ok(rates)
+}
+
+fn stiffness_of(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
     let mut means = BTreeMap::new();
     for (need, root) in lowering.needs.clone() {
         if let Need::Mean { start, .. } = need {
@@ -89,22 +111,28 @@ fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
     let jacobian: Vec<Responses> = rows.collect::<Result<_>>()?;
     let graph = &mut lowering.graph;
     let mut rates = Vec::new();
-    for (own, row) in jacobian.iter().enumerate() {
+    for own in 0..sources.len() {
         let growth = graph.derivative(sources[own], is_load_of(own));
         let growth = graph.binary(Max, growth, Graph::ZERO);
         let growth = finite_magnitude(graph, growth);
         let (growth, approach) =
             (graph.scaled(EXTRA_WEIGHT_OF_GROWTH, growth), approach_to_poles(graph, sources, own));
-        let mut rate = graph.binary(Add, growth, approach);
-        for (other, response) in row {
-            let back = jacobian[*other].get(&own).copied().unwrap_or(Graph::ZERO);
-            let product = graph.binary(Multiply, *response, back);
-            let share = if *other == own { *response } else { graph.unary(Sqrt, product) };
-            rate = graph.binary(Add, rate, share);
-        }
-        rates.push(rate);
+        let (extra, coupled) =
+            (graph.binary(Add, growth, approach), coupled_rate(graph, &jacobian, own));
+        rates.push(graph.binary(Add, extra, coupled));
     }
     Ok(rates)
+}
+
+/// One row's bound on the eigenvalues of the Jacobian J. Variable j adds √(Jᵢⱼ Jⱼᵢ) to row i, which
+/// does not depend on the units of either, and is 0 unless they act on each other.
+pub(super) fn coupled_rate(graph: &mut Graph, jacobian: &[Responses], own: usize) -> Id {
+    jacobian[own].iter().fold(Graph::ZERO, |rate, (other, response)| {
+        let back = jacobian[*other].get(&own).copied().unwrap_or(Graph::ZERO);
+        let product = graph.binary(Multiply, *response, back);
+        let share = if *other == own { *response } else { graph.unary(Sqrt, product) };
+        graph.binary(Add, rate, share)
+    })
 }
 
 /// How fast the forcing of the tracers drives any denominator in a source toward zero. An uptake such
@@ -130,7 +158,7 @@ fn is_load_of(field: usize) -> impl Fn(Input) -> bool {
 }
 
 /// For each field, the sum of the magnitudes of something's derivatives by that field's values.
-type Responses = BTreeMap<usize, Id>;
+pub(super) type Responses = BTreeMap<usize, Id>;
 
 /// A level mean is taken to respond as its formula does in this cell.
 fn responses(
@@ -160,7 +188,7 @@ fn responses(
     Ok(sums)
 }
 
-fn finite_magnitude(graph: &mut Graph, value: Id) -> Id {
+pub(super) fn finite_magnitude(graph: &mut Graph, value: Id) -> Id {
     let (magnitude, steepest) = (graph.unary(Abs, value), graph.constant(STEEPEST));
     let is_finite = graph.binary(Less, magnitude, steepest);
     graph.apply(If, [is_finite, magnitude, Graph::ZERO])

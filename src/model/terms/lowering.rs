@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::Tally;
+use super::needs::Need;
+use super::{ClipTotal, Tally};
 use crate::error::{Error, Result};
 use crate::formula::Operator::{Add, Divide, Multiply, Subtract};
-use crate::formula::{
-    Array, Boundary, Expression, Graph, Id, Input, Kind, Stagger, Uses, Variable,
-};
+use crate::formula::{Array, Expression, Graph, Id, Input, Kind, Stagger, Uses, Variable};
 use crate::model::{Grid, Location, X, Y, Z};
 
 /// How many cells away a formula may read.
@@ -19,11 +18,14 @@ const DEEPEST: usize = 600;
 /// Half cells from the low corner of a cell.
 pub(super) type Point = [i32; 3];
 
+/// A point, or else a particle.
+type Place = Option<Point>;
+
 pub(super) fn point_of(points: Stagger) -> Point {
     points.map(|on_face| i32::from(!on_face))
 }
 
-fn stagger_of(point: Point) -> Stagger {
+pub(super) fn stagger_of(point: Point) -> Stagger {
     point.map(|halves| halves % 2 == 0)
 }
 
@@ -38,23 +40,8 @@ pub(in crate::model) struct Meanings {
     pub variables: HashMap<Variable, Expression>,
     /// For a field, an axis and whether the wall is the high one, as seen from the adjacent cell.
     pub ghosts: HashMap<(usize, usize, bool), Expression>,
-}
-
-/// Something that is computed over the whole grid before the formulas that read it.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Need {
-    Store {
-        array: usize,
-        precise: bool,
-    },
-    /// For each level up to `last`, or else one for the whole volume.
-    Mean {
-        start: usize,
-        last: Option<usize>,
-    },
-    Pressure {
-        array: usize,
-    },
+    /// Whether each field is kept positive.
+    pub is_clipped: Vec<bool>,
 }
 
 pub(in crate::model) struct Lowering<'a> {
@@ -64,13 +51,14 @@ pub(in crate::model) struct Lowering<'a> {
     /// Each comes after those that it reads.
     pub(super) needs: Vec<(Need, Id)>,
     pub(super) tallies: Vec<(Tally, Id)>,
+    pub(super) clip_totals: Vec<ClipTotal>,
     pub(super) stored_arrays: usize,
     /// The means and tallies come first among the profiles.
     pub(super) mean_values: usize,
-    grid: &'a Grid,
-    meanings: &'a Meanings,
+    pub(super) grid: &'a Grid,
+    pub(super) meanings: &'a Meanings,
     /// Holding the expression keeps its identity from being reused.
-    done: HashMap<(usize, Point), (Id, Expression)>,
+    done: HashMap<(usize, Place), (Id, Expression)>,
     random_calls: u32,
     depth: usize,
 }
@@ -82,6 +70,7 @@ impl<'a> Lowering<'a> {
             lookups: Vec::new(),
             needs: Vec::new(),
             tallies: Vec::new(),
+            clip_totals: Vec::new(),
             stored_arrays: 0,
             mean_values: 0,
             grid,
@@ -106,18 +95,27 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
+    pub fn at_particle(&mut self, expression: &Expression) -> Result<Id> {
+        self.place(expression, None)
+    }
+
     pub(super) fn lower(&mut self, expression: &Expression, point: Point) -> Result<Id> {
-        if let Some((id, _)) = self.done.get(&(expression.identity(), point)) {
+        self.place(expression, Some(point))
+    }
+
+    fn place(&mut self, expression: &Expression, place: Place) -> Result<Id> {
+        if let Some((id, _)) = self.done.get(&(expression.identity(), place)) {
             return Ok(*id);
         }
         self.check_size()?;
-        if point.iter().any(|halves| (halves - 1).abs() > 2 * FARTHEST) || self.depth > DEEPEST {
+        let is_far = place.iter().flatten().any(|halves| (halves - 1).abs() > 2 * FARTHEST);
+        if is_far || self.depth > DEEPEST {
             return Err(self.out_of_reach());
         }
         self.depth += 1;
-        let id = self.lower_anew(expression, point)?;
+        let id = self.place_anew(expression, place)?;
         self.depth -= 1;
-        self.done.insert((expression.identity(), point), (id, expression.clone()));
+        self.done.insert((expression.identity(), place), (id, expression.clone()));
         Ok(id)
     }
 
@@ -129,19 +127,18 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    fn lower_anew(&mut self, expression: &Expression, point: Point) -> Result<Id> {
+    fn place_anew(&mut self, expression: &Expression, place: Place) -> Result<Id> {
         let operand = || &expression.operands()[0];
-        match *expression.kind() {
-            Kind::Constant(value) => Ok(self.graph.constant(value)),
-            Kind::Variable(variable) => self.variable(variable, point),
-            Kind::Random(distribution) => {
+        match (expression.kind(), place) {
+            (&Kind::Constant(value), _) => Ok(self.graph.constant(value)),
+            (&Kind::Random(distribution), _) => {
                 self.random_calls += 1;
                 Ok(self.graph.input(Input::Random { distribution, call: self.random_calls - 1 }))
             }
-            Kind::Apply(operator) => {
+            (&Kind::Apply(operator), _) => {
                 let mut operands = [Graph::ZERO; 3];
                 for (n, operand) in expression.operands().iter().enumerate() {
-                    operands[n] = self.lower(operand, point)?;
+                    operands[n] = self.place(operand, place)?;
                     // A term that is switched off asks for no pass.
                     let draws = expression.uses().any_of(Uses::RANDOM);
                     if operator == Multiply && operands[n] == Graph::ZERO && !draws {
@@ -150,38 +147,44 @@ impl<'a> Lowering<'a> {
                 }
                 Ok(self.graph.apply(operator, operands))
             }
-            Kind::Lookup(ref table) => {
-                self.lookups.push((expression.clone(), stagger_of(point)));
-                let argument = self.lower(operand(), point)?;
+            (Kind::Lookup(table), _) => {
+                self.lookups.push((expression.clone(), place.map_or([false; 3], stagger_of)));
+                let argument = self.place(operand(), place)?;
                 Ok(self.graph.lookup(table, argument))
             }
-            Kind::Difference(axis) => self.difference(operand(), axis, point),
-            Kind::At(points) => {
+            (_, None) => self.probe(expression),
+            (&Kind::Variable(variable), Some(point)) => self.variable(variable, point),
+            (&Kind::Difference(axis), Some(point)) => self.difference(operand(), axis, point),
+            (&Kind::At(points), Some(point)) => {
                 self.mean(points, point, |this, point| this.lower(operand(), point))
             }
-            Kind::HorizontalMean => self.horizontal_mean(operand(), point),
-            Kind::Partial(variable) => {
+            (Kind::HorizontalMean, Some(point)) => self.horizontal_mean(operand(), point),
+            (Kind::IntegralFromTop, Some(point)) => self.integral(expression, point),
+            (Kind::Clipped(coefficients), Some(point)) => self.clipped(coefficients, point),
+            (&Kind::Partial(variable), Some(point)) => {
                 let root = self.lower(operand(), point)?;
                 Ok(self.graph.derivative(root, |input| is_value_of(variable, input)))
             }
-            Kind::Shifted { axis, halves } => self.lower(operand(), moved(point, axis, halves)),
-            Kind::OnWall { axis, high } => {
+            (&Kind::Shifted { axis, halves }, Some(point)) => {
+                self.lower(operand(), moved(point, axis, halves))
+            }
+            (&Kind::OnWall { axis, high }, Some(point)) => {
                 let index = if high { self.grid.size[axis] as isize } else { 0 };
                 let value = self.lower(operand(), point)?;
                 Ok(self.graph.at_index(axis, index - point[axis] as isize / 2, value, Graph::ZERO))
             }
-            Kind::VolumeMean => {
+            (Kind::VolumeMean, _) => {
                 let share = Expression::from(Variable::Spacing(Z)) / self.grid.length(Z);
                 let root = self.at(&(operand() * share), [false; 3])?;
                 let start = self.mean_of(root, None);
                 Ok(self.graph.input(Input::Mean { start, up: 0, last: 0 }))
             }
-            Kind::Stored { .. } | Kind::Pressure => {
+            (Kind::Stored { .. } | Kind::Pressure, Some(point)) => {
                 let array = self.array(expression)?;
                 self.mean([false; 3], point, |this, point| Ok(this.load(array, point)))
             }
-            Kind::Tally(boundary) => self.tally(boundary, operand(), point),
-            Kind::LevelDatum => {
+            (&Kind::Tally(boundary), Some(point)) => self.tally(boundary, operand(), point),
+            (Kind::LevelDatum, Some(point)) => {
                 let array = self.array(operand())?;
                 self.mean([false; 3], point, |this, point| {
                     let (up, last) = (point[Z].div_euclid(2), this.last_level(point));
@@ -223,7 +226,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The plain mean of `value` over the `points` that are nearest to `point`.
-    fn mean(
+    pub(super) fn mean(
         &mut self,
         points: Stagger,
         point: Point,
@@ -249,12 +252,12 @@ impl<'a> Lowering<'a> {
         Ok(self.graph.scaled(weight, sums[0]))
     }
 
-    fn last_level(&self, point: Point) -> usize {
+    pub(super) fn last_level(&self, point: Point) -> usize {
         self.grid.extent(stagger_of(point))[Z] - 1
     }
 
     /// `point` is one of the array's own.
-    fn load(&mut self, array: Array, point: Point) -> Id {
+    pub(super) fn load(&mut self, array: Array, point: Point) -> Id {
         let offset = [X, Y, Z]
             .map(|axis| if self.grid.is_absent(axis) { 0 } else { point[axis].div_euclid(2) });
         self.graph.input(Input::Load { array, offset, last: self.last_level(point) })
@@ -272,80 +275,6 @@ impl<'a> Lowering<'a> {
             }
         }
         Ok(value)
-    }
-
-    /// The array that holds a tracer, the pressure or a stored formula.
-    fn array(&mut self, held: &Expression) -> Result<Array> {
-        let array = self.stored_arrays;
-        let (need, points) = match *held.kind() {
-            Kind::Variable(Variable::Mirrored(field)) => return Ok(Array::State(field)),
-            Kind::Stored { precise } => (Need::Store { array, precise }, [false; 3]),
-            _ => (Need::Pressure { array }, Location::Face(Z).stagger()),
-        };
-        let root = self.at(&held.operands()[0], points)?;
-        let known = self.needs.iter().filter(|(_, of)| *of == root).find_map(|(known, _)| {
-            match (*known, need) {
-                (Need::Store { array, .. }, Need::Store { .. })
-                | (Need::Pressure { array }, Need::Pressure { .. }) => Some(array),
-                _ => None,
-            }
-        });
-        Ok(Array::Stored(known.unwrap_or_else(|| {
-            // The operand may have taken arrays of its own.
-            let array = self.stored_arrays;
-            let need = match need {
-                Need::Store { precise, .. } => Need::Store { array, precise },
-                _ => Need::Pressure { array },
-            };
-            self.needs.push((need, root));
-            self.stored_arrays += 1;
-            array
-        })))
-    }
-
-    fn horizontal_mean(&mut self, operand: &Expression, point: Point) -> Result<Id> {
-        let (points, last) = (stagger_of(point), self.last_level(point));
-        // Averaging faces to centres first gives those on a wall half a cell.
-        let summed = [X, Y, Z].map(|axis| points[axis] && (axis == Z || !self.grid.bounded[axis]));
-        let root = self.mean(points, point_of(summed), |this, point| this.lower(operand, point))?;
-        let start = self.mean_of(root, Some(last));
-        Ok(self.graph.input(Input::Mean { start, up: point[Z].div_euclid(2), last }))
-    }
-
-    fn tally(&mut self, boundary: Boundary, flux: &Expression, point: Point) -> Result<Id> {
-        if !self.grid.bounded[boundary.axis] {
-            return Err(Error::input("`boundary_total` needs a wall, but that axis is periodic"));
-        }
-        if [X, Y, Z].into_iter().any(|axis| axis != boundary.axis && point[axis] != 1) {
-            return Err(Error::input(
-                "`boundary_total` lies at cell centres, and cannot be moved along its wall",
-            ));
-        }
-        let known =
-            self.tallies.iter().map(|known| known.0).find(|known| known.boundary == boundary);
-        let tally = known.unwrap_or(Tally::new(self.grid, boundary, self.mean_values));
-        if known.is_none() {
-            self.mean_values += tally.length;
-            let root = self.at(flux, [false; 3])?;
-            self.tallies.push((tally, root));
-        }
-        Ok(self.graph.input(Input::Plane { start: tally.start, strides: tally.strides }))
-    }
-
-    /// Where the means of `root` start among the profiles.
-    fn mean_of(&mut self, root: Id, last: Option<usize>) -> usize {
-        let known = self.needs.iter().find_map(|need| match *need {
-            (Need::Mean { start, last: its_last }, of) if (of, its_last) == (root, last) => {
-                Some(start)
-            }
-            _ => None,
-        });
-        known.unwrap_or_else(|| {
-            let start = self.mean_values;
-            self.needs.push((Need::Mean { start, last }, root));
-            self.mean_values += last.unwrap_or(0) + 1;
-            start
-        })
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod gauges;
 mod lowering;
+mod needs;
+mod particles;
 mod passes;
 mod profiles;
 mod table_ranges;
@@ -9,13 +11,15 @@ mod tally;
 
 pub(crate) use gauges::Gauge;
 pub(super) use lowering::{Lowering, Meanings};
-use lowering::{Need, moved, point_of};
-pub(crate) use passes::Pass;
+use lowering::{moved, point_of};
+use needs::Need;
+pub(crate) use particles::ParticleTerms;
 use passes::group;
+pub(crate) use passes::{Filling, Pass};
 pub(crate) use profiles::Profiles;
 use table_ranges::TimedLookup;
 pub(super) use table_ranges::check_tables;
-pub(crate) use tally::Tally;
+pub(crate) use tally::{ClipTotal, Tally};
 
 use super::equations::Equations;
 use super::{Grid, Location, Model, Quantity, X, Y, Z};
@@ -35,6 +39,9 @@ pub(crate) struct Terms {
     pub fluxes: Vec<[Option<Routine>; 3]>,
     /// Each with its flux.
     pub tallies: Vec<(Tally, Routine)>,
+    pub clip_totals: Vec<ClipTotal>,
+    /// For each set.
+    pub particles: Vec<ParticleTerms>,
     pub gauges: Vec<Gauge>,
     /// A result for each gauge.
     pub readings: Option<Routine>,
@@ -87,10 +94,14 @@ impl Terms {
             sources.push(lowering.graph.binary(Operator::Add, driving[index], force?));
         }
         let gauges = gauges::gauges(model, &equations, lowering, &driving)?;
-        let is_nonlinear = gauges.iter().any(|(gauge, root)| {
-            matches!(gauge, Gauge::Diffusion(_) | Gauge::Stiffness(_))
-                && lowering.graph.uses(*root).any_of(Uses::STATE)
-        });
+        let particles = (model.particles.iter())
+            .map(|set| lowering.particles(set).map_err(in_formulas_of(&set.name)))
+            .collect::<Result<Vec<_>>>()?;
+        let is_nonlinear = (gauges.iter())
+            .filter(|gauge| matches!(gauge.0, Gauge::Diffusion(_) | Gauge::Stiffness(_)))
+            .map(|gauge| gauge.1)
+            .chain(particles.iter().map(|roots| roots.1))
+            .any(|root| lowering.graph.uses(root).any_of(Uses::STATE));
         let (gauges, readings): (Vec<Gauge>, Vec<Id>) =
             gauges.into_iter().filter(|gauge| gauge.1 != Graph::ZERO).unzip();
         let readings = restricted(&mut lowering.graph, &readings, cells.clone());
@@ -98,9 +109,11 @@ impl Terms {
         let mut extracts = Vec::new();
         for extract in &model.extracts {
             let Quantity { points, formula, .. } = &extract.quantity;
-            let root = lowering
-                .at(&extract.summand(grid), *points)
-                .map_err(|error| error.at(&formula.span))?;
+            let root = match extract.particles {
+                Some(_) => lowering.at_particle(&formula.expression),
+                None => lowering.at(&extract.summand(grid), *points),
+            }
+            .map_err(|error| error.at(&formula.span))?;
             extracts.push(restricted(&mut lowering.graph, &[root], extract.ranges(grid)));
         }
         let mut tallies = Vec::new();
@@ -118,10 +131,17 @@ impl Terms {
         let mut unless_zero =
             |roots: Roots| roots.0.iter().any(|root| *root != Graph::ZERO).then(|| routine(roots));
         let mut terms = Self {
-            sources: unless_zero((sources, cells)),
+            sources: unless_zero((sources, cells.clone())),
             fluxes: fluxes.into_iter().map(|axes| axes.map(&mut unless_zero)).collect(),
             readings: unless_zero(readings),
             tallies: tallies.into_iter().map(|(tally, roots)| (tally, routine(roots))).collect(),
+            clip_totals: lowering.clip_totals.clone(),
+            particles: (particles.into_iter())
+                .map(|(motion, stiffness)| ParticleTerms {
+                    motion: routine((motion, cells.clone())),
+                    stiffness: routine((vec![stiffness], cells.clone())),
+                })
+                .collect(),
             gauges,
             is_nonlinear,
             stored_arrays: lowering.stored_arrays,
@@ -150,11 +170,12 @@ impl Terms {
         for (need, (roots, ranges)) in groups {
             let routine = profiles.routine(grid, graph, &roots, ranges);
             self.passes.push(match need {
-                Need::Store { array, precise } => Pass::Store { first: array, precise, routine },
+                Need::Store { array, filling } => Pass::Store { first: array, filling, routine },
                 Need::Mean { start, last } => {
                     Pass::Mean { start, by_level: last.is_some(), routine }
                 }
                 Need::Pressure { array } => Pass::Pressure { array, routine },
+                Need::Clipped => continue,
             });
         }
     }
@@ -195,6 +216,10 @@ impl Terms {
             })
         });
         reaches.fold(0, i32::max) as usize
+    }
+
+    pub fn has_source(&self, field: usize) -> bool {
+        self.sources.as_ref().is_some_and(|sources| !sources.is_zero(field))
     }
 
     /// Fails if a table does not reach to `time`.

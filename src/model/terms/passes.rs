@@ -1,18 +1,28 @@
 //! The sweeps over the grid that come before the formulas which read their results.
 
 use super::Roots;
-use super::lowering::Need;
+use super::needs::Need;
 use crate::formula::{Array, Graph, Id, Input, Routine};
 use crate::model::{Grid, Z};
 
 /// More would not fit one kernel's registers.
 const MOST_STORED_TOGETHER: usize = 4;
 
+/// How a stored array is filled from its formula.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Filling {
+    Plain,
+    /// In f64, whatever the precision of the fields.
+    Precise,
+    /// With the sum over the cells above, and half of the cell's own value.
+    Integral,
+}
+
 /// A sweep over the grid, whose results later routines read.
 #[derive(Debug)]
 pub(crate) enum Pass {
     /// Fills a stored array for each result, from the `first` on, and their halos.
-    Store { first: usize, precise: bool, routine: Routine },
+    Store { first: usize, filling: Filling, routine: Routine },
     /// Puts each level's mean among the profiles, from `start` on, or else the sum of those means.
     Mean { start: usize, by_level: bool, routine: Routine },
     /// Solves for the pressure, into a stored array. The routine adds to the tendency of w.
@@ -33,7 +43,8 @@ impl Pass {
             (
                 _,
                 Input::Load { array: Array::Stored(read), .. }
-                | Input::Datum { array: Array::Stored(read), .. },
+                | Input::Datum { array: Array::Stored(read), .. }
+                | Input::Probe { array: Array::Stored(read), .. },
             ) => match self {
                 Self::Store { first, routine, .. } => {
                     (*first..first + routine.results.len()).contains(&read)
@@ -64,9 +75,9 @@ pub(super) fn group(grid: &Grid, graph: &mut Graph, needs: &[(Need, Id)]) -> Vec
         };
         match (groups.last_mut(), need) {
             (
-                Some((Need::Store { array, precise }, (roots, _))),
-                Need::Store { precise: also, .. },
-            ) if *precise == also && roots.len() < MOST_STORED_TOGETHER && !reads_from(*array) => {
+                Some((Need::Store { array, filling }, (roots, _))),
+                Need::Store { filling: also, .. },
+            ) if *filling == also && roots.len() < MOST_STORED_TOGETHER && !reads_from(*array) => {
                 roots.push(root);
             }
             _ => groups.push((need, (vec![root], ranges))),

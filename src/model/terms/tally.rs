@@ -1,8 +1,18 @@
-//! A flux through a wall, integrated with the weights by which the steps apply it.
+//! The totals that build up as the run steps.
 
 use crate::formula::{Boundary, Ranges};
 use crate::model::{Grid, RK3_STAGES, X, Y, Z};
 
+/// What clipping has added to a weighted sum of the fields. It lies in one of the stored arrays.
+#[derive(Clone, Debug)]
+pub(crate) struct ClipTotal {
+    pub array: usize,
+    /// For every field.
+    pub coefficients: Vec<f64>,
+}
+
+/// A flux through a wall, integrated with the weights by which the steps apply it.
+///
 /// Its values lie among the profiles, one for each cell beside the wall.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tally {

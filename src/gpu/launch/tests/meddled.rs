@@ -5,8 +5,8 @@ use std::process::Command;
 use super::super::cuda::CudaDevice;
 use super::super::device::{Device, Memory, Operation, StrayAccess};
 use super::super::work::TransformShape;
-use super::super::{Argument, Element, Program, Stream};
-use super::{VARIANTS, Variant, case, simulation};
+use super::super::{Argument, Element, Program, Queue, Stream};
+use super::{VARIANTS, Variant, simulation};
 use crate::Result;
 
 #[derive(Clone, Copy, Default)]
@@ -26,8 +26,8 @@ struct Meddler {
 }
 
 impl Meddler {
-    fn new(meddling: Meddling) -> Self {
-        Self { device: CudaDevice::open(0).unwrap(), meddling, steps: 0 }
+    fn open(meddling: Meddling) -> Box<dyn Device> {
+        Box::new(Self { device: CudaDevice::open(0).unwrap(), meddling, steps: 0 })
     }
 }
 
@@ -114,8 +114,12 @@ impl Device for Meddler {
 
 /// The bits of every survey and every record of a run, and of u in any checkpoint.
 fn bits(variant: Variant, meddling: Meddling) -> Result<Vec<u64>> {
+    bits_on(variant, Queue::over(Meddler::open(meddling), false))
+}
+
+fn bits_on(variant: Variant, queue: Queue) -> Result<Vec<u64>> {
     let folder = tempfile::tempdir().unwrap();
-    let mut simulation = simulation(&case(variant), Meddler::new(meddling), false, folder.path())?;
+    let mut simulation = simulation(variant, queue, folder.path())?;
     let mut values = Vec::new();
     while !simulation.is_finished() {
         simulation.step()?;
@@ -123,8 +127,8 @@ fn bits(variant: Variant, meddling: Meddling) -> Result<Vec<u64>> {
         values.extend([survey.advection_rate, survey.buoyancy_gradient, survey.kinetic_energy]);
         values.extend(&survey.readings);
     }
-    for name in ["snapshots.nc", "tracer.nc"] {
-        for variable in netcdf::open(folder.path().join(name)).unwrap().variables() {
+    for output in &simulation.plan().outputs {
+        for variable in netcdf::open(folder.path().join(output.file_name())).unwrap().variables() {
             values.extend(variable.get_values::<f64, _>(..).unwrap());
         }
     }
@@ -136,12 +140,12 @@ fn bits(variant: Variant, meddling: Meddling) -> Result<Vec<u64>> {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu_bits_are_the_same_with_each_stream_delayed() {
+fn gpu_bits_with_each_stream_delayed_are_those_of_waiting_after_every_launch() {
     for variant in VARIANTS {
-        let undisturbed = bits(variant, Meddling::default()).unwrap();
-        for stream in Stream::ALL {
-            let delayed = bits(variant, Meddling { delayed: Some(stream), ..Meddling::default() });
-            assert!(delayed.unwrap() == undisturbed, "{stream:?} delayed, with {variant:?}");
+        let patient = bits_on(variant, Queue::waiting(Meddler::open(Meddling::default()))).unwrap();
+        for stream in Stream::ALL.map(Some).into_iter().chain([None]) {
+            let delayed = bits(variant, Meddling { delayed: stream, ..Meddling::default() });
+            assert!(delayed.unwrap() == patient, "{stream:?} delayed, with {variant:?}");
         }
     }
 }
@@ -168,12 +172,11 @@ fn gpu_faults_give_one_message_and_status_4() {
         let wild: fn(&mut u64, &mut usize) = |address, _| *address = 0x10;
         let short: fn(&mut u64, &mut usize) = |_, length| *length = 100;
         let planted = Some(if fault.contains("wild") { wild } else { short });
-        let (device, folder) = (
-            Meddler::new(Meddling { planted, ..Meddling::default() }),
-            tempfile::tempdir().unwrap(),
-        );
+        let device = Meddler::open(Meddling { planted, ..Meddling::default() });
+        let (queue, folder) =
+            (Queue::over(device, fault.contains("debug")), tempfile::tempdir().unwrap());
         // The simulation is dropped before the report, so a cascade from clean-up would show.
-        let error = simulation(&case(VARIANTS[1]), device, fault.contains("debug"), folder.path())
+        let error = simulation(VARIANTS[1], queue, folder.path())
             .and_then(|mut simulation| simulation.run())
             .unwrap_err();
         let records =

@@ -6,15 +6,14 @@ mod recorded;
 use std::path::Path;
 
 use super::Queue;
-use super::device::Device;
 use crate::gpu::Gpu;
 use crate::simulation::{Hardware, Settings};
-use crate::{Case, Result, Simulation};
+use crate::{Case, Hook, Result, Simulation};
 
 type Variant = &'static [(&'static str, &'static str)];
 
-/// An adaptive step, a fixed one, and formulas that need every kind of pass.
-const VARIANTS: [Variant; 3] = [
+/// An adaptive step, a fixed one, formulas that need every kind of pass, and biology with hooks.
+const VARIANTS: [Variant; 4] = [
     &[("time.cfl", "0.6")],
     &[("time.dt", "200"), ("checkpoint.every_steps", "7")],
     &[
@@ -28,7 +27,34 @@ const VARIANTS: [Variant; 3] = [
         ),
         ("checkpoint.every_steps", "7"),
     ],
+    &[
+        ("include", "npzd"),
+        ("fields.P.initial", "randn()"),
+        ("define.lost", "clipped(P) + boundary_total(D, 'bottom') * npzd_light"),
+        ("output.tracer.fields", "['lost', 'pressure']"),
+        (
+            "particles.rafts",
+            "{ count = 999, x = '1e3 * rand()', y = 1, z = 0, deposit.N = '-P', sample = ['lost'], every_steps = 2 }",
+        ),
+        ("checkpoint.every_steps", "7"),
+        ("time.steps", "8"),
+    ],
 ];
+
+/// Twenty for the last variant. Each adds to what the one before has left.
+fn hooks(variant: Variant) -> Vec<Hook> {
+    let hook = |number: usize| {
+        let [from, to] = [0, 1].map(|next| ["u", "c", "P", "d", "Z"][(number + next) % 5]);
+        let cuda = format!(
+            "void tendency(Column column) {{
+               for (int k = 0; k < column.levels(); ++k)
+                 column.add(\"{to}\", k, 1e-7 * sin({number} + column.neighbour(\"{from}\", 1, -1, k)));
+             }}"
+        );
+        Hook::new(&format!("term {number}"), &cuda, |_| unreachable!()).reads([from]).writes([to])
+    };
+    (0..if variant == VARIANTS[3] { 20 } else { 0 }).map(hook).collect()
+}
 
 /// Six fields make two tendency kernels, and the two outputs fall due at different steps.
 fn case(variant: Variant) -> Case {
@@ -46,15 +72,9 @@ fn case(variant: Variant) -> Case {
     .unwrap()
 }
 
-fn simulation(
-    case: &Case,
-    device: impl Device + 'static,
-    debug: bool,
-    folder: &Path,
-) -> Result<Simulation> {
+fn simulation(variant: Variant, queue: Queue, folder: &Path) -> Result<Simulation> {
     let settings = Settings { output: Some(folder.into()), ..Settings::default() };
     // The hardware only labels the output; the queue decides where the work goes.
     let label = Hardware::Cpu { threads: 1, instead_of_gpu: None };
-    settings
-        .build_on(case.plan()?, |_| Ok((label, Some(Gpu(Queue::over(Box::new(device), debug))))))
+    settings.build_on(case(variant).plan_with(&hooks(variant))?, |_| Ok((label, Some(Gpu(queue)))))
 }

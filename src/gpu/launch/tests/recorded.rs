@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use super::super::device::{Device, Memory, Operation, StrayAccess};
 use super::super::work::TransformShape;
 use super::super::{Argument, Element, Parameter, Program, Queue, Region, Stream};
-use super::{VARIANTS, Variant, case, simulation};
+use super::{VARIANTS, Variant, simulation};
 use crate::Result;
 
 /// A stream, or `None` for the host.
@@ -137,7 +137,7 @@ impl Device for Recorder {
 fn record(variant: Variant) -> (Vec<Entry>, usize) {
     let (recorder, folder) = (Recorder::default(), tempfile::tempdir().unwrap());
     let mut simulation =
-        simulation(&case(variant), recorder.clone(), false, folder.path()).unwrap();
+        simulation(variant, Queue::over(Box::new(recorder.clone()), false), folder.path()).unwrap();
     let set_up = recorder.log.lock().unwrap().len();
     simulation.run().unwrap();
     let log = recorder.log.lock().unwrap().clone();
@@ -227,7 +227,7 @@ fn removing_any_wait_makes_a_race_unless_it_is_redundant() {
 
 #[test]
 fn a_step_allocates_nothing_and_never_stops_the_host_for_the_compute_stream() {
-    for (variant, staging) in VARIANTS.into_iter().zip([0, 1, 2]) {
+    for (variant, staging) in VARIANTS.into_iter().zip([0, 1, 2, 2]) {
         let (log, set_up) = record(variant);
         let count = |wanted: fn(&&Entry) -> bool| log[set_up..].iter().filter(wanted).count();
         assert_eq!(

@@ -1,0 +1,91 @@
+// Adds what particles give off to their cells, with the same bits every time.
+//
+// Floating-point sums depend on their order, and integer ones do not. So each amount is scaled by
+// the largest, and split into two integers that together have more digits than a double. The last
+// particle in a cell owns it and holds its sums, so no sweep over the grid is needed.
+//
+// A set has so many generated `DEPOSITS`, into the tracers `RECEIVERS`. `BITS` leaves each integer
+// room for a sum over every particle.
+
+using Bits = unsigned long long;
+
+struct Ledger {
+  // Every amount, both sums of each, each particle's cell, and the largest amounts of each stage.
+  Out<double> books;
+  // For each cell, 1 more than its owner's number, or 0.
+  Out<float> owners;
+
+  double& amount(int deposit, Index particle) const { return books[deposit * COUNT + particle]; }
+  Bits& sum(int deposit, int part, Index particle) const {
+    return reinterpret_cast<Bits&>(books[(DEPOSITS + 2 * deposit + part) * COUNT + particle]);
+  }
+  // Negative for a particle that is nowhere.
+  Index& cell(Index particle) const {
+    return reinterpret_cast<Index&>(books[3 * DEPOSITS * COUNT + particle]);
+  }
+  // The bits of magnitudes are in the same order as their values, with NaN last.
+  Bits& largest(int deposit, int stage) const {
+    return reinterpret_cast<Bits&>(books[(3 * DEPOSITS + 1) * COUNT + stage * DEPOSITS + deposit]);
+  }
+  unsigned& owner(Index cell) const { return reinterpret_cast<unsigned&>(owners[cell]); }
+
+  // The power of two that brings the largest amount just under 2^BITS.
+  int shift(int deposit, int stage) const { return BITS + 1022 - int(largest(deposit, stage) >> 52); }
+
+  void enter(Index particle, Index at, const double* amounts, int stage) const {
+    cell(particle) = at;
+    if (at >= 0) atomicMax(&owner(at), unsigned(particle) + 1);
+#pragma unroll
+    for (int deposit = 0; deposit < DEPOSITS; ++deposit) {
+      amount(deposit, particle) = amounts[deposit];
+      const Bits magnitude = at >= 0 ? __double_as_longlong(amounts[deposit]) & ~0ULL >> 1 : 0;
+      // Few particles set a record, and a stale look at it only costs an atomic.
+      Bits& record = largest(deposit, stage);
+      if (magnitude > __ldcg(&record)) atomicMax(&record, magnitude);
+    }
+  }
+
+  void add_up(Index particle, int stage) const {
+    if (particle == 0) {
+      for (int deposit = 0; deposit < DEPOSITS; ++deposit) largest(deposit, (stage + 1) % 3) = 0;
+    }
+    if (cell(particle) < 0) return;
+    const Index holder = owner(cell(particle)) - 1;
+#pragma unroll
+    for (int deposit = 0; deposit < DEPOSITS; ++deposit) {
+      const double scaled = ldexp(amount(deposit, particle), shift(deposit, stage));
+      const double whole = rint(scaled);
+      atomicAdd(&sum(deposit, 0, holder), Bits(llrint(whole)));
+      atomicAdd(&sum(deposit, 1, holder), Bits(llrint(ldexp(scaled - whole, BITS))));
+    }
+  }
+
+  // Leaves the sums and the owners at 0. The other particles of a cell are no owner, whether they
+  // look before that or after.
+  void pay_out(Index particle, int stage, In<double> z_faces, Out<real> rates) const {
+    const Index at = cell(particle);
+    if (at < 0 || owner(at) != particle + 1) return;
+    owner(at) = 0;
+    const Cell own{int(at % NX), int(at / NX % NY), int(at / NX / NY)};
+    constexpr double AREA = (HIGH_EDGES[X] - LOW_EDGES[X]) / NX * (HIGH_EDGES[Y] - LOW_EDGES[Y]) / NY;
+    const double volume = AREA * (z_faces[own.k + 1] - z_faces[own.k]);
+    for_each<0, DEPOSITS>([&](auto n) {
+      constexpr int DEPOSIT = n.value, RECEIVER = RECEIVERS[DEPOSIT];
+      Bits &whole = sum(DEPOSIT, 0, particle), &rest = sum(DEPOSIT, 1, particle);
+      const double scaled = double(Index(whole)) + ldexp(double(Index(rest)), -BITS);
+      // An amount that is not finite spoils every sum, so that the health check finds it.
+      const double poison = 0 * __longlong_as_double(largest(DEPOSIT, stage));
+      around(own, rates, RECEIVER)[0] += real(ldexp(scaled, -shift(DEPOSIT, stage)) / volume + poison);
+      whole = rest = 0;
+    });
+  }
+};
+
+#define DEPOSIT_KERNELS(NAME)                                                                   \
+  extern "C" __global__ void NAME##_add_up(int stage, Out<double> books, Out<float> owners) {   \
+    if (thread_number() < COUNT) Ledger{books, owners}.add_up(thread_number(), stage);          \
+  }                                                                                             \
+  extern "C" __global__ void NAME##_deposit(int stage, Out<double> books, Out<float> owners,    \
+                                            In<double> z_faces, Out<real> rates) {              \
+    if (thread_number() < COUNT) Ledger{books, owners}.pay_out(thread_number(), stage, z_faces, rates); \
+  }

@@ -1,0 +1,71 @@
+// Steps a set of particles, one to a thread. src/cpu/particles.rs is the Rust twin.
+//
+// The generated `Motion` gives the rate of each variable, and then each deposit.
+
+// Brings a coordinate back into the box, from however far. Gives whether it is now a mirror image.
+template <int AXIS>
+bool confine(double& position) {
+  constexpr double LOW = LOW_EDGES[AXIS], HIGH = HIGH_EDGES[AXIS], LENGTH = HIGH - LOW;
+  constexpr double PERIOD = HAS_WALLS<AXIS> ? 2 * LENGTH : LENGTH;
+  if (!(position < LOW || position > HIGH) || isinf(position)) return false;
+  double offset = fmod(position - LOW, PERIOD);
+  if (offset < 0) offset += PERIOD;
+  const bool is_mirrored = offset > LENGTH;
+  position = fmin(fmax(LOW + (is_mirrored ? PERIOD - offset : offset), LOW), HIGH);
+  return is_mirrored;
+}
+
+inline void advance(Inputs<> inputs, In<double> z_faces, double dt, int stage, Out<double> values,
+                    Out<double> last_rates, Ledger ledger) {
+  const Index number = thread_number();
+  if (number >= COUNT) return;
+  const double gamma = stage == 0 ? GAMMA_0 : stage == 1 ? GAMMA_1 : GAMMA_2;
+  const double zeta = stage == 1 ? ZETA_1 : ZETA_2;
+  const Particle particle(inputs, z_faces, values, number);
+  double rates[Motion::RESULTS];
+  Motion::evaluate(particle, {}, rates);
+  for_each<0, VARIABLES>([&](auto n) {
+    const Index at = n.value * COUNT + number;
+    const double earlier = stage > 0 ? zeta * last_rates[at] : 0;
+    double rate = rates[n.value], value = particle.values[n.value] + dt * (gamma * rate + earlier);
+    if constexpr (n.value <= Z) rate = confine<n.value>(value) ? -rate : rate;
+    values[at] = value;
+    if (stage < 2) last_rates[at] = rate;
+  });
+  if (DEPOSITS > 0) {
+    ledger.enter(number, particle.is_located ? particle.cell().dense() : -1, rates + VARIABLES, stage);
+  }
+}
+
+// For each block, the largest stiffness, and how far from the end the first particle is that is
+// not finite.
+inline void survey(Inputs<> inputs, In<double> z_faces, In<double> values, Out<double> blocks) {
+  const Index number = thread_number();
+  double stiffness[1] = {}, poison = 0;
+  if (number < COUNT) {
+    const Particle particle(inputs, z_faces, values, number);
+    Stiffness::evaluate(particle, {}, stiffness);
+    for_each<0, VARIABLES>([&](auto n) { poison += 0 * particle.values[n.value]; });
+  }
+  const double readings[2] = {stiffness[0], isnan(poison) ? double(COUNT - number) : 0};
+#pragma unroll
+  for (int n = 0; n < 2; ++n) {
+    const double largest = over_block(readings[n], [](double a, double b) { return fmax(a, b); });
+    if (is_first_thread()) blocks[Index(n) * gridDim.x + blockIdx.x] = largest;
+  }
+}
+
+#define PARTICLE_KERNELS(NAME)                                                                     \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2) NAME(                              \
+      In<real> state, In<real> stored, In<double> profiles, In<double> z_faces, In<double> clock,  \
+      int stage, Out<double> values, Out<double> last_rates, Out<double> books, Out<float> owners) { \
+    advance({state, stored, profiles}, z_faces, clock[0], stage, values, last_rates, {books, owners}); \
+  }                                                                                                \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS) NAME##_survey(                        \
+      In<real> state, In<real> stored, In<double> profiles, In<double> z_faces, In<double> values, \
+      Out<double> blocks) {                                                                        \
+    survey({state, stored, profiles}, z_faces, values, blocks);                                    \
+  }                                                                                                \
+  extern "C" __global__ void NAME##_survey_finish(In<double> blocks, Out<double> readings) {       \
+    merge_gauges(blocks, blocks.array.length / 2, readings);                                       \
+  }

@@ -1,0 +1,80 @@
+// Finds a particle on the grid, and interpolates to it. src/cpu/probes.rs is the Rust twin.
+//
+// A set has a generated `COUNT` of particles with so many `VARIABLES`, of which x, y and z come
+// first. Its buffers hold one variable after another.
+
+// The two points around a particle along one axis, and the weight of the higher.
+struct Bracket {
+  int low, high;
+  double weight;
+
+  template <typename Value>
+  __forceinline__ double blend(Value value) const {
+    return (1 - weight) * value(low) + weight * value(high);
+  }
+};
+
+// What the formulas at a particle read.
+struct Particle : Inputs<> {
+  double values[VARIABLES];
+  Bracket centers[3], faces[3];
+  // One whose position is not finite reads nothing.
+  bool is_located;
+
+  template <typename Buffer>
+  __forceinline__ Particle(Inputs<> inputs, In<double> z_faces, Buffer all, Index number)
+      : Inputs<>(inputs) {
+    for_each<0, VARIABLES>([&](auto n) { values[n.value] = all[n.value * COUNT + number]; });
+    is_located = isfinite(values[X]) && isfinite(values[Y]) && isfinite(values[Z]);
+    locate_sideways<X>();
+    locate_sideways<Y>();
+    locate_upward(z_faces);
+  }
+
+  Cell cell() const { return {faces[X].low, faces[Y].low, faces[Z].low}; }
+
+  template <bool X_FACE, bool Y_FACE, bool Z_FACE>
+  __forceinline__ double probe(In<real> arrays, int array) const {
+    if (!is_located) return __longlong_as_double(0x7ff8000000000000LL);
+    const Bracket x = X_FACE ? faces[X] : centers[X], y = Y_FACE ? faces[Y] : centers[Y];
+    return (Z_FACE ? faces[Z] : centers[Z]).blend([&](int k) {
+      return y.blend([&](int j) {
+        return x.blend([&](int i) { return double(around({i, j, k}, arrays, array)[0]); });
+      });
+    });
+  }
+
+ private:
+  // No position can give an index outside the grid and its halo.
+  template <int AXIS>
+  __forceinline__ void locate_sideways() {
+    constexpr double START = LOW_EDGES[AXIS], WIDTH = (HIGH_EDGES[AXIS] - START) / CELLS<AXIS>;
+    const double cells = (values[AXIS] - START) / WIDTH;
+    const int cell = fmin(fmax(cells, 0.0), CELLS<AXIS> - 1.0), low = cell - (cells - cell < 0.5);
+    centers[AXIS] = {low, low + 1, cells - low - 0.5};
+    faces[AXIS] = {cell, cell + 1, cells - cell};
+  }
+
+  __forceinline__ void locate_upward(In<double> z_faces) {
+    const double z = values[Z];
+    const int k = interval_of(z_faces, 0, NZ + 1, z);
+    const auto center = [&](int k) { return 0.5 * (z_faces[k] + z_faces[k + 1]); };
+    const auto between = [&](int low, int high, double from, double to) {
+      return Bracket{low, high, to > from ? (z - from) / (to - from) : 0};
+    };
+    const bool is_low = z < center(k);
+    const int low = is_low ? max(k - 1, 0) : k, high = is_low ? k : min(k + 1, NZ - 1);
+    centers[Z] = between(low, high, center(low), center(high));
+    faces[Z] = between(k, k + 1, z_faces[k], z_faces[k + 1]);
+  }
+};
+
+#define SAMPLE_KERNEL(NAME, FORMULA)                                                           \
+  extern "C" __global__ void NAME(In<real> state, In<real> stored, In<double> profiles,        \
+                                  In<double> z_faces, In<double> values, Out<real> results) {  \
+    const Index number = thread_number();                                                      \
+    if (number >= COUNT) return;                                                               \
+    double result[1];                                                                          \
+    FORMULA::evaluate(Particle({state, stored, profiles}, z_faces, values, number), {}, result); \
+    results[number] = result[0];                                                               \
+  }

@@ -1,0 +1,117 @@
+//! Reads how a set of particles starts: from lists, formulas or a file.
+
+use std::path::PathBuf;
+
+use super::document::Node;
+use super::names::Names;
+use super::values::Section;
+use crate::error::{Error, Result};
+use crate::human;
+use crate::input::read_columns;
+use crate::model::{AXIS_NAMES, Formula, Start};
+
+const MOST_PARTICLES: u64 = 1 << 24;
+
+pub(super) struct Starts {
+    pub count: usize,
+    /// For each variable.
+    pub starts: Vec<Start>,
+    pub file: Option<PathBuf>,
+}
+
+impl Starts {
+    /// `given` has each variable's name, and its start if the case gives one. The file has the rest.
+    pub fn read(
+        section: &Section,
+        given: &[(&str, Option<&Node>)],
+        names: &Names,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let mut starts = from_file(section, given, warnings)?;
+        for (start, list) in starts.iter_mut().zip(given.iter().map(|given| given.1)) {
+            if let Some(node) = list.filter(|node| node.is_list()) {
+                let values = node.list()?.iter().map(|item| item.number(&names.numbers));
+                *start = Some(Start::Values(values.collect::<Result<_>>()?, node.span.clone()));
+            }
+        }
+        let stated =
+            section.optional("count", |node| node.whole(&names.numbers, 1, MOST_PARTICLES))?;
+        let count = agreed_count(stated, &starts)?;
+        let mut all = Vec::new();
+        for (variable, (start, (name, node))) in starts.into_iter().zip(given).enumerate() {
+            let is_position = variable < AXIS_NAMES.len();
+            let scope = names.for_particle_start(count.unwrap_or(1), is_position);
+            all.push(match (start, node) {
+                (Some(start), _) => start,
+                (None, Some(node)) => match node.formula(&scope)? {
+                    varying
+                        if is_position
+                            && count.is_none()
+                            && varying.expression.constant().is_none() =>
+                    {
+                        return Err(section.lacks("`count`"));
+                    }
+                    formula => Start::Formula(formula),
+                },
+                (None, None) if is_position => {
+                    return Err(section.lacks(&format!("`{name}`, or a `file`")));
+                }
+                (None, None) => {
+                    Start::Formula(Formula { expression: 0.0.into(), span: section.span().clone() })
+                }
+            });
+        }
+        Ok(Self {
+            count: count.unwrap_or(1),
+            starts: all,
+            file: section.optional("file", Node::path)?,
+        })
+    }
+}
+
+fn from_file(
+    section: &Section,
+    given: &[(&str, Option<&Node>)],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Option<Start>>> {
+    let Some(file) = section.get("file") else { return Ok(given.iter().map(|_| None).collect()) };
+    let (position, state) = given.split_at(AXIS_NAMES.len());
+    let [required, optional] = [position, state].map(|variables| {
+        variables.iter().filter(|given| given.1.is_none()).map(|given| given.0).collect::<Vec<_>>()
+    });
+    if required.is_empty() {
+        return Err(
+            file.error("the case gives x, y and z itself, so no position is read from this file")
+        );
+    }
+    let mut read =
+        read_columns(&file.path()?, &required, &optional).map_err(|error| error.at(&file.span))?;
+    warnings.append(&mut read.warnings);
+    let mut columns = read.values.into_iter();
+    let start = |(_, node): &(_, Option<&Node>)| match node {
+        Some(_) => None,
+        None => Some(Start::Values(columns.next()??, file.span.clone())),
+    };
+    Ok(given.iter().map(start).collect())
+}
+
+fn agreed_count(stated: Option<u64>, starts: &[Option<Start>]) -> Result<Option<usize>> {
+    let mut count = stated.map(|count| count as usize);
+    for start in starts {
+        let Some(Start::Values(values, span)) = start else { continue };
+        let (found, expected) = (values.len(), *count.get_or_insert(values.len()));
+        if found != expected {
+            return Err(Error::input(format!(
+                "expected {expected} particles, but this has {found}"
+            ))
+            .at(span));
+        }
+        if !(1..=MOST_PARTICLES).contains(&(found as u64)) {
+            let most = human::count(MOST_PARTICLES);
+            return Err(
+                Error::input(format!("a set has 1 to {most} particles, not {found}")).at(span)
+            );
+        }
+    }
+    Ok(count)
+}

@@ -1,0 +1,132 @@
+//! Steps particles, and deposits what they give off. `kernels/particles.cu` is the CUDA twin.
+
+use rayon::prelude::*;
+
+use super::array::Array;
+use super::flow::Flow;
+use super::probes::Probes;
+use crate::formula::{Evaluator, Routine};
+use crate::model::{Grid, Location, Model, RK3_STAGES, X, Y, Z};
+use crate::real::Real;
+use crate::solver::ParticleSurvey;
+
+const PARTICLES_AT_ONCE: usize = 256;
+
+/// One set. Each list has one particle's variables after another's.
+pub(super) struct Particles {
+    set: usize,
+    variables: usize,
+    values: Vec<f64>,
+    last_rates: Vec<f64>,
+    z_faces: Vec<f64>,
+}
+
+/// An amount a second, for a tracer in a cell.
+type Deposit = (usize, [usize; 3], f64);
+
+pub(super) fn bytes_needed(model: &Model) -> usize {
+    let each = model.particles.iter().map(|set| {
+        set.count
+            * (2 * set.variables.len() * size_of::<f64>()
+                + set.deposits.len() * size_of::<Deposit>())
+    });
+    each.sum()
+}
+
+impl Particles {
+    pub fn new(model: &Model, set: usize) -> Self {
+        let (count, variables) = (model.particles[set].count, model.particles[set].variables.len());
+        let [values, last_rates] = [(); 2].map(|()| vec![0.0; count * variables]);
+        let z_faces = model.grid.coordinates(Location::Face(Z), Z);
+        Self { set, variables, values, last_rates, z_faces }
+    }
+
+    pub fn variable(&mut self, variable: usize) -> impl Iterator<Item = &mut f64> {
+        self.values[variable..].iter_mut().step_by(self.variables)
+    }
+
+    /// Takes one stage of a step of `dt`, and adds the deposits to the tracers' `rates`.
+    pub fn advance<T: Real>(
+        &mut self,
+        flow: &Flow<T>,
+        stage: usize,
+        dt: f64,
+        rates: &mut [Array<T>],
+    ) {
+        let (model, variables, (gamma, zeta)) = (&*flow.model, self.variables, RK3_STAGES[stage]);
+        let (motion, tracers) =
+            (&model.terms.particles[self.set].motion, &model.particles[self.set].deposits);
+        let pieces = [&mut self.values, &mut self.last_rates]
+            .map(|all| all.par_chunks_mut(PARTICLES_AT_ONCE * variables));
+        let [values, last_rates] = pieces;
+        let advance = |evaluator: &mut Evaluator,
+                       (values, last_rates): (&mut [f64], &mut [f64])| {
+            let probes = Probes::new(flow, &self.z_faces, values, variables);
+            evaluator.run(motion, &probes.row(), &probes);
+            let mut deposits: Vec<Deposit> =
+                Vec::with_capacity(tracers.len() * probes.places.len());
+            for (number, (tracer, _)) in tracers.iter().enumerate() {
+                let amounts =
+                    probes.places.iter().zip(evaluator.result(motion, variables + number));
+                deposits.extend(
+                    amounts
+                        .filter_map(|(place, amount)| Some((*tracer, (*place)?.cell(), *amount))),
+                );
+            }
+            for (at, (value, last)) in values.iter_mut().zip(last_rates).enumerate() {
+                let (particle, variable) = (at / variables, at % variables);
+                let rate = evaluator.result(motion, variable)[particle];
+                *value += dt * (gamma * rate + if stage > 0 { zeta * *last } else { 0.0 });
+                let is_mirrored = variable <= Z && confine(&model.grid, variable, value);
+                *last = if is_mirrored { -rate } else { rate };
+            }
+            deposits
+        };
+        let deposits: Vec<Vec<Deposit>> =
+            values.zip(last_rates).map_init(Evaluator::default, advance).collect();
+        // One thread adds them, in a fixed order.
+        let area = model.grid.spacing(X) * model.grid.spacing(Y);
+        for (tracer, [i, j, k], amount) in deposits.into_iter().flatten() {
+            rates[tracer][flow.layout.row(j, k) + i] +=
+                T::of(amount / (area * model.grid.thickness(k)));
+        }
+    }
+
+    /// A routine's result at each particle.
+    pub fn sample<T: Real>(&self, flow: &Flow<T>, routine: &Routine) -> Vec<f64> {
+        let mut samples = vec![0.0; self.values.len() / self.variables];
+        let pieces = self.values.par_chunks(PARTICLES_AT_ONCE * self.variables);
+        pieces.zip(samples.par_chunks_mut(PARTICLES_AT_ONCE)).for_each_init(
+            Evaluator::default,
+            |evaluator, (values, samples)| {
+                let probes = Probes::new(flow, &self.z_faces, values, self.variables);
+                samples.copy_from_slice(
+                    evaluator.run(routine, &probes.row(), &probes).result(routine, 0),
+                );
+            },
+        );
+        samples
+    }
+
+    pub fn survey<T: Real>(&self, flow: &Flow<T>) -> ParticleSurvey {
+        let stiffness = self.sample(flow, &flow.model.terms.particles[self.set].stiffness);
+        let non_finite = self.values.par_iter().position_first(|value| !value.is_finite());
+        ParticleSurvey {
+            stiffness: stiffness.into_iter().fold(0.0, f64::max),
+            non_finite: non_finite.map(|at| at / self.variables),
+        }
+    }
+}
+
+/// Brings a coordinate back into the box, from however far. Gives whether it is now a mirror image.
+fn confine(grid: &Grid, axis: usize, position: &mut f64) -> bool {
+    let ([low, high], length) = (grid.bounds[axis], grid.length(axis));
+    if (low..=high).contains(position) {
+        return false;
+    }
+    let period = if grid.bounded[axis] { 2.0 * length } else { length };
+    let offset = (*position - low).rem_euclid(period);
+    let is_mirrored = offset > length;
+    *position = (low + if is_mirrored { period - offset } else { offset }).clamp(low, high);
+    is_mirrored
+}

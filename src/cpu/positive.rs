@@ -1,0 +1,77 @@
+//! Clips negative values, and keeps each group's sum. `kernels/positive.cu` is the CUDA twin.
+
+use rayon::prelude::*;
+
+use super::flow::Flow;
+use super::halo::{self, Halo};
+use super::slices::by_level;
+use crate::model::{Layout, Location, Model, X, Y};
+use crate::real::Real;
+
+/// Adds to what each group has `moved`.
+pub(super) fn clip<T: Real>(flow: &mut Flow<T>, moved: &mut [f64]) {
+    let Flow { model, layout, state, stored, .. } = flow;
+    if model.positive.is_empty() {
+        return;
+    }
+    let levels = by_level(layout, state).into_par_iter().zip(by_level(layout, stored));
+    let levels =
+        levels.map(|(mut state, mut stored)| clip_level(model, layout, &mut state, &mut stored));
+    for (k, level) in levels.collect::<Vec<_>>().into_iter().enumerate() {
+        moved.iter_mut().zip(level).for_each(|(sum, part)| *sum += part * model.grid.thickness(k));
+    }
+}
+
+fn clip_level<T: Real>(
+    model: &Model,
+    layout: &Layout,
+    state: &mut [&mut [T]],
+    stored: &mut [&mut [T]],
+) -> Vec<f64> {
+    let members: Vec<usize> =
+        (0..state.len()).filter(|field| model.is_kept_positive(*field)).collect();
+    let (mut values, mut moved) = (vec![0.0; state.len()], vec![0.0; model.positive.len()]);
+    let rows = (0..layout.size[Y]).map(|j| halo::row_start(layout, j));
+    let mut is_changed = false;
+    for cell in rows.flat_map(|start| start..start + layout.size[X]) {
+        if !members.iter().any(|field| state[*field][cell] < T::zero()) {
+            continue;
+        }
+        is_changed = true;
+        members.iter().for_each(|field| values[*field] = state[*field][cell].into());
+        for (group, moved) in model.positive.iter().zip(&mut moved) {
+            *moved += rescale(&group.weights, &mut values);
+        }
+        let change = |field: usize| T::of(values[field]).into() - state[field][cell].into();
+        for total in &model.terms.clip_totals {
+            let changes = members.iter().map(|field| total.coefficients[*field] * change(*field));
+            stored[total.array][cell] += T::of(changes.sum());
+        }
+        members.iter().for_each(|field| state[*field][cell] = T::of(values[*field]));
+    }
+    for field in members.into_iter().filter(|_| is_changed) {
+        Halo::new(&model.grid, layout, Location::Center).fill_level(state[field]);
+    }
+    moved
+}
+
+/// Gives the weighted sum of the negative values, as a positive amount.
+fn rescale(weights: &[f64], values: &mut [f64]) -> f64 {
+    let sum_of = |part: fn(f64) -> f64| -> f64 {
+        weights
+            .iter()
+            .zip(&*values)
+            .filter(|term| *term.0 > 0.0)
+            .map(|(weight, value)| weight * part(*value))
+            .sum()
+    };
+    let (surplus, deficit) = (sum_of(|value| value.max(0.0)), sum_of(|value| (-value).max(0.0)));
+    if deficit > 0.0 {
+        let factor = if surplus > deficit { (surplus - deficit) / surplus } else { 0.0 };
+        for (_, value) in weights.iter().zip(values).filter(|term| *term.0 > 0.0) {
+            // A product leaves a NaN or an infinity for the health check to find.
+            *value = value.abs() * if *value < 0.0 { 0.0 } else { factor };
+        }
+    }
+    deficit
+}

@@ -1,0 +1,106 @@
+//! Finds particles on the grid, and interpolates to them. `kernels/probe.cuh` is the CUDA twin.
+
+use super::flow::Flow;
+use super::formulas::FlowInputs;
+use crate::formula::{Array, Input, Inputs, Row, Stagger};
+use crate::model::{Grid, X, Y, Z};
+use crate::real::Real;
+
+/// The two points around a particle along one axis, and the weight of the higher.
+#[derive(Clone, Copy)]
+struct Bracket {
+    indices: [isize; 2],
+    weight: f64,
+}
+
+/// For each axis, among the centres and among the faces.
+#[derive(Clone, Copy)]
+pub(super) struct Whereabouts([[Bracket; 2]; 3]);
+
+impl Whereabouts {
+    /// No position can give an index outside the grid and its halo. One that is not finite gives none.
+    fn new(grid: &Grid, z_faces: &[f64], position: [f64; 3]) -> Option<Self> {
+        let sideways = |axis: usize| {
+            let cells = (position[axis] - grid.bounds[axis][0]) / grid.spacing(axis);
+            let cell = (cells as isize).clamp(0, grid.size[axis] as isize - 1);
+            let fraction = cells - cell as f64;
+            let low = cell - isize::from(fraction < 0.5);
+            [
+                Bracket { indices: [low, low + 1], weight: cells - low as f64 - 0.5 },
+                Bracket { indices: [cell, cell + 1], weight: fraction },
+            ]
+        };
+        let (z, top) = (position[Z], grid.size[Z] - 1);
+        let k = z_faces[1..=top].partition_point(|face| *face <= z);
+        let center = |k: usize| 0.5 * (z_faces[k] + z_faces[k + 1]);
+        let [low, high] =
+            if z < center(k) { [k.saturating_sub(1), k] } else { [k, (k + 1).min(top)] };
+        let between = |indices: [usize; 2], [from, to]: [f64; 2]| Bracket {
+            indices: indices.map(|index| index as isize),
+            weight: if to > from { (z - from) / (to - from) } else { 0.0 },
+        };
+        let upward = [
+            between([low, high], [center(low), center(high)]),
+            between([k, k + 1], [z_faces[k], z_faces[k + 1]]),
+        ];
+        position
+            .iter()
+            .all(|part| part.is_finite())
+            .then(|| Self([sideways(X), sideways(Y), upward]))
+    }
+
+    pub fn cell(&self) -> [usize; 3] {
+        self.0.map(|[_, faces]| faces.indices[0] as usize)
+    }
+
+    fn interpolate<T: Real>(&self, inputs: &FlowInputs<T>, array: Array, points: Stagger) -> f64 {
+        let [x, y, z] = [X, Y, Z].map(|axis| self.0[axis][usize::from(points[axis])]);
+        let blend = |bracket: Bracket, value: &dyn Fn(isize) -> f64| {
+            let [low, high] = bracket.indices.map(value);
+            (1.0 - bracket.weight) * low + bracket.weight * high
+        };
+        let row = inputs.layout.strides[Y] as isize;
+        blend(z, &|k| {
+            blend(y, &|j| blend(x, &|i| inputs.level(array, k as usize, i + j * row)[0].into()))
+        })
+    }
+}
+
+/// Some particles of a set, as the inputs of a routine. They lie along its row.
+pub(super) struct Probes<'a, T> {
+    flow: FlowInputs<'a, T>,
+    /// Each particle's variables, one particle after another.
+    values: &'a [f64],
+    pub places: Vec<Option<Whereabouts>>,
+}
+
+impl<'a, T: Real> Probes<'a, T> {
+    pub fn new(flow: &'a Flow<T>, z_faces: &[f64], values: &'a [f64], variables: usize) -> Self {
+        let place =
+            |own: &[f64]| Whereabouts::new(&flow.model.grid, z_faces, [own[X], own[Y], own[Z]]);
+        Self { flow: flow.inputs(), values, places: values.chunks(variables).map(place).collect() }
+    }
+
+    pub fn row(&self) -> Row {
+        Row::new(0..self.places.len(), 0, 0)
+    }
+}
+
+impl<T: Real> Inputs for Probes<'_, T> {
+    fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64> {
+        match input {
+            Input::Particle(variable) => {
+                let particles = self.values.chunks(self.values.len() / self.places.len());
+                values.iter_mut().zip(particles).for_each(|(value, own)| *value = own[variable]);
+            }
+            Input::Probe { array, points } => {
+                for (value, place) in values.iter_mut().zip(&self.places) {
+                    *value = place
+                        .map_or(f64::NAN, |place| place.interpolate(&self.flow, array, points));
+                }
+            }
+            _ => return self.flow.read(input, row, values),
+        }
+        None
+    }
+}

@@ -1,0 +1,117 @@
+//! The kernels of a program's hooks, and the record of an access that one was refused.
+
+use super::assembly::{Assembly, File, embed};
+use super::constants::Header;
+use super::formulas::Scene;
+use super::launch::{
+    Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Region, Stream,
+};
+use super::transfers::zeros;
+use crate::error::Result;
+use crate::hook::{BoundHook, Refusal};
+use crate::model::Model;
+
+const HOOK: [File; 1] = embed!["hook.cuh"];
+/// The values that `Column::refuse` in kernels/hook.cuh writes.
+const RECORD_LENGTH: usize = 6;
+
+pub(super) struct HookKernels(Vec<Kernel>);
+
+pub(super) struct Hooks {
+    kernels: Vec<Kernel>,
+    refusal: Buffer,
+    seen: HostBuffer,
+}
+
+/// FNV-1a, as `FieldName` in kernels/hook.cuh computes it.
+fn name_hash(name: &str) -> u64 {
+    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
+}
+
+impl HookKernels {
+    pub fn assemble(assembly: &mut Assembly) -> Self {
+        use Parameter::{Integer, Read, Write};
+        let (model, real, f64) = (assembly.model, assembly.precision, Element::F64);
+        let kernel = |(number, BoundHook { hook, reads, writes }): (usize, &BoundHook)| {
+            let mut header = Header::default();
+            header.constant("int HOOK", number);
+            let hashes =
+                model.fields.iter().map(|field| format!("{:#x}ULL", name_hash(&field.name)));
+            header.list("unsigned long long NAME_HASHES", hashes);
+            header.list("bool READS", reads);
+            header.list("bool WRITES", writes);
+            // In a namespace, the hook's names hide ours rather than clash with them.
+            let main = "namespace hook {\n#include \"hook.cu\"\n}\nHOOK_KERNEL(run_hook)";
+            assembly.add_unit_with(&header.0, &HOOK, main);
+            if let Some(unit) = assembly.program.units.last_mut() {
+                unit.includes.push(("hook.cu", hook.cuda.clone()));
+                unit.hook = Some(hook.name.clone());
+            }
+            let (parameters, shape) = (
+                [Read(real), Read(f64), Read(f64), Integer, Write(real), Write(f64)],
+                assembly.columns(),
+            );
+            assembly
+                .program
+                .declare("run_hook", &parameters, shape)
+                .known_as(&format!("hook {}", hook.name))
+        };
+        Self(model.hooks.iter().enumerate().map(kernel).collect())
+    }
+}
+
+impl Hooks {
+    /// None without any hook.
+    pub fn new(queue: &mut Queue, HookKernels(kernels): HookKernels) -> Result<Option<Self>> {
+        if kernels.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            kernels,
+            refusal: zeros::<f64>(queue, "refusal", RECORD_LENGTH)?,
+            seen: queue.allocate_host(Element::F64, RECORD_LENGTH)?,
+        }))
+    }
+
+    /// Each adds to the `rates` in turn.
+    pub fn launch(
+        &mut self,
+        queue: &mut Queue,
+        scene: Scene,
+        clock: &Buffer,
+        stage: usize,
+        rates: &mut Buffer,
+    ) -> Result<()> {
+        use Argument::{Integer, Read, Write};
+        let arguments = [
+            Read(scene.state),
+            Read(scene.z_faces),
+            Read(clock),
+            Integer(stage as i32),
+            Write(rates),
+            Write(&mut self.refusal),
+        ];
+        self.kernels.iter().try_for_each(|kernel| queue.launch(Stream::Compute, kernel, &arguments))
+    }
+
+    pub fn start_check(&mut self, queue: &mut Queue) -> Result<()> {
+        queue.download(Stream::Reduce, &self.refusal, Region::flat(RECORD_LENGTH), &mut self.seen)
+    }
+
+    /// Fails if a hook had been refused when the check was started.
+    pub fn finish_check(&self, queue: &mut Queue, model: &Model) -> Result<()> {
+        match *queue.read::<f64>(&self.seen)? {
+            [claim, is_write, field, i, j, k] if claim > 0.0 => Err(Refusal {
+                hook: (claim as usize).min(model.hooks.len()) - 1,
+                is_write: is_write > 0.0,
+                field: Some(field as usize)
+                    .filter(|index| field >= 0.0 && *index < model.fields.len()),
+                point: [i, j, k].map(|index| index as isize),
+            }
+            .error(model)),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! The kernels and buffers of sets of particles.
+
+use super::assembly::{Assembly, File, embed, plain};
+use super::constants::Header;
+use super::emit::Formula;
+use super::formulas::Scene;
+use super::launch::{Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Stream};
+use super::tiling::BLOCK_THREADS;
+use super::transfers::zeros;
+use crate::error::Result;
+use crate::model::{Model, ParticleSet, RK3_STAGES};
+use crate::solver::ParticleSurvey;
+
+const PARTICLES: [File; 4] = embed!["sweep.cuh", "probe.cuh", "deposit.cuh", "particles.cu"];
+const READINGS: usize = 2;
+
+pub(super) struct ParticleKernels {
+    advance: Kernel,
+    /// They add up the deposits of each cell, and then hand them to it.
+    deposit: Option<[Kernel; 2]>,
+    survey: [Kernel; 2],
+}
+
+/// Every set.
+pub(super) struct Particles {
+    pub sets: Vec<Set>,
+    /// The sets take turns with it.
+    owners: Buffer,
+}
+
+pub(super) struct Set {
+    kernels: ParticleKernels,
+    count: usize,
+    /// One variable after another.
+    pub values: Buffer,
+    last_rates: Buffer,
+    books: Buffer,
+    block_readings: Buffer,
+    readings: HostBuffer,
+}
+
+/// As `Ledger` in kernels/deposit.cuh lays them out.
+fn books_length(set: &ParticleSet) -> usize {
+    match set.deposits.len() {
+        0 => 0,
+        deposits => (3 * deposits + 1) * set.count + RK3_STAGES.len() * deposits,
+    }
+}
+
+fn owners_length(model: &Model) -> usize {
+    model.grid.cells() * usize::from(model.particles.iter().any(|set| !set.deposits.is_empty()))
+}
+
+pub(super) fn bytes_needed(model: &Model) -> usize {
+    let each =
+        model.particles.iter().map(|set| 2 * set.variables.len() * set.count + books_length(set));
+    each.sum::<usize>() * size_of::<f64>() + owners_length(model) * size_of::<f32>()
+}
+
+/// What kernels/probe.cuh needs of a set.
+pub(super) fn constants(set: &ParticleSet) -> Header {
+    let mut header = Header::default();
+    header.constant("Index COUNT", set.count);
+    header.constant("int VARIABLES", set.variables.len());
+    header
+}
+
+/// The parameters of a kernel that reads the fields at particles, followed by its `own`.
+pub(super) fn probing(real: Element, own: &[Parameter]) -> Vec<Parameter> {
+    [real, real, Element::F64, Element::F64]
+        .map(Parameter::Read)
+        .iter()
+        .chain(own)
+        .copied()
+        .collect()
+}
+
+impl ParticleKernels {
+    pub fn assemble(assembly: &mut Assembly, number: usize) -> Self {
+        use Parameter::{Integer, Read, Write};
+        let (model, real, name) =
+            (assembly.model, assembly.precision, format!("particles_{number}"));
+        let (set, terms) = (&model.particles[number], &model.terms.particles[number]);
+        let mut header = constants(set);
+        header.constant("int DEPOSITS", set.deposits.len());
+        header.list("int RECEIVERS", set.deposits.iter().map(|deposit| deposit.0));
+        header.constant("int BITS", 62 - set.count.next_power_of_two().ilog2());
+        for (declaration, routine) in
+            [("struct Motion", &terms.motion), ("struct Stiffness", &terms.stiffness)]
+        {
+            header.0 += &Formula::new(declaration, routine, true).source(&model.terms.profiles);
+        }
+        let deposits = if set.deposits.is_empty() {
+            String::new()
+        } else {
+            format!("DEPOSIT_KERNELS({name})")
+        };
+        assembly.add_unit_with(
+            &header.0,
+            &PARTICLES,
+            &format!("PARTICLE_KERNELS({name})\n{deposits}"),
+        );
+
+        let (reads, writes, owners) =
+            (Read(Element::F64), Write(Element::F64), Write(Element::F32));
+        let mut declare = |ending: &str, parameters: &[Parameter], shape| {
+            assembly.program.declare(&format!("{name}{ending}"), parameters, shape)
+        };
+        let each = plain(set.count);
+        Self {
+            advance: declare(
+                "",
+                &probing(real, &[reads, Integer, writes, writes, writes, owners]),
+                each,
+            ),
+            deposit: (!set.deposits.is_empty()).then(|| {
+                [
+                    declare("_add_up", &[Integer, writes, owners], each),
+                    declare("_deposit", &[Integer, writes, owners, reads, Write(real)], each),
+                ]
+            }),
+            survey: [
+                declare("_survey", &probing(real, &[reads, writes]), each),
+                declare("_survey_finish", &[reads, writes], (READINGS, [BLOCK_THREADS, 1])),
+            ],
+        }
+    }
+}
+
+impl Particles {
+    pub fn new(queue: &mut Queue, model: &Model, kernels: Vec<ParticleKernels>) -> Result<Self> {
+        let set = |(set, kernels): (&ParticleSet, _)| {
+            let length = set.variables.len() * set.count;
+            Ok(Set {
+                kernels,
+                count: set.count,
+                values: queue.allocate("particles", Element::F64, length)?,
+                last_rates: queue.allocate("rates of particles", Element::F64, length)?,
+                books: zeros::<f64>(queue, "deposits", books_length(set))?,
+                block_readings: queue.allocate(
+                    "surveys of particles",
+                    Element::F64,
+                    READINGS * plain(set.count).0,
+                )?,
+                readings: queue.allocate_host(Element::F64, READINGS)?,
+            })
+        };
+        Ok(Self {
+            sets: model.particles.iter().zip(kernels).map(set).collect::<Result<_>>()?,
+            owners: zeros::<f32>(queue, "owners of cells", owners_length(model))?,
+        })
+    }
+
+    /// Takes one stage, and adds the deposits to the tracers' `rates`.
+    pub fn advance(
+        &mut self,
+        queue: &mut Queue,
+        scene: Scene,
+        clock: &Buffer,
+        stage: usize,
+        rates: &mut Buffer,
+    ) -> Result<()> {
+        use Argument::{Integer, Read, Write};
+        let (stream, stage, owners) = (Stream::Compute, stage as i32, &mut self.owners);
+        for Set { kernels, values, last_rates, books, .. } in &mut self.sets {
+            let own = [
+                Read(clock),
+                Integer(stage),
+                Write(values),
+                Write(last_rates),
+                Write(books),
+                Write(owners),
+            ];
+            queue.launch(stream, &kernels.advance, &scene.probing(own))?;
+            if let Some([add_up, deposit]) = &kernels.deposit {
+                queue.launch(stream, add_up, &[Integer(stage), Write(books), Write(owners)])?;
+                let arguments = [
+                    Integer(stage),
+                    Write(books),
+                    Write(owners),
+                    Read(scene.z_faces),
+                    Write(rates),
+                ];
+                queue.launch(stream, deposit, &arguments)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn start_survey(&mut self, queue: &mut Queue, scene: Scene) -> Result<()> {
+        use Argument::{Read, Write};
+        self.sets.iter_mut().try_for_each(
+            |Set { kernels, values, block_readings, readings, .. }| {
+                let [sweep, finish] = &kernels.survey;
+                queue.launch(
+                    Stream::Reduce,
+                    sweep,
+                    &scene.probing([Read(values), Write(block_readings)]),
+                )?;
+                queue.launch(
+                    Stream::Reduce,
+                    finish,
+                    &[Read(block_readings), Write(&mut readings.0)],
+                )
+            },
+        )
+    }
+
+    pub fn finish_survey(&self, queue: &mut Queue) -> Result<Vec<ParticleSurvey>> {
+        let finish = |set: &Set| {
+            let readings = queue.read::<f64>(&set.readings)?;
+            let non_finite = (readings[1] > 0.0).then(|| set.count - readings[1] as usize);
+            Ok(ParticleSurvey { stiffness: readings[0], non_finite })
+        };
+        self.sets.iter().map(finish).collect()
+    }
+}

@@ -1,0 +1,70 @@
+//! The kernel that keeps groups of tracers positive.
+
+use super::assembly::{Assembly, File, embed};
+use super::constants::Header;
+use super::launch::{Argument, Buffer, Element, Kernel, Parameter, Queue, Region, Stream};
+use super::transfers::zeros;
+use crate::error::Result;
+
+const POSITIVE: [File; 2] = embed!["sweep.cuh", "positive.cu"];
+
+pub(super) struct ClipKernel {
+    kernel: Kernel,
+    groups: usize,
+    tiles: usize,
+}
+
+pub(super) struct Clipper {
+    clip: ClipKernel,
+    pub moved: Buffer,
+}
+
+impl ClipKernel {
+    pub fn assemble(assembly: &mut Assembly) -> Option<Self> {
+        use Parameter::{Read, Write};
+        let (model, real) = (assembly.model, assembly.precision);
+        let (groups, totals, mut header) =
+            (&model.positive, &model.terms.clip_totals, Header::default());
+        groups.first()?;
+        header.list(
+            "bool IS_MEMBER",
+            (0..model.fields.len()).map(|field| model.is_kept_positive(field)),
+        );
+        header.constant("int GROUPS", groups.len());
+        header.table("WEIGHTS", groups.iter().map(|group| &group.weights));
+        header.constant("int TOTALS", totals.len());
+        header.table("COEFFICIENTS", totals.iter().map(|total| &total.coefficients));
+        header.list("int ARRAYS", totals.iter().map(|total| total.array));
+        assembly.add_unit_with(&header.0, &POSITIVE, "");
+        let shape = assembly.tiled(assembly.tiling.survey);
+        let parameters = [Write(real), Write(real), Read(real), Write(Element::F64)];
+        let kernel = assembly.program.declare("clip", &parameters, shape);
+        Some(Self { kernel, groups: groups.len(), tiles: shape.0 })
+    }
+}
+
+impl Clipper {
+    pub fn new(queue: &mut Queue, clip: ClipKernel) -> Result<Self> {
+        Ok(Self {
+            moved: zeros::<f64>(queue, "moved by clipping", clip.groups * clip.tiles)?,
+            clip,
+        })
+    }
+
+    /// What each tile has moved of one group.
+    pub fn region(&self, group: usize) -> Region {
+        Region { start: group * self.clip.tiles, ..Region::flat(self.clip.tiles) }
+    }
+
+    pub fn launch(
+        &mut self,
+        queue: &mut Queue,
+        state: &mut Buffer,
+        stored: &mut Buffer,
+        levels: &Buffer,
+    ) -> Result<()> {
+        use Argument::{Read, Write};
+        let arguments = [Write(state), Write(stored), Read(levels), Write(&mut self.moved)];
+        queue.launch(Stream::Compute, &self.clip.kernel, &arguments)
+    }
+}

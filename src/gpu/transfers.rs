@@ -1,0 +1,72 @@
+//! Copies between the host and buffers on the device.
+
+use rayon::prelude::*;
+
+use super::launch::{Buffer, HostBuffer, Queue, Region, Stream};
+use crate::error::Result;
+use crate::real::{Real, ValuesMut};
+
+pub(super) fn upload<T: Real>(
+    queue: &mut Queue,
+    values: &[f64],
+    to: &mut Buffer,
+    region: Region,
+) -> Result<()> {
+    let narrowed: Vec<T> = values.par_iter().map(|value| T::of(*value)).collect();
+    queue.upload(&narrowed, to, region)
+}
+
+pub(super) fn buffer_of<T: Real>(
+    queue: &mut Queue,
+    name: &'static str,
+    values: &[f64],
+) -> Result<Buffer> {
+    let mut buffer = queue.allocate(name, T::PRECISION, values.len())?;
+    if !values.is_empty() {
+        upload::<T>(queue, values, &mut buffer, Region::flat(values.len()))?;
+    }
+    Ok(buffer)
+}
+
+pub(super) fn zeros<T: Real>(
+    queue: &mut Queue,
+    name: &'static str,
+    length: usize,
+) -> Result<Buffer> {
+    const PIECE: usize = 1 << 22;
+    let (mut buffer, zeros) =
+        (queue.allocate(name, T::PRECISION, length)?, vec![T::zero(); length.min(PIECE)]);
+    for start in (0..length).step_by(PIECE) {
+        let piece = &zeros[..PIECE.min(length - start)];
+        queue.upload(piece, &mut buffer, Region { start, ..Region::flat(piece.len()) })?;
+    }
+    Ok(buffer)
+}
+
+/// Pinned memory for so many values, which is allocated when it is first needed.
+pub(super) struct Staging {
+    length: usize,
+    buffer: Option<HostBuffer>,
+}
+
+impl Staging {
+    pub fn new(length: usize) -> Self {
+        Self { length, buffer: None }
+    }
+
+    pub fn read<T: Real>(
+        &mut self,
+        queue: &mut Queue,
+        from: &Buffer,
+        region: Region,
+    ) -> Result<Vec<f64>> {
+        let staging = match &mut self.buffer {
+            Some(staging) => staging,
+            None => self.buffer.insert(queue.allocate_host(T::PRECISION, self.length)?),
+        };
+        queue.download(Stream::Copy, from, region, staging)?;
+        let mut values = vec![0.0; region.length()];
+        ValuesMut::F64(&mut values).copy_from(&queue.read::<T>(staging)?[..region.length()]);
+        Ok(values)
+    }
+}

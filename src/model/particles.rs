@@ -1,0 +1,124 @@
+//! Sets of particles, and where they start.
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::terms::{Lowering, Meanings, check_tables};
+use super::{AXIS_NAMES, Formula, Grid, Model, Surroundings, Z};
+use crate::error::{Error, Result, Span};
+use crate::formula::{Evaluator, Expression, Input, Inputs, RandomKey, Routine, Row};
+use crate::human;
+
+/// In the formula of a start, this variable is the particle's number.
+pub(crate) const INDEX: usize = Z + 1;
+/// How far outside the box a start may lie, as a share of its length. Files round their numbers.
+const SLACK: f64 = 1e-6;
+const PARTICLES_AT_ONCE: usize = 1024;
+
+#[derive(Debug)]
+pub(crate) struct ParticleSet {
+    pub name: String,
+    pub count: usize,
+    /// x, y and z, and then the state.
+    pub variables: Vec<ParticleVariable>,
+    /// Tracers, each with the amount that a particle adds to it in a second.
+    pub deposits: Vec<(usize, Expression)>,
+    /// Where some of the starts were read.
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ParticleVariable {
+    pub name: String,
+    pub start: Start,
+    pub rate: Expression,
+}
+
+#[derive(Debug)]
+pub(crate) enum Start {
+    Values(Vec<f64>, Span),
+    Formula(Formula),
+}
+
+impl ParticleSet {
+    /// Every variable's values at the start.
+    pub fn starts(&self, model: &Model) -> Result<Vec<Vec<f64>>> {
+        let mut starts: Vec<Vec<f64>> = Vec::new();
+        for (number, ParticleVariable { name, start, .. }) in self.variables.iter().enumerate() {
+            let (mut values, span) = match start {
+                Start::Values(values, span) => (values.clone(), span),
+                Start::Formula(formula) => {
+                    let random = RandomKey::new(model.seed, &format!("{}.{name}", self.name));
+                    (self.evaluate(formula, &model.grid, random, &starts)?, &formula.span)
+                }
+            };
+            let refuse = |index: usize, value: f64| {
+                let (set, value) = (&self.name, human::number(value));
+                Error::input(format!("particle {index} of `{set}` starts at {name} = {value}"))
+                    .at(span)
+            };
+            if let Some(bad) = values.iter().position(|value| !value.is_finite()) {
+                return Err(refuse(bad, values[bad]));
+            }
+            if let Some(&[low, high]) = model.grid.bounds.get(number) {
+                let inside = low - SLACK * (high - low)..=high + SLACK * (high - low);
+                if let Some(bad) = values.iter().position(|value| !inside.contains(value)) {
+                    let ([low, high], axis) = ([low, high].map(human::number), AXIS_NAMES[number]);
+                    let help =
+                        format!("that is outside the box, where {axis} is from {low} to {high}");
+                    return Err(refuse(bad, values[bad]).help(help));
+                }
+                values.iter_mut().for_each(|value| *value = value.clamp(low, high));
+            }
+            starts.push(values);
+        }
+        Ok(starts)
+    }
+
+    fn evaluate(
+        &self,
+        formula: &Formula,
+        grid: &Grid,
+        random: RandomKey,
+        positions: &[Vec<f64>],
+    ) -> Result<Vec<f64>> {
+        let meanings = Meanings::default();
+        let mut lowering = Lowering::new(grid, &meanings);
+        let root = lowering.at_particle(&formula.expression)?;
+        check_tables(&lowering.lookups, grid)?;
+        let routine = Routine::new(&lowering.graph, &[root], grid.ranges([false; 3]), |_| None);
+        let surroundings = Surroundings { random, ..Surroundings::new(grid, 0.0) };
+        let (inputs, mut values) = (Starting { positions, surroundings }, vec![0.0; self.count]);
+        values.par_chunks_mut(PARTICLES_AT_ONCE).enumerate().for_each_init(
+            Evaluator::default,
+            |evaluator, (piece, values)| {
+                let first = piece * PARTICLES_AT_ONCE;
+                let row = Row::new(first..first + values.len(), 0, 0);
+                values.copy_from_slice(evaluator.run(&routine, &row, &inputs).result(&routine, 0));
+            },
+        );
+        Ok(values)
+    }
+}
+
+/// The particles lie along the row.
+struct Starting<'a> {
+    positions: &'a [Vec<f64>],
+    surroundings: Surroundings<'a>,
+}
+
+impl Inputs for Starting<'_> {
+    fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64> {
+        let Input::Particle(variable) = input else {
+            return self.surroundings.read(input, row, values);
+        };
+        for (value, index) in values.iter_mut().zip(row.along_x.clone()) {
+            *value = match variable {
+                INDEX => index as f64,
+                axis => self.positions[axis][index as usize],
+            };
+        }
+        None
+    }
+}

@@ -1,0 +1,80 @@
+//! A program's functions, called on a schedule.
+
+use super::Simulation;
+use super::schedule::Schedule;
+use crate::error::{Error, Result};
+use crate::human;
+use crate::model::Interval;
+
+/// How often a callback is called, counting from the run's first start.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Every {
+    /// Of model time. Steps are shortened to land on those times.
+    Seconds(f64),
+    /// Of the solver.
+    Steps(u64),
+}
+
+type AnyError = Box<dyn std::error::Error + Send + Sync>;
+type Function = Box<dyn FnMut(&mut Simulation) -> Result<(), AnyError> + Send>;
+
+pub(super) struct Callback {
+    pub schedule: Schedule,
+    /// Taken out while it runs.
+    function: Option<Function>,
+}
+
+impl Simulation {
+    /// Calls `function` at the start and after each interval, before the records and the checkpoint
+    /// of that time. It may read and set fields. An error from it ends the run.
+    ///
+    /// If the run is under way or has been resumed, the first call is at the next such time.
+    pub fn add_callback(
+        &mut self,
+        every: Every,
+        function: impl FnMut(&mut Self) -> Result<(), Box<dyn std::error::Error + Send + Sync>>
+        + Send
+        + 'static,
+    ) -> Result<()> {
+        let interval = match every {
+            Every::Seconds(seconds)
+                if seconds.is_finite() && seconds > self.plan.timing.resolution() =>
+            {
+                Interval::Time(seconds)
+            }
+            Every::Steps(steps @ 1..) => Interval::Steps(steps),
+            _ => return Err(Error::input(format!("a callback cannot be called every {every:?}"))),
+        };
+        let mut schedule = Schedule::new(interval, self.plan.timing.start);
+        if self.clock.steps > 0 || self.resumed_from.is_some() {
+            schedule = schedule.after(&self.clock);
+        }
+        self.callbacks.push(Callback { schedule, function: Some(Box::new(function)) });
+        Ok(())
+    }
+
+    pub(super) fn is_in_callback(&self) -> bool {
+        self.callbacks.iter().any(|callback| callback.function.is_none())
+    }
+
+    /// Calls those that are due, and takes in what they or the program have set.
+    pub(super) fn call_back(&mut self) -> Result<()> {
+        while let Some(number) =
+            self.callbacks.iter().position(|callback| callback.schedule.is_due(&self.clock))
+        {
+            let callback = &mut self.callbacks[number];
+            callback.schedule = callback.schedule.after(&self.clock);
+            let Some(mut function) = callback.function.take() else { continue };
+            let result = function(self);
+            self.callbacks[number].function = Some(function);
+            result.map_err(|error| {
+                error.downcast::<Error>().map(|own| *own).unwrap_or_else(|error| {
+                    let time = human::duration(self.clock.time);
+                    Error::other(format!("a callback failed at t = {time}: {error}"))
+                })
+            })?;
+        }
+        self.absorb_edits()
+    }
+}
