@@ -33,7 +33,7 @@ pub(super) struct Arguments {
     #[arg(long = "size", value_name = "SIZES", value_delimiter = ',', value_parser = parse_size)]
     sizes: Vec<[usize; 3]>,
 
-    /// Advection schemes [default: centered2,weno5, and all six at one size]
+    /// Advection schemes [default: centered2,weno5, and all at one size]
     #[arg(long = "scheme", value_name = "SCHEMES", value_delimiter = ',', value_parser = named(&Scheme::NAMES))]
     schemes: Vec<Scheme>,
 

@@ -4,7 +4,7 @@
 //! Amounts are in µmol/kg, which keeps every term within the range of f32.
 
 use super::expression::Expression;
-use super::operator::Operator::{Exp, Log, Max, Sqrt};
+use super::operator::Operator::{Exp, Held, Log, Max, Sqrt};
 use super::seawater::{density, polynomial};
 
 /// Four reach round-off in seawater. The rest are for lakes and estuaries.
@@ -109,6 +109,8 @@ impl Seawater {
             (self.total(0.000067, 18.9984), fluoride.clone(), -1.0),
         ];
         (0..NEWTON_STEPS).fold(self.first_guess(k1, k2, &boron), |h, _| {
+            // At the root, the last step alone has the whole derivative.
+            let h = h.unary(Held);
             let per_sum = 1.0 / &((&h + k1) * &h + k1 * k2);
             let (carbon, hydroxide, free) =
                 (&self.carbon * k1 * &per_sum, water / &h, &h * &free_per_total);
@@ -120,7 +122,7 @@ impl Seawater {
                 excess = excess + total * (&base + *as_acid);
                 fall = fall + total * &base * (1.0 - &base);
             }
-            h * (excess / fall).clamped(-2.0, 2.0).unary(Exp)
+            h * (excess / fall.unary(Held)).clamped(-2.0, 2.0).unary(Exp)
         })
     }
 
@@ -145,7 +147,7 @@ impl Seawater {
         let cross_virial = series(&self.kelvin, &[57.7, -0.118]);
         let per_volume = (0.101325 / 8.31446261815324) / &self.kelvin;
         (0..3).fold(fugacity.clone(), |pressure, _| {
-            let air = 1.0 - &(pressure * (0.09807 / 101325.0));
+            let air = 1.0 - &(pressure.unary(Held) * (0.09807 / 101325.0));
             &fugacity / ((&virial + air.squared() * &cross_virial * 2.0) * &per_volume).unary(Exp)
         })
     }

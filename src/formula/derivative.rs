@@ -9,9 +9,10 @@ impl Graph {
     /// How fast `root` changes as all the inputs that are `moved` rise together.
     pub fn derivative(&mut self, root: Id, moved: impl Fn(Input) -> bool) -> Id {
         let mut rates: HashMap<Id, Id> = HashMap::new();
-        for id in self.parts(root) {
+        for id in self.responding_parts(root) {
             let rate = match self.node(id) {
                 Node::Input(input) if moved(input) => Self::ONE,
+                Node::Apply(Held, _) => Self::ZERO,
                 node if node.operands().iter().all(|id| rates[id] == Self::ZERO) => Self::ZERO,
                 Node::Apply(operator, operands) => {
                     self.chain(id, operator, operands, operands.map(|id| rates[&id]))
@@ -102,7 +103,7 @@ impl Graph {
             Atan => formula!((Divide 1.0 (Add 1.0 (Multiply a a)))),
             Atan2 => formula!((Divide b (Add (Multiply a a) (Multiply b b)))),
             Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual | And | Or | Sign
-            | Floor | If | Min | Max | Clamp => Self::ZERO,
+            | Floor | If | Min | Max | Clamp | Held => Self::ZERO,
         };
         [by_a, by_b]
     }

@@ -243,9 +243,18 @@ impl Graph {
 
     /// The nodes that `root` is made of, each after its operands.
     pub fn parts(&self, root: Id) -> BTreeSet<Id> {
+        self.parts_within(root, |_| true)
+    }
+
+    /// The same, without what is only held.
+    pub(super) fn responding_parts(&self, root: Id) -> BTreeSet<Id> {
+        self.parts_within(root, |node| !matches!(node, Node::Apply(Operator::Held, _)))
+    }
+
+    fn parts_within(&self, root: Id, is_entered: impl Fn(Node) -> bool) -> BTreeSet<Id> {
         let (mut parts, mut waiting) = (BTreeSet::new(), vec![root]);
         while let Some(id) = waiting.pop() {
-            if parts.insert(id) {
+            if parts.insert(id) && is_entered(self.node(id)) {
                 waiting.extend(self.node(id).operands());
             }
         }
@@ -266,7 +275,7 @@ impl Graph {
             }
             _ => None,
         };
-        self.parts(root).into_iter().filter_map(denominator).collect()
+        self.responding_parts(root).into_iter().filter_map(denominator).collect()
     }
 
     /// The levels for which `root` has cases of their own.

@@ -40,6 +40,8 @@ pub(crate) enum Operator {
     Acos,
     Atan,
     Atan2,
+    /// Its operand, which derivatives take for a constant.
+    Held,
 }
 
 /// Each function's name, operator and number of arguments.
@@ -113,6 +115,7 @@ impl Operator {
             Self::Acos => libm::acos(a),
             Self::Atan => libm::atan(a),
             Self::Atan2 => libm::atan2(a, b),
+            Self::Held => a,
         }
     }
 }

@@ -130,7 +130,7 @@ fn b5_many_reactive_tracers_make_no_large_unit() {
         unit.includes.iter().map(|file| file.1.matches("const Number v").count()).sum()
     };
     for unit in &units {
-        let most = if unit.main.contains("TENDENCY_KERNEL") { 0 } else { 3000 };
+        let most = if unit.main.contains("TENDENCY_KERNEL") { 0 } else { 1500 };
         assert!(statements(unit) <= most, "{} statements in {}", statements(unit), unit.main);
     }
     let has_reactions =

@@ -158,5 +158,6 @@ fn apply(operator: Operator, [a, b, c]: [String; 3]) -> String {
         Operator::Acos => unary("acos"),
         Operator::Atan => unary("atan"),
         Operator::Atan2 => binary("atan2"),
+        Operator::Held => unary(""),
     }
 }

@@ -36,7 +36,7 @@ fn a_singularity_stops_the_run_and_is_named(backend: Backend) {
     }
 }
 
-/// A sponge, an oscillator whose two fields have far different units, and drag.
+/// B6: a sponge, an oscillator whose two fields have far different units, and drag.
 fn stiff_forcing_stays_stable_in_still_water(backend: Backend) {
     for (fields, name, expected) in [
         ("c.forcing = '1 - c'", "c", 1.0),

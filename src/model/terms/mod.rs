@@ -116,10 +116,6 @@ impl Terms {
             .map_err(|error| error.at(&formula.span))?;
             extracts.push(restricted(&mut lowering.graph, &[root], extract.ranges(grid)));
         }
-        let mut tallies = Vec::new();
-        for (tally, root) in lowering.tallies.clone() {
-            tallies.push((tally, restricted(&mut lowering.graph, &[root], tally.cells(grid))));
-        }
         lowering.check_size()?;
         let (for_stages, for_output) = lowering.needs.split_at(stage_needs);
         let [for_stages, for_output] =
@@ -134,7 +130,9 @@ impl Terms {
             sources: unless_zero((sources, cells.clone())),
             fluxes: fluxes.into_iter().map(|axes| axes.map(&mut unless_zero)).collect(),
             readings: unless_zero(readings),
-            tallies: tallies.into_iter().map(|(tally, roots)| (tally, routine(roots))).collect(),
+            tallies: (lowering.tallies.iter())
+                .map(|(tally, root)| (*tally, routine((vec![*root], tally.cells(grid)))))
+                .collect(),
             clip_totals: lowering.clip_totals.clone(),
             particles: (particles.into_iter())
                 .map(|(motion, stiffness)| ParticleTerms {

@@ -115,10 +115,16 @@ impl Lowering<'_> {
         }
         let known =
             self.tallies.iter().map(|known| known.0).find(|known| known.boundary == boundary);
-        let tally = known.unwrap_or(Tally::new(self.grid, boundary, self.mean_values));
+        let mut tally = known.unwrap_or(Tally::new(self.grid, boundary, self.mean_values));
         if known.is_none() {
-            self.mean_values += tally.length;
             let root = self.at(flux, [false; 3])?;
+            let root = self.graph.restrict(root, &tally.cells(self.grid));
+            if root == Graph::ZERO {
+                return Ok(root);
+            }
+            // The flux may have taken room for means of its own.
+            tally.start = self.mean_values;
+            self.mean_values += tally.length;
             self.tallies.push((tally, root));
         }
         Ok(self.graph.input(Input::Plane { start: tally.start, strides: tally.strides }))
