@@ -30,6 +30,7 @@ mod plot;
 mod real;
 mod simulation;
 mod solver;
+mod validate;
 
 pub use case::Case;
 #[doc(hidden)]

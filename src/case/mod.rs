@@ -139,6 +139,9 @@ impl Case {
         let tables = tables.collect::<Result<Vec<_>>>()?;
         let table_digests = tables.iter().map(|table| table.digest()).collect();
         let names = Names::read(&declared, tables, has_eddies)?;
+        let parameters = (declared.parameters.iter())
+            .map(|entry| Ok((entry.key.clone(), entry.node.number(&names.numbers)?)))
+            .collect::<Result<_>>()?;
         let grid = grid::read(case.require("grid")?, &names)?;
         let timing = time::read(case.require("time")?, &names.numbers, &mut warnings)?;
         let seed = case.optional("seed", |node| node.whole(&names.numbers, 0, u64::MAX))?;
@@ -186,6 +189,7 @@ impl Case {
             title: case.optional("title", Node::text)?.unwrap_or(&self.name).to_owned(),
             text: record::resolved_text(&self.root, &model, &timing, &outputs)?,
             model: Arc::new(model),
+            parameters,
             timing,
             epoch: case.require("time")?.get("epoch").map(time::epoch).transpose()?,
             outputs,

@@ -13,6 +13,8 @@ mod plot;
 mod progress;
 mod report;
 mod run;
+mod validate;
+mod validate_report;
 
 use std::io::Write;
 
@@ -45,6 +47,8 @@ enum Command {
     Check(check::Arguments),
     /// Run a case on the GPU and on the CPU, and print each field's error
     Compare(compare::Arguments),
+    /// Run cases with known answers, and fail if one is missed
+    Validate(validate::Arguments),
     /// Time a step over grid sizes, schemes, precisions and tracers
     Bench(bench::Arguments),
     /// List the built-in cases and fragments, or print one
@@ -70,6 +74,7 @@ pub fn command_line() -> u8 {
         Command::Bench(arguments) => bench::bench(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
+        Command::Validate(arguments) => validate::validate(&arguments),
         Command::Example(arguments) => example::example(&arguments),
         Command::Doctor(arguments) => doctor::doctor(&arguments),
         Command::Plot(arguments) => plot::plot(&arguments),

@@ -46,10 +46,15 @@ pub(super) fn load_case(path: &Path, overrides: &[String]) -> Result<Case> {
         Some(example) if !is_a_file => Case::example(example.name),
         _ => Case::from_file(path),
     }?;
-    overrides.iter().try_fold(case, |case, setting| match setting.split_once('=') {
-        Some((key, value)) => case.set(key, value),
-        None => Err(Error::input(format!("--set takes KEY=VALUE, not `{setting}`"))),
+    overrides.iter().try_fold(case, |case, setting| {
+        let (key, value) = key_and_value(setting)?;
+        case.set(key, value)
     })
+}
+
+pub(super) fn key_and_value(setting: &str) -> Result<(&str, &str)> {
+    (setting.split_once('='))
+        .ok_or_else(|| Error::input(format!("--set takes KEY=VALUE, not `{setting}`")))
 }
 
 #[derive(Args)]

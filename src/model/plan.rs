@@ -15,6 +15,8 @@ pub(crate) const CLOCK_RESOLUTION: f64 = 1e-13;
 pub(crate) struct Plan {
     pub title: String,
     pub model: Arc<Model>,
+    /// Each parameter's name and value.
+    pub parameters: Vec<(String, f64)>,
     pub timing: Timing,
     /// The date and time at t = 0.
     pub epoch: Option<String>,

@@ -1,10 +1,11 @@
-//! Pictures of output files.
+//! Pictures of output files, and charts of what other commands measure.
 //!
 //! A [`Request`] and a [`Field`] make a [`Selection`], which says what becomes of each axis. Its
 //! values are drawn by a [`Figure`], once for each frame. [`particles`] draws trajectories.
 
 mod axis;
 mod canvas;
+mod chart;
 mod colours;
 mod field;
 mod figure;
@@ -19,6 +20,7 @@ mod source;
 use std::path::{Path, PathBuf};
 
 pub(crate) use axis::Direction;
+pub(crate) use chart::{Chart, Curve, Spacing, charts_as_svg};
 use field::Field;
 use figure::Figure;
 use picture_file::PictureFile;

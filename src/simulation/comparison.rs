@@ -58,10 +58,11 @@ impl Comparison {
         Self::between(&mut gpu, &mut cpu)
     }
 
-    fn between(gpu: &mut Simulation, cpu: &mut Simulation) -> Result<Self> {
+    /// Two simulations of one case, as they stand.
+    pub fn between(tested: &mut Simulation, reference: &mut Simulation) -> Result<Self> {
         let mut fields = Vec::new();
-        for field in &cpu.plan.model.clone().fields {
-            let (tested, reference) = (gpu.field(&field.name)?, cpu.field(&field.name)?);
+        for field in &reference.plan.model.clone().fields {
+            let (tested, reference) = (tested.field(&field.name)?, reference.field(&field.name)?);
             let differences = tested.values().iter().zip(reference.values()).map(|(a, b)| a - b);
             fields.push(FieldError {
                 name: field.name.clone(),
@@ -78,7 +79,8 @@ impl Comparison {
             field.relative =
                 field.difference / field.magnitude.max(if index <= W { least_speed } else { 0.0 });
         }
-        Ok(Self { gpu_name: gpu.hardware.name(), steps: cpu.steps(), time: cpu.time(), fields })
+        let (steps, time) = (reference.steps(), reference.time());
+        Ok(Self { gpu_name: tested.hardware.name(), steps, time, fields })
     }
 
     pub fn worst(&self) -> f64 {

@@ -8,7 +8,6 @@ on_both_backends!(
     a_background_acts_as_it_would_within_the_field,
     many_tracers_are_each_conserved_and_stepped_alike,
     closures_add_up_along_their_directions,
-    weno9_converges_at_ninth_order,
 );
 
 /// Centred advection is bilinear, so the tendency with a background must be the tendency of the
@@ -107,20 +106,4 @@ fn closures_add_up_along_their_directions(backend: Backend) {
             < 1e-6
     );
     assert_eq!(simulation.steps(), (4.0 * 0.55 / width.powi(2) / 1.2).ceil() as u64);
-}
-
-/// The step is so short that only the error in space shows.
-fn weno9_converges_at_ninth_order(backend: Backend) {
-    let error = |cells: usize| {
-        let case = case(&format!(
-            "grid = {{ size = [{cells}, {cells}, 1], x = [0, '2*pi'], y = [0, '2*pi'], z = [-1, 0] }}
-            physics.advection = 'weno9'
-            fields = {{ u.initial = 1, v.initial = -0.5, c.initial = 'sin(x + y)' }}
-            time = {{ dt = 1e-3, steps = 200 }}"
-        ));
-        let c = run(&case, backend, Precision::F64).field("c").unwrap();
-        largest_difference(c.values(), &at_points(&c, |x, y, _| (x + y - 0.1).sin()))
-    };
-    let order = (error(16) / error(32)).log2();
-    assert!((order - 9.0).abs() < 0.3, "{order}");
 }

@@ -1,0 +1,64 @@
+//! Every example on both backends, and in both precisions.
+
+use super::lab::key;
+use super::{Check, Findings, Lab, Need};
+use crate::case::{Case, EXAMPLES};
+use crate::error::Result;
+use crate::real::Precision;
+use crate::simulation::{Backend, Comparison, Settings};
+
+/// Half of them can go on easing the step up to its limit. Many more would measure how fast an
+/// unstable flow amplifies round-off.
+const STEPS: u64 = 100;
+
+pub(super) fn of_backends(lab: &Lab) -> Result<Findings> {
+    let on_cpu = Settings { backend: Backend::Cpu, ..lab.settings.clone() };
+    compare_examples(lab, [lab.settings.clone(), on_cpu])
+}
+
+pub(super) fn of_precisions(lab: &Lab) -> Result<Findings> {
+    let settings = |precision| Settings { precision, ..lab.settings.clone() };
+    compare_examples(lab, [Precision::F32, Precision::F64].map(settings))
+}
+
+/// The tolerance, and the time for which it holds if that is not all of the steps.
+fn allowance(example: &str, precision: Precision) -> (f64, Option<f64>) {
+    let pick = |in_f64, in_f32| if precision == Precision::F64 { in_f64 } else { in_f32 };
+    match example {
+        // In f32, roundings of a salinity of 35 leave 1e-7 m/s² of noise in the buoyancy, which
+        // drives up to 2% of w in ten minutes. Convection then sets in, and amplifies it. In f64 the
+        // density's rounding, g ε, is 1e-10 of the buoyancy.
+        "wind_convection" => (pick(1e-9, 3e-2), Some(600.0)),
+        // Its w is what the pressure leaves of a far larger push of buoyancy. Rounding the pressure
+        // costs ε Δb dt nz, or 25,000 ε of w, and the steps add that up at random.
+        "baroclinic_adjustment" => (pick(6e-11, 3e-2), None),
+        _ => (Comparison::default_tolerance(precision), None),
+    }
+}
+
+/// The example with every axis halved alike, until the CPU can step it in a few seconds.
+fn shrunk(lab: &Lab, name: &str) -> Result<Case> {
+    let most_cells = if lab.has(Need::FullTier) { 1 << 16 } else { 1 << 13 };
+    let case = Case::example(name)?;
+    let mut size = case.plan()?.model.grid.size;
+    while size.iter().product::<usize>() > most_cells {
+        size = size.map(|cells| cells.div_ceil(2));
+    }
+    lab.changed(case, &[key("grid.size", format!("{size:?}"))])
+}
+
+fn compare_examples(lab: &Lab, [tested, reference]: [Settings; 2]) -> Result<Findings> {
+    let checks = lab.each(&EXAMPLES, |example| {
+        let case = shrunk(lab, example.name)?;
+        let (tolerance, stop) = allowance(example.name, tested.precision);
+        let run = |settings: &Settings| {
+            let mut plan = case.plan()?.for_steps(STEPS);
+            plan.timing.stop = stop;
+            let mut simulation = lab.start_with(plan, settings.clone())?;
+            simulation.run().map(|()| simulation)
+        };
+        let error = Comparison::between(&mut run(&tested)?, &mut run(&reference)?)?.worst();
+        Ok(Check::vanishing(example.name, error, tolerance))
+    });
+    checks.map(Findings::from)
+}

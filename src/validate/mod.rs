@@ -1,0 +1,94 @@
+//! The validation suite: studies that run the cases in validation/ and check their known answers.
+//!
+//! Each tolerance stands beside its check, with the error of the method that it follows from.
+
+mod agreement;
+mod conservation;
+mod convection;
+mod convergence;
+mod eady;
+mod ekman;
+mod findings;
+mod kelvin_helmholtz;
+mod lab;
+mod measures;
+mod mode;
+mod oceananigans;
+mod orders;
+mod rayleigh_benard;
+mod records;
+mod taylor_green_2d;
+mod taylor_green_3d;
+mod waves;
+
+pub(crate) use findings::{Check, Findings};
+pub(crate) use lab::{Lab, Tier};
+
+use crate::error::Result;
+
+pub(crate) struct Study {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub needs: Option<Need>,
+    pub run: fn(&Lab) -> Result<Findings>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    /// Its errors lie below the round-off of f32.
+    F64,
+    /// It takes a CPU too long for the quick tier.
+    FullTier,
+    Gpu,
+}
+
+impl Need {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::F64 => "f64",
+            Self::FullTier => "the full tier",
+            Self::Gpu => "a GPU",
+        }
+    }
+}
+
+macro_rules! studies {
+    ($($name:literal, $run:path, $needs:expr, $summary:literal;)*) => {
+        &[$(Study { name: $name, summary: $summary, needs: $needs, run: $run }),*]
+    };
+}
+
+pub(crate) const STUDIES: &[Study] = studies! {
+    "eady", eady::study, None,
+        "Growth rates and frequencies of baroclinic and symmetric instability";
+    "time_order", orders::in_time, Some(Need::F64),
+        "The order of the time scheme";
+    "pressure_order", orders::of_pressure, Some(Need::F64),
+        "The order of the pressure solve, on a stretched grid and with walls";
+    "advection_order", orders::of_advection, Some(Need::F64),
+        "The order of each advection scheme";
+    "conservation", conservation::of_tracers_and_momentum, None,
+        "Tracers and momentum are conserved";
+    "energy", conservation::of_energy, None,
+        "The spatial terms conserve kinetic energy";
+    "taylor_green_2d", taylor_green_2d::study, None,
+        "An array of vortices drifts and decays";
+    "waves", waves::study, None,
+        "The dispersion of inertia-gravity waves";
+    "ekman", ekman::study, None,
+        "The transport and the spiral under a wind";
+    "kelvin_helmholtz", kelvin_helmholtz::study, None,
+        "The growth rate of a stratified shear layer";
+    "rayleigh_benard", rayleigh_benard::study, None,
+        "The onset of convection, and the heat that its rolls carry";
+    "convection", convection::study, Some(Need::FullTier),
+        "The deepening of a cooled mixed layer, with each LES closure";
+    "taylor_green_3d", taylor_green_3d::study, Some(Need::FullTier),
+        "The breakdown of a vortex at Re = 1600";
+    "oceananigans", oceananigans::study, None,
+        "Fields after 1 and 10 steps, against Oceananigans.jl";
+    "gpu_against_cpu", agreement::of_backends, Some(Need::Gpu),
+        "Every example on both backends";
+    "f32_against_f64", agreement::of_precisions, None,
+        "Every example in both precisions";
+};
