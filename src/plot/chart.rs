@@ -120,8 +120,11 @@ fn draw(chart: &Chart, area: &DrawingArea<SVGBackend, Shift>) -> Drawn {
             legend.draw(&PathElement::new([(0, row), (24, row)], colour.stroke_width(2)))?;
         }
         if curve.has_marks {
-            axes.draw_series(points.iter().map(|point| Circle::new(*point, 4, colour.filled())))?;
-            legend.draw(&Circle::new((12, row), 4, colour.filled()))?;
+            // Lone marks are rings, so that what they are compared with shows through.
+            let (radius, style) =
+                if curve.has_line { (4, colour.filled()) } else { (6, colour.stroke_width(2)) };
+            axes.draw_series(points.iter().map(|point| Circle::new(*point, radius, style)))?;
+            legend.draw(&Circle::new((12, row), radius, style))?;
         }
         legend.draw_text(&curve.label, &lettering, (32, row))?;
     }
@@ -162,11 +165,13 @@ impl Ranged for Ruler {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        if self.spacing != Spacing::Logarithmic {
-            return self.places.key_points(hint);
-        }
         let Range { start, end } = self.places.range();
-        let multiples: &[f64] = if end - start < 2.0 { &[1.0, 2.0, 5.0] } else { &[1.0] };
+        if self.spacing != Spacing::Logarithmic {
+            // plotters reaches 0 by adding steps, and so misses it by round-off.
+            let exact = |tick: f64| if tick.abs() < 1e-9 * (end - start) { 0.0 } else { tick };
+            return self.places.key_points(hint).into_iter().map(exact).collect();
+        }
+        let multiples: &[f64] = if end - start < 2.5 { &[1.0, 2.0, 3.0, 5.0] } else { &[1.0] };
         let decades = (start.floor() as i32..=end as i32).step_by(1 + (end - start) as usize / 9);
         let ticks =
             decades.flat_map(|decade| multiples.iter().map(move |m| m * 10_f64.powi(decade)));
