@@ -68,6 +68,11 @@ pub(super) fn parameters<const N: usize>(case: &Case, names: [&str; N]) -> Resul
     Ok(values)
 }
 
+/// Steps until so many have been taken, or the case ends.
+pub(super) fn advance_to(simulation: &mut Simulation, steps: u64) -> Result<()> {
+    (simulation.steps()..steps).try_for_each(|_| simulation.step())
+}
+
 fn temporary_folder() -> Result<TempDir> {
     tempfile::tempdir().map_err(no_room)
 }

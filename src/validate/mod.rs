@@ -14,6 +14,7 @@ mod lab;
 mod measures;
 mod mode;
 mod oceananigans;
+mod oceanbiome;
 mod orders;
 mod rayleigh_benard;
 mod records;
@@ -87,6 +88,8 @@ pub(crate) const STUDIES: &[Study] = studies! {
         "The breakdown of a vortex at Re = 1600";
     "oceananigans", oceananigans::study, None,
         "Fields after 1 and 10 steps, against Oceananigans.jl";
+    "oceanbiome", oceanbiome::study, Some(Need::F64),
+        "Rates, light, carbonate chemistry and two-day columns, against OceanBioME.jl";
     "gpu_against_cpu", agreement::of_backends, Some(Need::Gpu),
         "Every example on both backends";
     "f32_against_f64", agreement::of_precisions, None,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::lab::key;
+use super::lab::{advance_to, key};
 use super::measures::{largest, relative_error};
 use super::records::DataFile;
 use super::{Check, Findings, Lab};
@@ -41,9 +41,7 @@ fn worst_error(lab: &Lab, folder: &Path) -> Result<f64> {
         ));
     }
     for steps in [1, 10] {
-        while simulation.steps() < steps && !simulation.is_finished() {
-            simulation.step()?;
-        }
+        advance_to(&mut simulation, steps)?;
         for name in reference.names("step10") {
             let expected = reference.read(&format!("step{steps}/{name}"))?;
             errors.push(relative_error(simulation.field(&name)?.values(), &expected));

@@ -79,6 +79,7 @@ pub(super) fn of_pressure(lab: &Lab) -> Result<Findings> {
 /// that is up to kΔ of it.
 fn order_and_tolerance(scheme: Scheme) -> (f64, f64) {
     match scheme {
+        Scheme::Upwind1 => (1.0, 0.1),
         Scheme::Centered2 => (2.0, 0.1),
         Scheme::Upwind3 => (3.0, 0.1),
         Scheme::Centered4 => (4.0, 0.1),

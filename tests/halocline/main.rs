@@ -18,7 +18,6 @@ mod formulas;
 mod hooks;
 mod include;
 mod input_files;
-mod oceanbiome;
 mod output;
 mod particles;
 mod physics;
