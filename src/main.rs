@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    halocline::command_line().into()
+    halocline::command_line(std::env::args_os()).into()
 }

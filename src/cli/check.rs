@@ -44,7 +44,7 @@ pub(super) fn check(arguments: &Arguments) -> Result<()> {
     let memory = MemoryNeeded::new(&plan, precision);
     let shortage = memory.check(&plan, precision, hardware.room_on_gpu()).err();
     let warnings = (plan.warnings.iter().chain(&preview.warnings).cloned())
-        .chain(preview.stable_step.map(report::long_step_warning))
+        .chain(preview.stable_step.map(|stable| stable.warning()))
         .chain(shortage.iter().map(|error| format!("it does not fit here: {}", error.summary())))
         .collect();
     let findings =

@@ -7,9 +7,10 @@ use super::options::MachineOptions;
 use super::report;
 use crate::case::Case;
 use crate::error::{Error, Result};
-use crate::gpu::{self, DeviceInfo};
+use crate::gpu::{self, DeviceInfo, Gpu, Version};
 use crate::human;
-use crate::simulation::{Backend, Comparison, Settings};
+use crate::model::Plan;
+use crate::simulation::{Backend, Comparison, Hardware, MemoryNeeded, Settings};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -20,6 +21,9 @@ pub(super) struct Arguments {
     #[arg(long)]
     json: bool,
 }
+
+/// What to compile for where there is no GPU, as on a login node.
+const A100: Version = Version { major: 8, minor: 0 };
 
 /// A uniform current, which rotation turns through one radian.
 const INERTIAL_OSCILLATION: &str = "
@@ -50,8 +54,22 @@ pub(super) fn doctor(arguments: &Arguments) -> Result<()> {
 
     let hardware = settings.hardware(&threads);
     let mut tests = vec![("CPU self-test".to_owned(), test_cpu(&settings))];
-    if hardware.as_ref().is_ok_and(|hardware| hardware.is_gpu()) {
-        tests.push(("GPU self-test".into(), test_gpu(&settings)));
+    let example = Case::example("eady")?.plan()?;
+    let gpu = hardware.as_ref().ok().and_then(|hardware| match hardware {
+        Hardware::Gpu { ordinal, info } => Some((*ordinal, info)),
+        Hardware::Cpu { .. } => None,
+    });
+    if gpu::nvrtc_version().is_ok() {
+        let capability = gpu.map_or(A100, |(_, info)| info.capability);
+        let compiled = gpu::try_compiler(&example.model, capability);
+        let outcome = compiled.map(|()| format!("compiled for compute capability {capability}"));
+        tests.push(("A kernel".into(), outcome));
+    }
+    if let Some((ordinal, info)) = gpu {
+        tests.push(("GPU memory".into(), test_memory(ordinal, info, &example, &settings)));
+        if tests.iter().all(|(_, result)| result.is_ok()) {
+            tests.push(("GPU self-test".into(), test_gpu(&settings)));
+        }
     }
     tests.push(("Runs will use".into(), hardware.map(|hardware| hardware.describe())));
     let verdict = tests.iter().try_for_each(|(_, result)| result.clone().map(drop));
@@ -87,6 +105,29 @@ fn test_cpu(settings: &Settings) -> Result<String> {
     Err(Error::other(format!(
         "the CPU self-test failed: an inertial oscillation is off by {error:.1e}"
     )))
+}
+
+/// Fails if not even the `example` fits.
+fn test_memory(
+    ordinal: usize,
+    info: &DeviceInfo,
+    example: &Plan,
+    settings: &Settings,
+) -> Result<String> {
+    let (free, precision) = (Gpu::open(ordinal, false)?.free_bytes()?, settings.precision);
+    let needed = MemoryNeeded::new(example, precision).gpu_arrays;
+    let millions = free as f64 / needed as f64 * example.model.grid.cells() as f64 / 1e6;
+    let room = format!(
+        "{} of {} is free: room for about {} million cells with one tracer in {precision}",
+        human::bytes(free),
+        human::bytes(info.memory),
+        if millions < 10.0 { format!("{millions:.1}") } else { format!("{millions:.0}") },
+    );
+    if free >= needed {
+        return Ok(room);
+    }
+    Err(Error::gpu(format!("too little for the Eady example, which needs {}; {room}", human::bytes(needed)))
+        .help("see nvidia-smi for other processes; or use another --device, a smaller grid or --precision f32"))
 }
 
 fn test_gpu(settings: &Settings) -> Result<String> {

@@ -7,8 +7,8 @@ use std::time::Instant;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 
-use crate::error::{Error, Result, Span};
-use crate::formula::{Scope, Syntax};
+use crate::error::{Error, Result};
+use crate::formula::constant;
 
 pub(super) struct Interruption {
     started: Instant,
@@ -30,9 +30,7 @@ pub(super) fn parse_wall_time(text: &str) -> Result<f64, String> {
                 .sum(),
         ),
         _ if text.contains('-') && !text.contains("e-") => None,
-        _ => (Syntax::parse(text, &Span::whole("--wall-time", text)))
-            .and_then(|syntax| Scope::new(Vec::new(), false).resolve(&syntax))
-            .map_or(None, |expression| expression.constant()),
+        _ => constant("--wall-time", text).ok(),
     };
     // `30m` is thirty metres to a formula, and would pass for thirty seconds.
     let is_a_length = text.trim_end().ends_with('m');

@@ -16,9 +16,10 @@ mod run;
 mod validate;
 mod validate_report;
 
+use std::ffi::OsString;
 use std::io::Write;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, ErrorKind};
 
@@ -55,11 +56,15 @@ enum Command {
     Example(example::Arguments),
     /// Show the driver, libraries and GPUs found, and test them
     Doctor(doctor::Arguments),
+    /// Print the JSON Schema of case files, for an editor
+    Schema,
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
-/// Runs the command on this process's arguments, and gives its exit status. Not part of the API.
-pub fn command_line() -> u8 {
-    let command = CommandLine::parse().command;
+/// Runs the command on a process's arguments, and gives its exit status. Not part of the API.
+pub fn command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = CommandLine::parse_from(arguments).command;
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         let cause = panic.payload_as_str().unwrap_or_default();
@@ -78,6 +83,16 @@ pub fn command_line() -> u8 {
         Command::Example(arguments) => example::example(&arguments),
         Command::Doctor(arguments) => doctor::doctor(&arguments),
         Command::Plot(arguments) => plot::plot(&arguments),
+        Command::Schema => {
+            report::say(include_str!("../../schema/case.schema.json").trim_end());
+            Ok(())
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "halocline", &mut script);
+            report::say(String::from_utf8_lossy(&script).trim_end());
+            Ok(())
+        }
     };
     result.and(report::check_printed()).map_or_else(|error| report_failure(&error), |()| 0)
 }

@@ -7,7 +7,6 @@ use std::sync::OnceLock;
 use crate::error::{Error, Result};
 use crate::human;
 use crate::model::{Model, X, Y, Z};
-use crate::simulation::StepLimit;
 
 static PRINT_FAILURE: OnceLock<std::io::Error> = OnceLock::new();
 
@@ -53,8 +52,4 @@ pub(super) fn describe_grid(model: &Model) -> String {
     };
     let (shape, cells) = (human::shape(&grid.size), human::count(grid.cells() as u64));
     format!("{shape} = {cells} cells; dx = {dx} m, dy = {dy} m, dz = {dz} m")
-}
-
-pub(super) fn long_step_warning(StepLimit { dt, cause, .. }: StepLimit) -> String {
-    format!("time.dt may be unstable: {cause} allows a step of about {}", human::duration(dt))
 }

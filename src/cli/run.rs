@@ -88,19 +88,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         ..arguments.machine.settings()
     };
     let mut simulation = settings.build(plan)?;
-    let long_step = simulation.exceeded_limit().map(report::long_step_warning);
-    simulation.take_warnings().iter().chain(&long_step).for_each(report::warn);
+    simulation.take_warnings().iter().for_each(report::warn);
     if simulation.is_finished() {
         arguments.say(nothing_to_do);
         return Ok(0);
     }
     let plan = simulation.plan();
     arguments.say(format_args!("{}: {}", plan.title, report::describe_grid(&plan.model)));
-    arguments.say(format_args!(
-        "Running in {} on {}",
-        settings.precision,
-        simulation.hardware().describe()
-    ));
+    arguments.say(format_args!("Running in {} on {}", settings.precision, simulation.hardware()));
     if let Some(checkpoint) = simulation.resumed_from() {
         arguments.say(format_args!(
             "Resuming at t = {} from {}",

@@ -32,6 +32,6 @@ pub(crate) use operator::Operator;
 pub(crate) use parser::{Syntax, seconds_in};
 pub(crate) use random::RandomKey;
 pub(crate) use routine::{Routine, Step};
-pub(crate) use scope::{Scope, is_name};
+pub(crate) use scope::{Scope, constant, is_name};
 pub(crate) use table::DataTable;
 pub(crate) use uses::Uses;

@@ -10,7 +10,7 @@ use super::lexer::{continues_name, starts_name};
 use super::parser::{DEEPEST_TREE, Node, Syntax};
 use super::table::DataTable;
 use super::uses::Uses;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Span};
 
 const CONSTANTS: [(&str, f64); 4] =
     [("pi", std::f64::consts::PI), ("minute", 60.0), ("hour", 3_600.0), ("day", 86_400.0)];
@@ -31,6 +31,15 @@ pub(crate) fn is_name(text: &str) -> bool {
     text.starts_with(starts_name)
         && text.chars().all(continues_name)
         && !["and", "or"].contains(&text)
+}
+
+/// The value of a formula that stands outside any case. Errors call it `origin`.
+pub(crate) fn constant(origin: &str, text: &str) -> Result<f64> {
+    let span = Span::whole(origin, text);
+    let expression = Scope::new(Vec::new(), false).resolve(&Syntax::parse(text, &span)?)?;
+    expression
+        .constant()
+        .ok_or_else(|| Error::input("expected a number, but this varies").at(&span))
 }
 
 /// The names of a case, and what the formulas in one place of it may depend on.

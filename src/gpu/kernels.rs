@@ -11,8 +11,10 @@ use super::pass_kernels::PassKernels;
 use super::positive::ClipKernel;
 use super::storage::Storage;
 use super::tiling::{COSINE_LEVELS, Group};
+use super::toolkit::{Target, Version, compile};
+use crate::error::Result;
 use crate::model::{Model, Z};
-use crate::real::Real;
+use crate::real::{Precision, Real};
 
 const TENDENCY: [File; 5] =
     embed!["weno.cuh", "reconstruction.cuh", "flux.cuh", "forces.cuh", "tendency.cu"];
@@ -130,6 +132,13 @@ impl Kernels {
             program: assembly.program,
         }
     }
+}
+
+/// Compiles one unit of a model afresh, for a GPU of this capability. It needs no GPU.
+pub(crate) fn try_compiler(model: &Model, capability: Version) -> Result<()> {
+    let storage = Storage::new(model, Precision::F64);
+    let units = Kernels::assemble::<f64>(model, &storage, false).program.units;
+    compile(&units[0], Target::for_device(capability)?).map(drop)
 }
 
 /// A group's sources and fluxes.

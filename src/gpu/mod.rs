@@ -22,7 +22,8 @@ mod toolkit;
 mod transfers;
 
 pub(crate) use handle::Gpu;
+pub(crate) use kernels::try_compiler;
 pub(crate) use launch::{DeviceInfo, devices};
 pub(crate) use solver::GpuSolver;
 pub(crate) use storage::{CONTEXT_BYTES, memory_needed};
-pub(crate) use toolkit::{cache_folder, cufft_version, driver_version, nvrtc_version};
+pub(crate) use toolkit::{Version, cache_folder, cufft_version, driver_version, nvrtc_version};

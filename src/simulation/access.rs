@@ -22,26 +22,48 @@ impl Simulation {
     /// by one of the case's outputs that is neither sliced nor averaged over an axis.
     pub fn field(&mut self, name: &str) -> Result<FieldArray> {
         let model = self.plan.model.clone();
-        let is_whole = |extract: &&Extract| extract.selections == [Selection::Whole; 3];
-        let is_wanted = |extract: &Extract| is_whole(&extract) && extract.quantity.name == name;
-        let (values, points) =
-            if let Some(field) = model.fields.iter().position(|field| field.name == name) {
-                (self.solver.read_field(field)?, Location::of(field).stagger())
-            } else if let Some(number) = model.extracts.iter().position(is_wanted) {
-                let mut values = vec![0.0; model.extracts[number].length(&model.grid)];
-                self.absorb_edits()?;
-                self.solver.start_extract(number, Sampling::Snapshot)?;
-                self.solver.finish_extract(number, ValuesMut::F64(&mut values))?;
-                (values, model.extracts[number].quantity.points)
-            } else {
-                let listed =
-                    model.extracts.iter().filter(is_whole).map(|extract| &extract.quantity.name);
-                let names = model.fields.iter().map(|field| &field.name).chain(listed);
-                return Err(Error::input(format!("unknown field `{name}`")).suggest(name, names));
-            };
-        let coordinates =
-            [X, Y, Z].map(|axis| model.grid.coordinates(Location::along(points, axis), axis));
-        Ok(FieldArray::new(values, coordinates))
+        if let Some(index) = model.fields.iter().position(|field| field.name == name) {
+            let (field, points) = (&model.fields[index], Location::of(index).stagger());
+            let values = self.solver.read_field(index)?;
+            return Ok(FieldArray::new(
+                values,
+                &model.grid,
+                points,
+                [&field.long_name, &field.units],
+            ));
+        }
+        let whole = || {
+            model
+                .extracts
+                .iter()
+                .enumerate()
+                .filter(|(_, extract)| extract.selections == [Selection::Whole; 3])
+        };
+        let Some((number, extract @ Extract { quantity, .. })) =
+            whole().find(|(_, extract)| extract.quantity.name == name)
+        else {
+            let names =
+                self.field_names().chain(whole().map(|(_, extract)| &*extract.quantity.name));
+            return Err(Error::input(format!(
+                "unknown field `{name}`; a diagnostic or a definition must be listed by an output with no slice or mean"
+            ))
+            .suggest(name, names));
+        };
+        let mut values = vec![0.0; extract.length(&model.grid)];
+        self.absorb_edits()?;
+        self.solver.start_extract(number, Sampling::Snapshot)?;
+        self.solver.finish_extract(number, ValuesMut::F64(&mut values))?;
+        Ok(FieldArray::new(
+            values,
+            &model.grid,
+            quantity.points,
+            [&quantity.long_name, &quantity.units],
+        ))
+    }
+
+    /// `u`, `v`, `w` and the tracers.
+    pub fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.plan.model.fields.iter().map(|field| &*field.name)
     }
 
     /// Replaces `u`, `v`, `w` or a tracer, with values in the order of [`FieldArray::values`].
@@ -50,9 +72,9 @@ impl Simulation {
     /// So the three components can be set one after another.
     pub fn set_field(&mut self, name: &str, values: &[f64]) -> Result<()> {
         let model = &self.plan.model;
-        let names = || model.fields.iter().map(|field| &field.name);
-        let field = names().position(|known| known == name).ok_or_else(|| {
-            Error::input(format!("there is no field `{name}` to set")).suggest(name, names())
+        let field = self.field_names().position(|known| known == name).ok_or_else(|| {
+            Error::input(format!("there is no field `{name}` to set"))
+                .suggest(name, self.field_names())
         })?;
         if self.outcome.is_some() {
             return Err(Error::input(format!("`{name}` cannot be set, since the run has ended")));

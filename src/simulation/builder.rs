@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Simulation;
 use super::archive::Archive;
 use super::clock::Clock;
 use super::hardware::{Backend, Hardware, MemoryNeeded};
 use super::initial::InitialState;
 use super::saved::Saved;
+use super::{Simulation, StepLimit};
 use crate::case::Case;
 use crate::cpu::CpuSolver;
 use crate::error::{Error, Result};
@@ -206,6 +206,7 @@ impl Settings {
             }
             None => {}
         }
+        warnings.extend(simulation.exceeded_limit().map(StepLimit::warning));
         simulation.plan.warnings.append(&mut warnings);
         Ok(simulation)
     }

@@ -3,6 +3,7 @@
 use super::Simulation;
 use super::schedule::Schedule;
 use crate::error::{Error, Result};
+use crate::formula::constant;
 use crate::human;
 use crate::model::Interval;
 
@@ -14,6 +15,13 @@ pub enum Every {
     Seconds(f64),
     /// Of the solver.
     Steps(u64),
+}
+
+impl Every {
+    /// An interval as a case would give it, such as `2 hours`.
+    pub fn time(text: &str) -> Result<Self> {
+        constant("every", text).map(Self::Seconds)
+    }
 }
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;

@@ -34,7 +34,7 @@ pub(crate) use hardware::{Hardware, MemoryNeeded};
 pub(crate) use preview::Preview;
 
 use step_limit::StepControl;
-pub(crate) use step_limit::StepLimit;
+use step_limit::StepLimit;
 
 use crate::case::Case;
 use crate::error::{Error, ErrorKind, Result};
@@ -197,8 +197,8 @@ impl Simulation {
         &self.plan
     }
 
-    /// The warnings that have not been taken yet.
-    pub(crate) fn take_warnings(&mut self) -> Vec<String> {
+    /// What the command would have warned of since the last call, or since the simulation was built.
+    pub fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.plan.warnings)
     }
 
@@ -210,8 +210,9 @@ impl Simulation {
         &mut *self.solver
     }
 
-    pub(crate) fn hardware(&self) -> &Hardware {
-        &self.hardware
+    /// Where it runs in words, with the reason if a GPU was passed over.
+    pub fn hardware(&self) -> String {
+        self.hardware.describe()
     }
 
     /// The length of the last step.
@@ -224,7 +225,7 @@ impl Simulation {
     }
 
     /// The step that would be safe, if the case's fixed step is far above it.
-    pub(crate) fn exceeded_limit(&self) -> Option<StepLimit> {
+    fn exceeded_limit(&self) -> Option<StepLimit> {
         self.control.exceeded_limit(&self.survey)
     }
 

@@ -5,6 +5,7 @@
 //! limits for waves, and for diffusion and forcing, share out the rest.
 
 use super::clock::Clock;
+use crate::human;
 use crate::model::{DEFAULT_CFL, Gauge, Model, Stepping, X, Y, Z};
 use crate::solver::Survey;
 
@@ -163,6 +164,15 @@ impl StepControl {
 
 impl StepLimit {
     const NONE: Self = Self { dt: f64::INFINITY, cause: "nothing", culprit: Culprit::Velocity };
+
+    /// For a fixed step that is far above it.
+    pub fn warning(self) -> String {
+        format!(
+            "time.dt may be unstable: {} allows a step of about {}",
+            self.cause,
+            human::duration(self.dt)
+        )
+    }
 
     fn at_most(self, dt: f64, cause: &'static str, culprit: Culprit) -> Self {
         if dt < self.dt { Self { dt, cause, culprit } } else { self }

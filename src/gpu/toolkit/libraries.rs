@@ -1,17 +1,19 @@
-//! Finds the driver, NVRTC and cuFFT. cudarc panics on a missing library, so each is looked for
-//! here before it is called.
+//! Finds the driver and the toolkit's libraries. cudarc panics on a missing driver, so it is looked
+//! for here before it is called.
 #![allow(unsafe_code)]
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use cudarc::{cufft, driver};
+use cudarc::driver;
 use libloading::Library;
 
 use crate::error::{Error, Result};
 
 const OLDEST_CUDA: u32 = 12;
+const NEWEST_CUDA: u32 = 13;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Version {
@@ -53,44 +55,40 @@ fn start_driver() -> Result<Version> {
     Ok(version)
 }
 
-/// Opens the newest toolkit library that the driver can run. `file` names it for a CUDA version.
-pub(super) fn open(what: &str, file: fn(u32) -> String) -> Result<Library> {
-    // With no driver, kernels can still be compiled.
-    let newest = driver_version().map_or(OLDEST_CUDA + 1, |version| version.major);
-    let files: Vec<String> = (OLDEST_CUDA..=newest).rev().map(file).collect();
+/// The folders that are searched, in order. The empty one leaves the search to the loader.
+fn folders() -> Vec<PathBuf> {
+    // The Python package adds the folders of NVIDIA's wheels to this list.
+    let chosen = std::env::var_os("HALOCLINE_CUDA_LIBRARIES").unwrap_or_default();
     let homes = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os);
     let homes = homes.map(PathBuf::from).chain([PathBuf::from("/usr/local/cuda")]);
-    // The empty folder leaves the search to the loader.
-    let mut folders = [PathBuf::new()]
-        .into_iter()
-        .chain(homes.flat_map(|home| [home.join("lib64"), home.join("lib")]));
-    folders
-        .find_map(|folder| {
-            // SAFETY: NVIDIA's libraries have no preconditions for being loaded.
-            files.iter().find_map(|file| unsafe { Library::new(folder.join(file)) }.ok())
-        })
-        .ok_or_else(|| {
-            Error::gpu(format!("{what} was not found ({})", files.join(" or "))).help(format!(
-                "set CUDA_HOME to a CUDA toolkit no newer than {newest}.x, or add the library's \
-                 folder to LD_LIBRARY_PATH; on a cluster, try `module load cuda`"
-            ))
-        })
+    (std::env::split_paths(&chosen).chain([PathBuf::new()]))
+        .chain(homes.flat_map(|home| [home.join("lib64"), home.join("lib")]))
+        .collect()
 }
 
-/// Loads cuFFT, and gives its own version, which is one major version behind CUDA's.
-pub(crate) fn cufft_version() -> Result<Version> {
-    static LOADED: OnceLock<Result<(Library, Version)>> = OnceLock::new();
-    let loaded = LOADED.get_or_init(|| {
-        // Once it is open, cudarc's own search finds it by name, wherever it lies.
-        let library = open("cuFFT", |cuda| format!("libcufft.so.{}", cuda - 1))?;
-        // SAFETY: as for the driver.
-        if !unsafe { cufft::sys::is_culib_present() } {
-            return Err(Error::gpu("this version of cuFFT is not supported")
-                .help("set CUDA_HOME to a toolkit for CUDA 12 or 13"));
-        }
-        let encoded = cufft::result::get_version()
-            .map_err(|error| Error::gpu(format!("cuFFT does not start ({:?})", error.0)))?;
-        Ok((library, Version { major: encoded as u32 / 1000, minor: encoded as u32 % 1000 / 100 }))
-    });
-    loaded.as_ref().map(|loaded| loaded.1).map_err(Error::clone)
+/// Opens a toolkit library that the driver can run. `file` names it for a CUDA version.
+pub(super) fn open(what: &str, file: fn(u32) -> String) -> Result<Library> {
+    // With no driver, kernels can still be compiled.
+    let (driver, folders) = (driver_version().ok(), folders());
+    let newest = driver.map_or(NEWEST_CUDA, |driver| driver.major.min(NEWEST_CUDA));
+    let search = |majors: RangeInclusive<u32>| {
+        let paths = folders
+            .iter()
+            .flat_map(|folder| majors.clone().rev().map(|cuda| folder.join(file(cuda))));
+        // SAFETY: NVIDIA's libraries have no preconditions for being loaded.
+        paths.into_iter().find_map(|path| unsafe { Library::new(path) }.ok())
+    };
+    search(OLDEST_CUDA..=newest).ok_or_else(|| {
+        let files: Vec<String> = (OLDEST_CUDA..=newest).rev().map(file).collect();
+        let message = match driver.filter(|_| search(newest + 1..=NEWEST_CUDA).is_some()) {
+            Some(driver) => {
+                format!("the {what} that was found is for CUDA {NEWEST_CUDA}, and the driver is too old for it: it supports CUDA {driver}")
+            }
+            None => format!("{what} was not found ({})", files.join(" or ")),
+        };
+        Error::gpu(message).help(format!(
+            "install the Python package with its extra [cuda{newest}], which needs no root; or set \
+             CUDA_HOME to a CUDA {newest} toolkit; on a cluster, try `module load cuda/{newest}`"
+        ))
+    })
 }

@@ -1,14 +1,16 @@
 //! NVIDIA's libraries, which are loaded at run time, and the compilation of kernels.
 
 mod cache;
+mod cufft;
 mod libraries;
 mod nvrtc;
 
 pub(crate) use cache::cache_folder;
 pub(super) use cache::cached_image;
-pub(crate) use libraries::{Version, cufft_version, driver_version};
+pub(crate) use cufft::cufft_version;
+pub(super) use cufft::{Cufft, cufft};
+pub(crate) use libraries::{Version, driver_version};
 pub(crate) use nvrtc::nvrtc_version;
-#[cfg(test)]
 pub(super) use nvrtc::{Target, compile};
 
 /// CUDA C++ text, with the files that it may include.

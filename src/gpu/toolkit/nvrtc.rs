@@ -90,7 +90,14 @@ impl Target {
     /// Portable where the GPU is newer than NVRTC, or where the user asks for it.
     pub fn for_device(capability: Version) -> Result<Self> {
         let number = (10 * capability.major + capability.minor) as c_int;
-        let unknown = number > 80 && !nvrtc()?.architectures.contains(&number);
+        let unknown = !nvrtc()?.architectures.contains(&number);
+        if unknown && number < 80 {
+            let version = nvrtc_version()?;
+            return Err(Error::gpu(format!(
+                "NVRTC {version} has dropped GPUs of compute capability {capability}"
+            ))
+            .help("use CUDA 12, as the Python package's extra [cuda12] brings it"));
+        }
         let chosen =
             std::env::var_os("HALOCLINE_PORTABLE_KERNELS").is_some_and(|value| value == "1");
         Ok(if unknown || chosen { Self::Portable } else { Self::Native(capability) })

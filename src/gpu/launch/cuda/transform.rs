@@ -1,69 +1,62 @@
 //! Batched real transforms with cuFFT. The context must be current for every call.
 
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use cudarc::cufft::result::{self, CufftError};
-use cudarc::cufft::sys::{self, cufftType};
+use cudarc::cufft::sys::{cufftHandle, cufftType};
 use cudarc::driver::sys::CUstream;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gpu::launch::work::{Direction, Element, TransformShape};
+use crate::gpu::toolkit::{Cufft, cufft};
 
-struct Plan(sys::cufftHandle);
+struct Plan {
+    cufft: &'static Cufft,
+    handle: cufftHandle,
+    work_bytes: usize,
+}
+
+impl Plan {
+    /// It allocates no work area.
+    fn new(shape: TransformShape, kind: cufftType) -> Result<Self> {
+        let (cufft, mut handle, mut sizes) = (cufft()?, 0, [shape.slow as i64, shape.fast as i64]);
+        let sizes = if shape.slow > 1 { &mut sizes[..] } else { &mut sizes[1..] };
+        let (rank, sizes, batch) = (sizes.len() as i32, sizes.as_mut_ptr(), shape.batch as i64);
+        // SAFETY: `sizes` has `rank` entries, and null layouts mean dense arrays.
+        unsafe {
+            (cufft.create)(&mut handle).check()?;
+            let mut plan = Self { cufft, handle, work_bytes: 0 };
+            let (dense, bytes) = (null_mut(), &mut plan.work_bytes);
+            (cufft.set_auto_allocation)(handle, 0).check()?;
+            (cufft.make_plan)(handle, rank, sizes, dense, 1, 0, dense, 1, 0, kind, batch, bytes)
+                .check()?;
+            Ok(plan)
+        }
+    }
+}
 
 impl Drop for Plan {
     fn drop(&mut self) {
         // SAFETY: the device drains its streams before it drops its plans.
-        unsafe { result::destroy(self.0) }.ok();
+        unsafe { (self.cufft.destroy)(self.handle) }.check().ok();
     }
 }
 
 pub(super) struct Plans {
     shape: TransformShape,
-    forward: Plan,
-    inverse: Plan,
+    /// Forward and inverse.
+    plans: [Plan; 2],
     pub work_bytes: usize,
-}
-
-fn cufft_error(error: CufftError) -> Error {
-    Error::gpu(format!("cuFFT failed ({:?})", error.0))
-}
-
-/// A plan that allocates no work area, and the bytes that it needs for one.
-fn make_plan(shape: TransformShape, kind: cufftType) -> Result<(Plan, usize), CufftError> {
-    let plan = Plan(result::create()?);
-    let mut sizes = [shape.slow as i64, shape.fast as i64];
-    let sizes = if shape.slow > 1 { &mut sizes[..] } else { &mut sizes[1..] };
-    let (rank, sizes, batch) = (sizes.len() as i32, sizes.as_mut_ptr(), shape.batch as i64);
-    // SAFETY: `sizes` has `rank` entries, and null layouts mean dense arrays.
-    let work_bytes = unsafe {
-        result::set_auto_allocation(plan.0, false)?;
-        result::make_plan_many64(
-            plan.0,
-            rank,
-            sizes,
-            null_mut(),
-            1,
-            0,
-            null_mut(),
-            1,
-            0,
-            kind,
-            batch,
-        )?
-    };
-    Ok((plan, work_bytes))
 }
 
 impl Plans {
     pub fn new(shape: TransformShape) -> Result<Self> {
-        let (forward, inverse) = match shape.element {
-            Element::F64 => (cufftType::CUFFT_D2Z, cufftType::CUFFT_Z2D),
-            Element::F32 => (cufftType::CUFFT_R2C, cufftType::CUFFT_C2R),
+        let [forward, inverse] = match shape.element {
+            Element::F64 => [cufftType::CUFFT_D2Z, cufftType::CUFFT_Z2D],
+            Element::F32 => [cufftType::CUFFT_R2C, cufftType::CUFFT_C2R],
         };
-        let (forward, forward_bytes) = make_plan(shape, forward).map_err(cufft_error)?;
-        let (inverse, inverse_bytes) = make_plan(shape, inverse).map_err(cufft_error)?;
-        Ok(Self { shape, forward, inverse, work_bytes: forward_bytes.max(inverse_bytes) })
+        let plans = [Plan::new(shape, forward)?, Plan::new(shape, inverse)?];
+        Ok(Self { shape, work_bytes: plans[0].work_bytes.max(plans[1].work_bytes), plans })
     }
 
     /// Either direction may overwrite its input.
@@ -76,28 +69,21 @@ impl Plans {
         buffer: u64,
         stream: CUstream,
     ) -> Result<()> {
-        let part = |start: usize| (buffer + (start * self.shape.element.bytes()) as u64) as *mut u8;
+        let part =
+            |start: usize| (buffer + (start * self.shape.element.bytes()) as u64) as *mut c_void;
         let (real, spectrum) = (part(0), part(self.shape.spectrum_start()));
-        let plan = if direction == Direction::Forward { self.forward.0 } else { self.inverse.0 };
+        let (from, to) =
+            if direction == Direction::Forward { (real, spectrum) } else { (spectrum, real) };
+        let Plan { cufft, handle, .. } = self.plans[direction as usize];
+        let execute = match self.shape.element {
+            Element::F64 => cufft.execute_f64,
+            Element::F32 => cufft.execute_f32,
+        };
         // SAFETY: the three parts lie apart within the buffer, which the caller vouches for.
         unsafe {
-            result::set_stream(plan, stream.cast())
-                .and_then(|()| result::set_work_area(plan, part(self.shape.work_start()).cast()))
-                .and_then(|()| match (self.shape.element, direction) {
-                    (Element::F64, Direction::Forward) => {
-                        result::exec_d2z(plan, real.cast(), spectrum.cast())
-                    }
-                    (Element::F64, Direction::Inverse) => {
-                        result::exec_z2d(plan, spectrum.cast(), real.cast())
-                    }
-                    (Element::F32, Direction::Forward) => {
-                        result::exec_r2c(plan, real.cast(), spectrum.cast())
-                    }
-                    (Element::F32, Direction::Inverse) => {
-                        result::exec_c2r(plan, spectrum.cast(), real.cast())
-                    }
-                })
+            (cufft.set_stream)(handle, stream).check()?;
+            (cufft.set_work_area)(handle, part(self.shape.work_start())).check()?;
+            execute[direction as usize](handle, from, to).check()
         }
-        .map_err(cufft_error)
     }
 }
