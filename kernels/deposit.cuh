@@ -9,6 +9,10 @@
 
 using Bits = unsigned long long;
 
+inline Cell cell_at(Index dense) {
+  return {int(dense % NX), int(dense / NX % NY), int(dense / NX / NY)};
+}
+
 struct Ledger {
   // Every amount, both sums of each, each particle's cell, and the largest amounts of each stage.
   Out<double> books;
@@ -23,7 +27,7 @@ struct Ledger {
   Index& cell(Index particle) const {
     return reinterpret_cast<Index&>(books[3 * DEPOSITS * COUNT + particle]);
   }
-  // The bits of magnitudes are in the same order as their values, with NaN last.
+  // The bits of magnitudes are in the same order as their values.
   Bits& largest(int deposit, int stage) const {
     return reinterpret_cast<Bits&>(books[(3 * DEPOSITS + 1) * COUNT + stage * DEPOSITS + deposit]);
   }
@@ -38,26 +42,32 @@ struct Ledger {
 #pragma unroll
     for (int deposit = 0; deposit < DEPOSITS; ++deposit) {
       amount(deposit, particle) = amounts[deposit];
-      const Bits magnitude = at >= 0 ? __double_as_longlong(amounts[deposit]) & ~0ULL >> 1 : 0;
+      const bool counts = at >= 0 && isfinite(amounts[deposit]);
+      const Bits magnitude = counts ? __double_as_longlong(fabs(amounts[deposit])) : 0;
       // Few particles set a record, and a stale look at it only costs an atomic.
       Bits& record = largest(deposit, stage);
       if (magnitude > __ldcg(&record)) atomicMax(&record, magnitude);
     }
   }
 
-  void add_up(Index particle, int stage) const {
+  void add_up(Index particle, int stage, Out<real> rates) const {
     if (particle == 0) {
       for (int deposit = 0; deposit < DEPOSITS; ++deposit) largest(deposit, (stage + 1) % 3) = 0;
     }
     if (cell(particle) < 0) return;
     const Index holder = owner(cell(particle)) - 1;
-#pragma unroll
-    for (int deposit = 0; deposit < DEPOSITS; ++deposit) {
-      const double scaled = ldexp(amount(deposit, particle), shift(deposit, stage));
+    for_each<0, DEPOSITS>([&](auto n) {
+      constexpr int DEPOSIT = n.value, RECEIVER = RECEIVERS[DEPOSIT];
+      const double scaled = ldexp(amount(DEPOSIT, particle), shift(DEPOSIT, stage));
+      // No integer holds it, so it goes straight to its cell, for the health check to find.
+      if (!isfinite(scaled)) {
+        around(cell_at(cell(particle)), rates, RECEIVER)[0] = scaled;
+        return;
+      }
       const double whole = rint(scaled);
-      atomicAdd(&sum(deposit, 0, holder), Bits(llrint(whole)));
-      atomicAdd(&sum(deposit, 1, holder), Bits(llrint(ldexp(scaled - whole, BITS))));
-    }
+      atomicAdd(&sum(DEPOSIT, 0, holder), Bits(llrint(whole)));
+      atomicAdd(&sum(DEPOSIT, 1, holder), Bits(llrint(ldexp(scaled - whole, BITS))));
+    });
   }
 
   // Leaves the sums and the owners at 0. The other particles of a cell are no owner, whether they
@@ -66,24 +76,22 @@ struct Ledger {
     const Index at = cell(particle);
     if (at < 0 || owner(at) != particle + 1) return;
     owner(at) = 0;
-    const Cell own{int(at % NX), int(at / NX % NY), int(at / NX / NY)};
+    const Cell own = cell_at(at);
     constexpr double AREA = (HIGH_EDGES[X] - LOW_EDGES[X]) / NX * (HIGH_EDGES[Y] - LOW_EDGES[Y]) / NY;
     const double volume = AREA * (z_faces[own.k + 1] - z_faces[own.k]);
     for_each<0, DEPOSITS>([&](auto n) {
       constexpr int DEPOSIT = n.value, RECEIVER = RECEIVERS[DEPOSIT];
       Bits &whole = sum(DEPOSIT, 0, particle), &rest = sum(DEPOSIT, 1, particle);
       const double scaled = double(Index(whole)) + ldexp(double(Index(rest)), -BITS);
-      // An amount that is not finite spoils every sum, so that the health check finds it.
-      const double poison = 0 * __longlong_as_double(largest(DEPOSIT, stage));
-      around(own, rates, RECEIVER)[0] += real(ldexp(scaled, -shift(DEPOSIT, stage)) / volume + poison);
+      around(own, rates, RECEIVER)[0] += real(ldexp(scaled, -shift(DEPOSIT, stage)) / volume);
       whole = rest = 0;
     });
   }
 };
 
 #define DEPOSIT_KERNELS(NAME)                                                                   \
-  extern "C" __global__ void NAME##_add_up(int stage, Out<double> books, Out<float> owners) {   \
-    if (thread_number() < COUNT) Ledger{books, owners}.add_up(thread_number(), stage);          \
+  extern "C" __global__ void NAME##_add_up(int stage, Out<double> books, Out<float> owners, Out<real> rates) {   \
+    if (thread_number() < COUNT) Ledger{books, owners}.add_up(thread_number(), stage, rates);          \
   }                                                                                             \
   extern "C" __global__ void NAME##_deposit(int stage, Out<double> books, Out<float> owners,    \
                                             In<double> z_faces, Out<real> rates) {              \

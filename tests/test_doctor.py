@@ -82,4 +82,7 @@ def test_a_gpu_that_is_too_old_for_the_toolkit_is_explained(tmp_path):
 def test_too_little_memory_is_explained(tmp_path):
     status, found = doctor("cuda12", tmp_path, driver=12040)
     assert status == 4 and "nvidia-smi" in found["GPU memory"]["help"]
-    assert "100 MiB of 40 GiB is free: room for about 0.9 million" in found["GPU memory"]["detail"]
+    assert (
+        "100.00 MiB of 40.00 GiB is free: room for about 1.0 million"
+        in found["GPU memory"]["detail"]
+    )

@@ -18,6 +18,7 @@ include = ["baroclinic_adjustment"]
 grid.size = [8, 6, 4]
 time = { stop = "2 hours", epoch = 2020-02-29T06:00:00 }
 checkpoint = {}
+particles.floats = { x = [1, 2], y = 0, z = 0, sample = ["b"], every = "1 hour" }
 [output]
 snapshots = { every = "1 hour", fields = ["u", "v", "w", "b", "vorticity_z"], precision = "f64" }
 surface = { every = "1 hour", slice = { z = 0 }, fields = ["u", "w", "pressure"], compress = true }
@@ -66,7 +67,7 @@ def test_xgcm_finds_the_staggering(folder):
     assert grid.diff(data.w, "Z").dims == data.b.dims
 
 
-@pytest.mark.parametrize("name", ["snapshots", "surface", "profile"])
+@pytest.mark.parametrize("name", ["snapshots", "surface", "profile", "floats"])
 def test_files_follow_the_cf_conventions(folder, name):
     checker = Path(sys.executable).with_name("compliance-checker")
     report = subprocess.run(

@@ -203,7 +203,7 @@ def test_the_sweep_follows_stone():
     run = [sys.executable, EXAMPLES / "eady_sweep.py"]
     lines = subprocess.run(run, capture_output=True, text=True, check=True).stdout.splitlines()
     measured, stone = np.array([[float(line.split()[n]) for n in (3, -2)] for line in lines]).T
-    # His estimate is itself 2% low at large Richardson numbers, and 4% high at 1.
+    # His estimate is itself a few per cent low.
     np.testing.assert_allclose(measured, stone, rtol=0.05)
     assert len(lines) == 7 and Path("eady_sweep.png").stat().st_size > 10_000
 

@@ -130,25 +130,26 @@ impl Worker {
     fn wait<R: 'static>(&self, py: Python<'_>, listener: Option<&Listener>) -> PyResult<R> {
         let mut raised = None;
         let answer = loop {
-            let handled =
-                match py.detach(|| lock(&self.events).recv_timeout(LOOK_FOR_SIGNALS_EVERY)) {
-                    Ok(Event::Done(answer)) => break answer,
-                    Ok(Event::Callback(number)) => {
-                        let called = listener
-                            .iter()
-                            .try_for_each(|listener| listener.call_back.call1((number,)).map(drop));
-                        self.send(Request::Resume { has_succeeded: called.is_ok() })?;
-                        called
-                    }
-                    Ok(Event::Warning(text)) => PyErr::warn(
-                        py,
-                        &py.get_type::<RunWarning>(),
-                        &CString::new(text).unwrap_or_default(),
-                        3,
-                    ),
-                    Err(RecvTimeoutError::Timeout) => py.check_signals(),
-                    Err(RecvTimeoutError::Disconnected) => return Err(stopped()),
-                };
+            let handled = match py
+                .detach(|| lock(&self.events).recv_timeout(LOOK_FOR_SIGNALS_EVERY))
+            {
+                Ok(Event::Done(answer)) => break answer,
+                Ok(Event::Callback(number)) => {
+                    let called = listener
+                        .iter()
+                        .try_for_each(|listener| listener.call_back.call1((number,)).map(drop));
+                    self.send(Request::Resume { has_succeeded: called.is_ok() })?;
+                    called
+                }
+                Ok(Event::Warning(text)) => {
+                    // Stepping lies one call deeper below the user's own line.
+                    let (text, depth) =
+                        (CString::new(text).unwrap_or_default(), 2 + i32::from(listener.is_some()));
+                    PyErr::warn(py, &py.get_type::<RunWarning>(), &text, depth)
+                }
+                Err(RecvTimeoutError::Timeout) => py.check_signals(),
+                Err(RecvTimeoutError::Disconnected) => return Err(stopped()),
+            };
             let stop = handled.and_then(|()| {
                 listener.map_or(Ok(false), |listener| listener.wants_to_stop.call0()?.is_truthy())
             });

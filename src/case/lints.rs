@@ -2,7 +2,7 @@
 
 use super::document::{Entry, Node, Value};
 use super::names::Declared;
-use super::overrides;
+use super::{FRAGMENTS, overrides};
 use crate::formula::{Expression, Syntax};
 use crate::model::{ConditionKind, Model, Stepping, Timing, VELOCITY_NAMES, WALL_NAMES, Y};
 
@@ -60,7 +60,15 @@ pub(super) fn of_text(root: &Node, Declared { parameters, fields, .. }: &Declare
             warnings.push(format!("the parameter `{key}` was set, but no formula uses it"));
         }
     }
-    for Entry { key, .. } in *fields {
+    for Entry { key, node, .. } in *fields {
+        let acts = |name: &&str| node.get("forcing").is_some_and(|terms| terms.get(name).is_some());
+        if let [first, second, ..] =
+            FRAGMENTS.iter().map(|fragment| fragment.name).filter(acts).collect::<Vec<_>>()[..]
+        {
+            warnings.push(format!(
+                "both {first} and {second} act on `{key}`, and their reactions add up"
+            ));
+        }
         let lowercase = key.to_lowercase();
         if *key != lowercase && VELOCITY_NAMES.contains(&lowercase.as_str()) {
             warnings.push(format!("`{key}` is a tracer; the velocity is `{lowercase}`"));

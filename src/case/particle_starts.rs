@@ -84,9 +84,18 @@ fn from_file(
             file.error("the case gives x, y and z itself, so no position is read from this file")
         );
     }
+    let path = file.path()?;
     let mut read =
-        read_columns(&file.path()?, &required, &optional).map_err(|error| error.at(&file.span))?;
+        read_columns(&path, &required, &optional).map_err(|error| error.at(&file.span))?;
     warnings.append(&mut read.warnings);
+    let absent =
+        optional.iter().zip(&read.values[required.len()..]).filter(|(_, values)| values.is_none());
+    warnings.extend(absent.map(|(name, _)| {
+        format!(
+            "{} has no `{name}`, which therefore starts at 0; give it an `initial`",
+            path.display()
+        )
+    }));
     let mut columns = read.values.into_iter();
     let start = |(_, node): &(_, Option<&Node>)| match node {
         Some(_) => None,

@@ -115,7 +115,7 @@ impl ParticleKernels {
             ),
             deposit: (!set.deposits.is_empty()).then(|| {
                 [
-                    declare("_add_up", &[Integer, writes, owners], each),
+                    declare("_add_up", &[Integer, writes, owners, Write(real)], each),
                     declare("_deposit", &[Integer, writes, owners, reads, Write(real)], each),
                 ]
             }),
@@ -173,7 +173,11 @@ impl Particles {
             ];
             queue.launch(stream, &kernels.advance, &scene.probing(own))?;
             if let Some([add_up, deposit]) = &kernels.deposit {
-                queue.launch(stream, add_up, &[Integer(stage), Write(books), Write(owners)])?;
+                queue.launch(
+                    stream,
+                    add_up,
+                    &[Integer(stage), Write(books), Write(owners), Write(rates)],
+                )?;
                 let arguments = [
                     Integer(stage),
                     Write(books),

@@ -35,21 +35,25 @@ impl Simulation {
     /// Collects the survey that was started on the state at the clock's time.
     pub(super) fn check_health(&mut self) -> Result<()> {
         let survey = self.solver.finish_survey()?;
-        let Some((field, index)) = survey.non_finite else {
-            let mut sets = survey.particles.iter().enumerate();
-            if let Some((set, index)) = sets.find_map(|(set, own)| Some((set, own.non_finite?))) {
-                return Err(self.particle_blow_up(set, index)?);
-            }
-            self.survey = survey;
-            return Ok(());
-        };
-        let [nx, ny, _] = self.plan.model.grid.size;
-        let place = self.place(field, index, [nx, ny]);
-        Err(self
-            .blow_up(&format!("`{}` is not finite {place}", self.plan.model.fields[field].name)))
+        let mut symptoms = Vec::new();
+        if let Some((field, index)) = survey.non_finite {
+            let [nx, ny, _] = self.plan.model.grid.size;
+            let (name, place) =
+                (&self.plan.model.fields[field].name, self.place(field, index, [nx, ny]));
+            symptoms.push(format!("`{name}` is not finite {place}"));
+        }
+        let mut sets = survey.particles.iter().enumerate();
+        if let Some((set, index)) = sets.find_map(|(set, own)| Some((set, own.non_finite?))) {
+            symptoms.push(self.lost_particle(set, index)?);
+        }
+        if !symptoms.is_empty() {
+            return Err(self.blow_up(&symptoms.join("; ")));
+        }
+        self.survey = survey;
+        Ok(())
     }
 
-    fn particle_blow_up(&mut self, set: usize, index: usize) -> Result<Error> {
+    fn lost_particle(&mut self, set: usize, index: usize) -> Result<String> {
         let particles = &self.plan.model.particles[set];
         let mut values = Vec::new();
         for (variable, own) in particles.variables.iter().enumerate() {
@@ -57,7 +61,7 @@ impl Simulation {
             values.push(format!("{} = {}", own.name, human::number(value)));
         }
         let (name, values) = (&particles.name, values.join(", "));
-        Ok(self.blow_up(&format!("particle {index} of `{name}` is not finite: it has {values}")))
+        Ok(format!("particle {index} of `{name}` is not finite: it has {values}"))
     }
 
     /// Fails rather than crawl on toward a singularity, if `limit` leads only to `next`.

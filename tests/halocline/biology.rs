@@ -10,6 +10,7 @@ on_both_backends!(
     b3_a_negative_tracer_leaves_the_light_finite,
     b6_stiff_uptake_stays_stable,
     integrals_are_exact_at_centres_and_faces,
+    the_step_heeds_a_stiff_integral,
     sinking_adds_to_the_flow,
     a_closed_bottom_and_the_top_let_nothing_through,
     clipping_keeps_weighted_sums_and_hides_no_blow_up,
@@ -140,6 +141,21 @@ fn integrals_are_exact_at_centres_and_faces(backend: Backend) {
     }
 }
 
+fn the_step_heeds_a_stiff_integral(backend: Backend) {
+    let case = column(
+        16,
+        "fields.c = { initial = 1, forcing = '-integral_from_top(c) / 16' }\ntime.stop = 3000",
+    );
+    assert!(largest(values(&mut run(&case, backend, Precision::F64), "c")) < 1e-3);
+}
+
+#[test]
+fn two_models_of_the_same_plankton_get_a_warning() {
+    let case = column(2, "include = ['npzd', 'lobster']\ntime = { dt = 1, steps = 1 }");
+    let warnings = build(&case, Backend::Cpu, Precision::F64).take_warnings();
+    assert!(warnings[0].contains("both npzd and lobster act on `P`"), "{warnings:?}");
+}
+
 /// A tracer that sinks as fast as the water rises stays where it is.
 fn sinking_adds_to_the_flow(backend: Backend) {
     let case = case(
@@ -159,15 +175,26 @@ fn sinking_adds_to_the_flow(backend: Backend) {
 
 fn a_closed_bottom_and_the_top_let_nothing_through(backend: Backend) {
     let case = column(
-        8,
-        "physics.advection = 'upwind1'
-        fields.settling = { initial = 1, sinking = 1, open_bottom = false }
+        12,
+        "fields.settling = { initial = 1, sinking = 1, open_bottom = false }
         fields.rising = { initial = 1, sinking = -1 }
-        time.stop = 60",
+        fields.kept = { initial = 1, sinking = 1, open_bottom = false }
+        positive = [{ tracers = 'kept' }]
+        time.stop = 2000",
     );
-    let mut simulation = run(&case, backend, Precision::F64);
-    for (name, level) in [("settling", 0), ("rising", 7)] {
-        assert!((values(&mut simulation, name)[level] - 8.0).abs() < 1e-12, "{name}");
+    for scheme in SCHEMES {
+        let mut simulation =
+            run(&with(case.clone(), &[("physics.advection", scheme)]), backend, Precision::F64);
+        for (name, level) in [("settling", 0), ("rising", 11)] {
+            let mut piled = [0.0; 12];
+            piled[level] = 12.0;
+            assert!(
+                largest_difference(&values(&mut simulation, name), &piled) < 1e-6,
+                "{name} with {scheme}"
+            );
+        }
+        // Clipping adds what the first undershoots take, and no more.
+        assert!((11.999..15.0).contains(&sum(&mut simulation, "kept")), "{scheme}");
     }
 }
 

@@ -7,6 +7,7 @@ use crate::support::*;
 on_both_backends!(
     b4_a_fast_particle_wraps_as_often_as_it_must,
     b4_a_position_that_turns_nan_reads_nothing,
+    a_deposit_that_is_not_finite_spoils_its_own_cell_alone,
     particles_follow_the_total_flow_at_third_order,
     particles_are_reflected_at_walls,
     samples_are_exact_for_linear_fields,
@@ -60,6 +61,39 @@ fn b4_a_position_that_turns_nan_reads_nothing(backend: Backend) {
     assert!(error.to_string().contains("particle 1 of `p` is not finite"), "{error}");
     assert!(largest(values(&mut simulation, "c")) > 0.0);
     assert!(largest(read_variable(&folder.path().join("p.nc"), "y")) > 0.5);
+}
+
+fn a_deposit_that_is_not_finite_spoils_its_own_cell_alone(backend: Backend) {
+    let case = unit_box(
+        "fields.c = {}
+        particles.p = { x = [0.1, 0.9], y = 0.9, z = 0, state.a = { initial = [1, -1], rate = 'sqrt(a)' }, deposit.c = 'a' }
+        time = { dt = 0.01, steps = 1 }",
+    );
+    let message = build(&case, backend, Precision::F64).run().unwrap_err().to_string();
+    assert!(
+        message.contains("`c` is not finite in cell (") && message.contains("particle 1 of `p`"),
+        "{message}"
+    );
+    let once = with(case, &[("particles.p.deposit.c", "if(t > 0.006, sqrt(a), 1)")]);
+    let message = build(&once, backend, Precision::F64).run().unwrap_err().to_string();
+    assert!(message.contains("`c` is not finite in cell (7, 5, 4)"), "{message}");
+}
+
+#[test]
+fn tables_must_cover_the_box_and_files_their_state() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("profile.csv");
+    std::fs::write(&path, "z,k\n-0.9,1\n-0.01,2\n").unwrap();
+    let case = unit_box(&format!(
+        "tables.k = {{ file = {path:?}, by = 'z' }}
+        particles.p = {{ file = {path:?}, x = 0, y = 0, state.mass.rate = 1 }}
+        time.stop = 1"
+    ));
+    let warnings = build(&case, Backend::Cpu, Precision::F64).take_warnings();
+    assert!(warnings[0].contains("has no `mass`"), "{warnings:?}");
+    assert!(
+        refusal(&with(case, &[("particles.p.state.mass.rate", "k(z)")])).contains("asks for -1")
+    );
 }
 
 /// x′ = y and y′ = 1/4, half of it stored. The state follows a′ = a cos t.
@@ -147,7 +181,7 @@ fn samples_are_exact_for_linear_fields(backend: Backend) {
         ("u", &|n| y[n] - inside(n)),
         ("whole", &|n| c(n) + (9.0 * z[n]).sin()),
         ("slope", &|n| 1.0 + y[n] * inside(n)),
-        ("depth", &|n| -2.0 * inside(n)),
+        ("depth", &|n| -2.0 * z[n]),
         ("level", &|n| 0.5 - inside(n)),
         ("load", &|n| (n as f64 + x[n]) * c(n)),
     ];

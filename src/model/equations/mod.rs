@@ -7,6 +7,7 @@ mod diagnostics;
 mod diffusion;
 mod eddies;
 mod forces;
+mod sinking;
 mod walls;
 
 use super::terms::Meanings;

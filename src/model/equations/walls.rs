@@ -2,7 +2,7 @@
 //! cells beside it.
 
 use super::{Equations, mirrored, spacing};
-use crate::formula::{Boundary, Expression, Kind, Operator, Variable};
+use crate::formula::{Boundary, Expression, Kind, Variable};
 use crate::model::{ConditionKind, X, Y, Z};
 
 impl Equations<'_> {
@@ -50,14 +50,10 @@ impl Equations<'_> {
         self.wall_flux(index, axis, &0.0.into())
     }
 
-    /// All that crosses the walls of `axis`. An open bottom lets the lowest cell's own value sink out.
+    /// All that crosses the walls of `axis`.
     fn flux_through_walls(&self, index: usize, axis: usize) -> Expression {
-        let sinking = self.model.fields[index].sinking.iter();
-        let export = sinking.filter(|sinking| axis == Z && sinking.open_bottom).map(|sinking| {
-            let speed = sinking.speed.expression.binary(Operator::Max, 0.0);
-            (-speed * mirrored(index).shifted(Z, 1)).within(Kind::OnWall { axis, high: false })
-        });
-        export.chain([self.wall_flux(index, axis, &self.whole_flux(index, axis))]).sum()
+        let flux = self.wall_flux(index, axis, &self.whole_flux(index, axis));
+        if axis == Z { flux + self.export(index) } else { flux }
     }
 
     pub(super) fn boundary_total(

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Filling;
 use super::lowering::Lowering;
 use super::needs::Need;
 use crate::error::Result;
@@ -100,14 +101,22 @@ fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
 }
 
 fn stiffness_of(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
-    let mut means = BTreeMap::new();
+    let mut gathered = Gathered::default();
     for (need, root) in lowering.needs.clone() {
-        if let Need::Mean { start, .. } = need {
-            let of_mean = responses(lowering, root, &means)?;
-            means.insert(start, of_mean);
+        match need {
+            Need::Mean { start, .. } => {
+                gathered.means.insert(start, responses(lowering, root, &gathered)?);
+            }
+            Need::Store { array, filling: Filling::Integral } => {
+                let cells = lowering.grid.length(Z) / &Expression::from(Variable::Spacing(Z));
+                let cells = lowering.at(&cells, CENTERS)?;
+                let column = lowering.graph.binary(Multiply, root, cells);
+                gathered.integrals.insert(array, responses(lowering, column, &gathered)?);
+            }
+            _ => {}
         }
     }
-    let rows = sources.iter().map(|source| responses(lowering, *source, &means));
+    let rows = sources.iter().map(|source| responses(lowering, *source, &gathered));
     let jacobian: Vec<Responses> = rows.collect::<Result<_>>()?;
     let graph = &mut lowering.graph;
     let mut rates = Vec::new();
@@ -160,18 +169,27 @@ fn is_load_of(field: usize) -> impl Fn(Input) -> bool {
 /// For each field, the sum of the magnitudes of something's derivatives by that field's values.
 pub(super) type Responses = BTreeMap<usize, Id>;
 
-/// A level mean is taken to respond as its formula does in this cell.
-fn responses(
-    lowering: &mut Lowering,
-    root: Id,
-    means: &BTreeMap<usize, Responses>,
-) -> Result<Responses> {
+/// A level or a column is taken to respond throughout as its formula does in this cell.
+#[derive(Default)]
+struct Gathered {
+    /// By their start among the profiles.
+    means: BTreeMap<usize, Responses>,
+    /// By their stored array.
+    integrals: BTreeMap<usize, Responses>,
+}
+
+fn responses(lowering: &mut Lowering, root: Id, gathered: &Gathered) -> Result<Responses> {
     let mut sums = Responses::new();
     for input in lowering.graph.inputs(root) {
         lowering.check_size()?;
         let through = match input {
             Input::Load { array: Array::State(field), .. } => [(field, Graph::ONE)].into(),
-            Input::Mean { start, .. } => means[&start].clone(),
+            Input::Mean { start, .. } => gathered.means[&start].clone(),
+            Input::Load { array: Array::Stored(array), .. }
+                if gathered.integrals.contains_key(&array) =>
+            {
+                gathered.integrals[&array].clone()
+            }
             _ => continue,
         };
         let graph = &mut lowering.graph;

@@ -148,7 +148,7 @@ impl<'a> Lowering<'a> {
                 Ok(self.graph.apply(operator, operands))
             }
             (Kind::Lookup(table), _) => {
-                self.lookups.push((expression.clone(), place.map_or([false; 3], stagger_of)));
+                self.lookups.push((expression.clone(), place.map_or([true; 3], stagger_of)));
                 let argument = self.place(operand(), place)?;
                 Ok(self.graph.lookup(table, argument))
             }

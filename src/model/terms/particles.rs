@@ -35,8 +35,16 @@ impl Lowering<'_> {
             Kind::At(_) if !expression.uses().any_of(Uses::STATE) => {
                 return self.at_particle(&expression.operands()[0]);
             }
-            Kind::Stored { .. } | Kind::IntegralFromTop => {
-                Input::Probe { array: self.array(expression)?, points: centers }
+            Kind::Stored { .. } => Input::Probe { array: self.array(expression)?, points: centers },
+            // It goes on past the last centres, to be 0 at the top.
+            Kind::IntegralFromTop => {
+                let center = |k| self.grid.coordinate(Location::Center, Z, k);
+                let z = Expression::from(Variable::Coordinate(Z));
+                let beyond = z.clamped(center(0), center(self.grid.size[Z] as isize - 1)) - z;
+                let rest = self.at_particle(&(&expression.operands()[0] * beyond))?;
+                let array = self.array(expression)?;
+                let stored = self.graph.input(Input::Probe { array, points: centers });
+                return Ok(self.graph.binary(Operator::Add, stored, rest));
             }
             _ => {
                 let root = self.at(expression, centers)?;
