@@ -2,9 +2,7 @@
 
 import copy
 import json
-import os
 import re
-import subprocess
 import tomllib
 from pathlib import Path
 
@@ -13,8 +11,11 @@ import numpy as np
 import pytest
 from jsonschema import Draft7Validator
 
+import halocline
+
+pytestmark = pytest.mark.filterwarnings("ignore::halocline.RunWarning")
+
 ROOT = Path(__file__).parents[1]
-COMMAND = os.environ.get("HALOCLINE", ROOT / "target/release/halocline")
 SCHEMA = json.loads((ROOT / "schema/case.schema.json").read_text(encoding="utf-8"))
 VALIDATOR = Draft7Validator(SCHEMA)
 CASE_FILES = [
@@ -165,19 +166,22 @@ def refusal(tmp_path_factory):
     with h5py.File(folder / "start.h5", "w") as file:
         file["b"] = np.zeros((2, 2, 2))
 
-    def halocline(command, name, case):
+    # In this process, since the tests read over a thousand cases.
+    def read(case):
         text = "".join(f"{key} = {inline(value)}\n" for key, value in case.items())
-        (folder / name).write_text(text)
-        arguments = [COMMAND, command, name, "--backend=cpu", "--threads=1"]
-        result = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, check=False)
-        assert result.returncode in (0, 2), result.stderr
-        return result.stderr if result.returncode else None
+        (folder / "case.toml").write_text(text)
+        try:
+            halocline.Simulation(folder / "case.toml", backend="cpu", threads=1).close()
+        except halocline.InputError as error:
+            return f"{error}\n"
+        return None
 
-    spin_up = {"fields": {"b": {}}, "output": {"state": {"every_steps": 1}}, "time": {"steps": 0}}
-    assert halocline("run", "spin_up.toml", spin_up | {"grid": parse(SECOND)["grid"]}) is None
-    for text in FIRST, SECOND:
-        assert halocline("check", "case.toml", parse(text)) is None
-    return lambda case: halocline("check", "case.toml", case)
+    spin_up = {"fields": {"b": {}}, "output": {"state": {"every_steps": 1}}, "time": {"stop": 1}}
+    spin_up["grid"] = parse(SECOND)["grid"]
+    with halocline.Simulation(spin_up, output=folder / "spin_up", backend="cpu") as simulation:
+        simulation.run()
+    assert (read(parse(FIRST)), read(parse(SECOND))) == (None, None)
+    return read
 
 
 def test_it_is_a_schema_with_help_for_every_key():
