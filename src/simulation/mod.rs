@@ -225,7 +225,7 @@ impl Simulation {
     }
 
     /// The step that would be safe, if the case's fixed step is far above it.
-    fn exceeded_limit(&self) -> Option<StepLimit> {
+    pub(crate) fn exceeded_limit(&self) -> Option<StepLimit> {
         self.control.exceeded_limit(&self.survey)
     }
 

@@ -152,8 +152,11 @@ impl Lab {
     pub(super) fn start_with(&self, plan: Plan, settings: Settings) -> Result<Simulation> {
         let threads = (plan.model.grid.cells() / CELLS_A_THREAD).clamp(1, self.threads);
         let mut simulation = Settings { threads: Some(threads), ..settings }.build(plan)?;
+        // These cases fix their step near RK3's true limit, which the adaptive one keeps well within.
+        let long_step = simulation.exceeded_limit().map(|limit| limit.warning());
+        let is_news = |warning: &String| Some(warning) != long_step.as_ref();
         if let Ok(mut warnings) = self.warnings.lock() {
-            warnings.extend(simulation.take_warnings());
+            warnings.extend(simulation.take_warnings().into_iter().filter(is_news));
         }
         Ok(simulation)
     }
