@@ -38,11 +38,11 @@ void mix_modes(Out<real> scratch) {
   complex own[COSINE_LEVELS], other[COSINE_LEVELS];
 #pragma unroll
   for (int n = 0; n < COSINE_LEVELS; ++n) {
-    if (first + n < NZ) own[n] = mode(slow, n), other[n] = mode(partner, n);
+    if (first + n < OWN.count()) own[n] = mode(slow, n), other[n] = mode(partner, n);
   }
 #pragma unroll
   for (int n = 0; n < COSINE_LEVELS; ++n) {
-    if (first + n >= NZ) break;
+    if (first + n >= OWN.count()) break;
     if (partner == slow) {
       mode(slow, n) = times(own[n], FORWARD ? own_turn : conjugate(own_turn));
     } else if (FORWARD) {

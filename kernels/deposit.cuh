@@ -16,7 +16,7 @@ inline Cell cell_at(Index dense) {
 struct Ledger {
   // Every amount, both sums of each, each particle's cell, and the largest amounts of each stage.
   Out<double> books;
-  // For each cell, 1 more than its owner's number, or 0.
+  // For each cell of the slab, 1 more than its owner's number, or 0.
   Out<float> owners;
 
   double& amount(int deposit, Index particle) const { return books[deposit * COUNT + particle]; }
@@ -31,10 +31,14 @@ struct Ledger {
   Bits& largest(int deposit, int stage) const {
     return reinterpret_cast<Bits&>(books[(3 * DEPOSITS + 1) * COUNT + stage * DEPOSITS + deposit]);
   }
-  unsigned& owner(Index cell) const { return reinterpret_cast<unsigned&>(owners[cell]); }
+  unsigned& owner(Index cell) const {
+    return reinterpret_cast<unsigned&>(owners[cell - Cell{0, 0, OWN.first}.dense()]);
+  }
 
   // The power of two that brings the largest amount just under 2^BITS.
-  int shift(int deposit, int stage) const { return BITS + 1022 - int(largest(deposit, stage) >> 52); }
+  int shift(int deposit, int stage) const {
+    return BITS + 1022 - int(largest(deposit, stage) >> 52);
+  }
 
   void enter(Index particle, Index at, const double* amounts, int stage) const {
     cell(particle) = at;
@@ -77,7 +81,8 @@ struct Ledger {
     if (at < 0 || owner(at) != particle + 1) return;
     owner(at) = 0;
     const Cell own = cell_at(at);
-    constexpr double AREA = (HIGH_EDGES[X] - LOW_EDGES[X]) / NX * (HIGH_EDGES[Y] - LOW_EDGES[Y]) / NY;
+    constexpr double AREA =
+        (HIGH_EDGES[X] - LOW_EDGES[X]) / NX * (HIGH_EDGES[Y] - LOW_EDGES[Y]) / NY;
     const double volume = AREA * (z_faces[own.k + 1] - z_faces[own.k]);
     for_each<0, DEPOSITS>([&](auto n) {
       constexpr int DEPOSIT = n.value, RECEIVER = RECEIVERS[DEPOSIT];
@@ -89,11 +94,13 @@ struct Ledger {
   }
 };
 
-#define DEPOSIT_KERNELS(NAME)                                                                   \
-  extern "C" __global__ void NAME##_add_up(int stage, Out<double> books, Out<float> owners, Out<real> rates) {   \
-    if (thread_number() < COUNT) Ledger{books, owners}.add_up(thread_number(), stage, rates);          \
-  }                                                                                             \
-  extern "C" __global__ void NAME##_deposit(int stage, Out<double> books, Out<float> owners,    \
-                                            In<double> z_faces, Out<real> rates) {              \
-    if (thread_number() < COUNT) Ledger{books, owners}.pay_out(thread_number(), stage, z_faces, rates); \
+#define DEPOSIT_KERNELS(NAME)                                                                 \
+  extern "C" __global__ void NAME##_add_up(int stage, Out<double> books, Out<float> owners,   \
+                                           Out<real> rates) {                                 \
+    if (thread_number() < COUNT) Ledger{books, owners}.add_up(thread_number(), stage, rates); \
+  }                                                                                           \
+  extern "C" __global__ void NAME##_deposit(int stage, Out<double> books, Out<float> owners,  \
+                                            In<double> z_faces, Out<real> rates) {            \
+    if (thread_number() < COUNT)                                                              \
+      Ledger{books, owners}.pay_out(thread_number(), stage, z_faces, rates);                  \
   }

@@ -1,4 +1,9 @@
 // Cells, fields and spacings. src/model/layout.rs explains the layout.
+//
+// A rank steps its `OWN` levels, and has those `HELD`, with its neighbours' nearest. Levels are
+// numbered as in the whole grid.
+
+constexpr bool IS_SPLIT = RANKS > 1;
 
 template <int AXIS>
 constexpr Index STRIDE = AXIS == X   ? 1
@@ -34,20 +39,20 @@ int transform_order(int index) {
 
 // Where the projection keeps a cell's divergence, and then its potential.
 inline Index in_scratch(int i, int j, int k) {
-  return Cell{transform_order<X>(i), transform_order<Y>(j), k}.dense();
+  return SCRATCH_ORIGIN + Cell{transform_order<X>(i), transform_order<Y>(j), k}.dense();
 }
 
 // The low corner of this block's tile. Grids of blocks are one-dimensional, since only that
 // dimension is long enough for every grid.
-inline Cell block_corner(Tile tile) {
+inline Cell block_corner(Tile tile, Extent extent = OWN) {
   const unsigned along_x = pieces(NX, tile.x), along_y = pieces(NY, tile.y);
   return {int(blockIdx.x % along_x) * tile.x, int(blockIdx.x / along_x % along_y) * tile.y,
-          int(blockIdx.x / along_x / along_y) * tile.z};
+          extent.first + int(blockIdx.x / along_x / along_y) * tile.z};
 }
 
 // The lowest cell of this thread's column of its block's tile.
-inline Cell column_base(Tile tile) {
-  const Cell corner = block_corner(tile);
+inline Cell column_base(Tile tile, Extent extent = OWN) {
+  const Cell corner = block_corner(tile, extent);
   return {corner.i + int(threadIdx.x), corner.j + int(threadIdx.y), corner.k};
 }
 
@@ -55,7 +60,9 @@ inline Cell column_base(Tile tile) {
 inline Index thread_number() { return Index(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 // Level k of this thread's column, where each has a whole one.
-inline Cell whole_column(int k) { return {int(thread_number() % NX), int(thread_number() / NX), k}; }
+inline Cell whole_column(int k) {
+  return {int(thread_number() % NX), int(thread_number() / NX), k};
+}
 
 // One field of a buffer that holds them all, indexed from `cell`.
 template <typename Buffer>
@@ -90,5 +97,6 @@ struct Levels {
 };
 
 inline real look_up(In<real> backgrounds, Table table, Cell cell) {
-  return backgrounds[table.offset + cell.i * table.x + cell.j * table.y + cell.k * table.z];
+  return backgrounds[table.offset + cell.i * table.x + cell.j * table.y +
+                     (cell.k - OWN.first) * table.z];
 }

@@ -20,12 +20,15 @@ int image(int index, bool is_normal, int& sign) {
   return wrapped == LENGTH ? 0 : PERIOD - wrapped;
 }
 
-// One thread for each halo point of each level, and of the top lid.
+// One thread for each halo point of each level, and of the top lid. The state has its neighbours'
+// levels by now, but a stored array is yet to be sent.
 template <int FIRST, int COUNT, bool HAS_VELOCITY>
 void fill_halos_of(Out<real> arrays) {
   const Index thread = thread_number();
-  if (thread >= HALO_POINTS * (NZ + 1)) return;
-  const int k = thread / HALO_POINTS, point = thread % HALO_POINTS, end = point - ROW_HALO_POINTS;
+  constexpr Extent FILLED = HAS_VELOCITY ? HELD : OWN;
+  if (thread >= HALO_POINTS * (FILLED.count() + (FILLED.end == NZ))) return;
+  const int k = FILLED.first + thread / HALO_POINTS, point = thread % HALO_POINTS,
+            end = point - ROW_HALO_POINTS;
   const Cell to = end < 0 ? Cell{point % PADDED_NX - HALO, outside(point / PADDED_NX, NY), k}
                           : Cell{outside(end % (2 * HALO), NX), end / (2 * HALO), k};
 #pragma unroll 4

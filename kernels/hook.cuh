@@ -20,7 +20,12 @@ class FieldName {
 class Column {
  public:
   Column(In<real> state, In<double> z_faces, double time, Out<real> rates, Out<double> refusal)
-      : state(state), z_faces(z_faces), now(time), rates(rates), refusal(refusal), own(whole_column(0)) {}
+      : state(state),
+        z_faces(z_faces),
+        now(time),
+        rates(rates),
+        refusal(refusal),
+        own(whole_column(0)) {}
 
   int levels() const { return NZ; }
   double time() const { return now; }
@@ -88,17 +93,19 @@ class Column {
   }
 
   // The first to claim the record fills it in, as src/gpu/hooks.rs reads it.
-  static __noinline__ void refuse(Out<double> record, bool is_write, int field, Index i, Index j, Index k) {
+  static __noinline__ void refuse(Out<double> record, bool is_write, int field, Index i, Index j,
+                                  Index k) {
     auto* claim = reinterpret_cast<unsigned long long*>(&record[0]);
     if (__ldcg(claim) != 0 || atomicCAS(claim, 0, __double_as_longlong(HOOK + 1.0)) != 0) return;
     record[1] = is_write, record[2] = field, record[3] = i, record[4] = j, record[5] = k;
   }
 };
 
-#define HOOK_KERNEL(NAME)                                                                          \
-  extern "C" __global__ void __launch_bounds__(256) NAME(In<real> state, In<double> z_faces,       \
-      In<double> clock, int stage, Out<real> rates, Out<double> refusal) {                         \
-    if (thread_number() >= Index(NX) * NY) return;                                                 \
-    Column column(state, z_faces, clock[1 + stage], rates, refusal);                               \
-    hook::tendency(column);                                                                        \
+#define HOOK_KERNEL(NAME)                                                                    \
+  extern "C" __global__ void __launch_bounds__(256)                                          \
+      NAME(In<real> state, In<double> z_faces, In<double> clock, int stage, Out<real> rates, \
+           Out<double> refusal) {                                                            \
+    if (thread_number() >= Index(NX) * NY) return;                                           \
+    Column column(state, z_faces, clock[1 + stage], rates, refusal);                         \
+    hook::tendency(column);                                                                  \
   }

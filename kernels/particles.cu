@@ -15,25 +15,53 @@ bool confine(double& position) {
   return is_mirrored;
 }
 
+// Particles on their way between ranks: their count, and then each one's number, variables and
+// rates.
+constexpr int RECORD = 1 + 2 * VARIABLES;
+
+inline void depart(Index number, Out<double> values, const double* rates, Out<double> travellers) {
+  const Index start = 1 + RECORD * Index(atomicAdd(&travellers[0], 1.0));
+  travellers[start] = number;
+  for_each<0, VARIABLES>([&](auto n) {
+    travellers[start + 1 + n.value] = values[n.value * COUNT + number];
+    travellers[start + 1 + VARIABLES + n.value] = rates[n.value];
+  });
+}
+
+inline void arrive(In<double> travellers, int count, Out<double> values, Out<double> last_rates) {
+  if (thread_number() >= count) return;
+  const Index start = 1 + RECORD * thread_number(), number = travellers[start];
+  for_each<0, VARIABLES>([&](auto n) {
+    values[n.value * COUNT + number] = travellers[start + 1 + n.value];
+    last_rates[n.value * COUNT + number] = travellers[start + 1 + VARIABLES + n.value];
+  });
+}
+
 inline void advance(Inputs<> inputs, In<double> z_faces, double dt, int stage, Out<double> values,
-                    Out<double> last_rates, Ledger ledger) {
+                    Out<double> last_rates, Out<double> travellers, Ledger ledger) {
   const Index number = thread_number();
   if (number >= COUNT) return;
   const double gamma = stage == 0 ? GAMMA_0 : stage == 1 ? GAMMA_1 : GAMMA_2;
   const double zeta = stage == 1 ? ZETA_1 : ZETA_2;
   const Particle particle(inputs, z_faces, values, number);
+  if (!particle.is_own) {
+    if (DEPOSITS > 0) ledger.cell(number) = -1;
+    return;
+  }
   double rates[Motion::RESULTS];
   Motion::evaluate(particle, {}, rates);
   for_each<0, VARIABLES>([&](auto n) {
     const Index at = n.value * COUNT + number;
     const double earlier = stage > 0 ? zeta * last_rates[at] : 0;
-    double rate = rates[n.value], value = particle.values[n.value] + dt * (gamma * rate + earlier);
+    double &rate = rates[n.value], value = particle.values[n.value] + dt * (gamma * rate + earlier);
     if constexpr (n.value <= Z) rate = confine<n.value>(value) ? -rate : rate;
     values[at] = value;
     if (stage < 2) last_rates[at] = rate;
   });
+  if (!is_in_slab(z_faces, values[Z * COUNT + number])) depart(number, values, rates, travellers);
   if (DEPOSITS > 0) {
-    ledger.enter(number, particle.is_located ? particle.cell().dense() : -1, rates + VARIABLES, stage);
+    ledger.enter(number, particle.is_located ? particle.cell().dense() : -1, rates + VARIABLES,
+                 stage);
   }
 }
 
@@ -44,7 +72,7 @@ inline void survey(Inputs<> inputs, In<double> z_faces, In<double> values, Out<d
   double stiffness[1] = {}, poison = 0;
   if (number < COUNT) {
     const Particle particle(inputs, z_faces, values, number);
-    Stiffness::evaluate(particle, {}, stiffness);
+    if (particle.is_own) Stiffness::evaluate(particle, {}, stiffness);
     for_each<0, VARIABLES>([&](auto n) { poison += 0 * particle.values[n.value]; });
   }
   const double readings[2] = {stiffness[0], isnan(poison) ? double(COUNT - number) : 0};
@@ -55,17 +83,23 @@ inline void survey(Inputs<> inputs, In<double> z_faces, In<double> values, Out<d
   }
 }
 
-#define PARTICLE_KERNELS(NAME)                                                                     \
-  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2) NAME(                              \
-      In<real> state, In<real> stored, In<double> profiles, In<double> z_faces, In<double> clock,  \
-      int stage, Out<double> values, Out<double> last_rates, Out<double> books, Out<float> owners) { \
-    advance({state, stored, profiles}, z_faces, clock[0], stage, values, last_rates, {books, owners}); \
-  }                                                                                                \
-  extern "C" __global__ void __launch_bounds__(PASS_THREADS) NAME##_survey(                        \
-      In<real> state, In<real> stored, In<double> profiles, In<double> z_faces, In<double> values, \
-      Out<double> blocks) {                                                                        \
-    survey({state, stored, profiles}, z_faces, values, blocks);                                    \
-  }                                                                                                \
-  extern "C" __global__ void NAME##_survey_finish(In<double> blocks, Out<double> readings) {       \
-    merge_gauges(blocks, blocks.array.length / 2, readings);                                       \
+#define PARTICLE_KERNELS(NAME)                                                                   \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2)                                  \
+      NAME(In<real> state, In<real> stored, In<double> profiles, In<double> z_faces,             \
+           In<double> clock, int stage, Out<double> values, Out<double> last_rates,              \
+           Out<double> travellers, Out<double> books, Out<float> owners) {                       \
+    advance({state, stored, profiles}, z_faces, clock[0], stage, values, last_rates, travellers, \
+            {books, owners});                                                                    \
+  }                                                                                              \
+  extern "C" __global__ void NAME##_arrive(In<double> travellers, int count, Out<double> values, \
+                                           Out<double> last_rates) {                             \
+    arrive(travellers, count, values, last_rates);                                               \
+  }                                                                                              \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS)                                     \
+      NAME##_survey(In<real> state, In<real> stored, In<double> profiles, In<double> z_faces,    \
+                    In<double> values, Out<double> blocks) {                                     \
+    survey({state, stored, profiles}, z_faces, values, blocks);                                  \
+  }                                                                                              \
+  extern "C" __global__ void NAME##_survey_finish(In<double> blocks, Out<double> readings) {     \
+    merge_gauges(blocks, blocks.array.length / 2, readings);                                     \
   }

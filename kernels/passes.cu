@@ -25,13 +25,15 @@ __forceinline__ void down_column(Inputs inputs, Take take) {
     fill_halos_of<FIRST, Formula::RESULTS, false>(stored);                                   \
   }
 
-// One thread for each whole column. The formula gives each cell's part of the integrals.
+// One thread for each whole column. The formula gives each cell's part of the integrals. The slab's
+// totals go in the level past those that are held, where the host replaces them by the sums over
+// the slabs above.
 template <typename Formula, int FIRST>
 void integrate_from_top(In<real> state, Out<real> stored, In<double> profiles) {
   if (thread_number() >= Index(NX) * NY) return;
   real above[Formula::RESULTS] = {};
 #pragma unroll 2
-  for (Cell cell = whole_column(NZ - 1); cell.k >= 0; --cell.k) {
+  for (Cell cell = whole_column(OWN.end - 1); cell.k >= OWN.first; --cell.k) {
     real parts[Formula::RESULTS];
     Formula::evaluate(Inputs<Out<real>>{state, stored, profiles}, cell, parts);
     for_each<0, Formula::RESULTS>([&](auto n) {
@@ -39,11 +41,27 @@ void integrate_from_top(In<real> state, Out<real> stored, In<double> profiles) {
       above[n.value] += parts[n.value];
     });
   }
+  if (!IS_SPLIT) return;
+  for_each<0, Formula::RESULTS>(
+      [&](auto n) { around(whole_column(HELD.end), stored, FIRST + n.value)[0] = above[n.value]; });
+}
+
+template <int FIRST, int COUNT>
+void add_slabs_above(Out<real> stored) {
+  over_column([&](Cell cell) {
+    for_each<FIRST, COUNT>([&](auto array) {
+      around(cell, stored, array.value)[0] +=
+          around({cell.i, cell.j, HELD.end}, stored, array.value)[0];
+    });
+  });
 }
 
 #define INTEGRAL_KERNELS(NAME, FIRST)                                                      \
   extern "C" __global__ void NAME(In<real> state, Out<real> stored, In<double> profiles) { \
     integrate_from_top<Formula, FIRST>(state, stored, profiles);                           \
+  }                                                                                        \
+  extern "C" __global__ void NAME##_above(Out<real> stored) {                              \
+    add_slabs_above<FIRST, Formula::RESULTS>(stored);                                      \
   }                                                                                        \
   extern "C" __global__ void NAME##_halos(Out<real> stored) {                              \
     fill_halos_of<FIRST, Formula::RESULTS, false>(stored);                                 \
@@ -74,7 +92,7 @@ constexpr int MEAN_PARTS = pieces(NY, MEAN_ROWS);
 
 template <typename Formula>
 void sum_rows(Inputs<> inputs, Out<double> sums) {
-  const int k = blockIdx.x / MEAN_PARTS, first = blockIdx.x % MEAN_PARTS * MEAN_ROWS;
+  const int k = OWN.first + blockIdx.x / MEAN_PARTS, first = blockIdx.x % MEAN_PARTS * MEAN_ROWS;
   double sum = 0;
   for (int point = threadIdx.x; point < min(MEAN_ROWS, NY - first) * NX; point += PASS_THREADS) {
     typename Formula::Number result[1];

@@ -38,36 +38,41 @@ __forceinline__ double rescale(double (&values)[FIELDS]) {
   return deficit;
 }
 
-// `moved` has a sum for each group and each tile.
+// `moved` has a sum for each group and each tile. The neighbours' levels are clipped but not
+// counted.
 extern "C" __global__ void __launch_bounds__(PASS_THREADS)
     clip(Out<real> state, Out<real> stored, In<real> levels, Out<double> moved) {
   double deficits[GROUPS] = {};
   bool has_clipped = false;
-  over_column([&](Cell cell) {
-    real before[FIELDS];
-    bool is_negative = false;
-    over_members([&](auto field) {
-      before[field.value] = around(cell, state, field.value)[0];
-      is_negative |= before[field.value] < 0;
-    });
-    if (!is_negative) return;
-    has_clipped = true;
-    double values[FIELDS];
-    over_members([&](auto field) { values[field.value] = before[field.value]; });
-    for_each<0, GROUPS>([&](auto group) {
-      deficits[group.value] += rescale<group.value>(values) * Levels{levels}.thickness(cell.k);
-    });
-    over_members([&](auto field) { around(cell, state, field.value)[0] = values[field.value]; });
-    for_each<0, TOTALS>([&](auto total) {
-      constexpr int TOTAL = total.value, ARRAY = ARRAYS[TOTAL];
-      double change = 0;
-      over_members([&](auto field) {
-        constexpr double COEFFICIENT = COEFFICIENTS[TOTAL][field.value];
-        change += COEFFICIENT * (double(real(values[field.value])) - before[field.value]);
-      });
-      around(cell, stored, ARRAY)[0] += real(change);
-    });
-  });
+  over_column(
+      [&](Cell cell) {
+        real before[FIELDS];
+        bool is_negative = false;
+        over_members([&](auto field) {
+          before[field.value] = around(cell, state, field.value)[0];
+          is_negative |= before[field.value] < 0;
+        });
+        if (!is_negative) return;
+        has_clipped = true;
+        double values[FIELDS];
+        over_members([&](auto field) { values[field.value] = before[field.value]; });
+        for_each<0, GROUPS>([&](auto group) {
+          const double deficit = rescale<group.value>(values) * Levels{levels}.thickness(cell.k);
+          if (!IS_SPLIT || OWN.holds(cell.k)) deficits[group.value] += deficit;
+        });
+        over_members(
+            [&](auto field) { around(cell, state, field.value)[0] = values[field.value]; });
+        for_each<0, TOTALS>([&](auto total) {
+          constexpr int TOTAL = total.value, ARRAY = ARRAYS[TOTAL];
+          double change = 0;
+          over_members([&](auto field) {
+            constexpr double COEFFICIENT = COEFFICIENTS[TOTAL][field.value];
+            change += COEFFICIENT * (double(real(values[field.value])) - before[field.value]);
+          });
+          around(cell, stored, ARRAY)[0] += real(change);
+        });
+      },
+      HELD);
   if (!__syncthreads_or(has_clipped)) return;
   for_each<0, GROUPS>([&](auto group) {
     const double sum = over_block(deficits[group.value], [](double a, double b) { return a + b; });

@@ -14,18 +14,24 @@ struct Bracket {
   }
 };
 
+// As `Slab::carrier`. Every rank has a place for every particle, but steps only those in its slab.
+inline bool is_in_slab(In<double> z_faces, double z) {
+  return !(OWN.first > 0 && z < z_faces[OWN.first]) && !(OWN.end < NZ && z >= z_faces[OWN.end]);
+}
+
 // What the formulas at a particle read.
 struct Particle : Inputs<> {
   double values[VARIABLES];
   Bracket centers[3], faces[3];
-  // One whose position is not finite reads nothing.
-  bool is_located;
+  // One of another slab, or whose position is not finite, reads nothing.
+  bool is_own, is_located;
 
   template <typename Buffer>
   __forceinline__ Particle(Inputs<> inputs, In<double> z_faces, Buffer all, Index number)
       : Inputs<>(inputs) {
     for_each<0, VARIABLES>([&](auto n) { values[n.value] = all[n.value * COUNT + number]; });
-    is_located = isfinite(values[X]) && isfinite(values[Y]) && isfinite(values[Z]);
+    is_own = is_in_slab(z_faces, values[Z]);
+    is_located = is_own && isfinite(values[X]) && isfinite(values[Y]) && isfinite(values[Z]);
     locate_sideways<X>();
     locate_sideways<Y>();
     locate_upward(z_faces);
@@ -69,12 +75,13 @@ struct Particle : Inputs<> {
   }
 };
 
-#define SAMPLE_KERNEL(NAME, FORMULA)                                                           \
-  extern "C" __global__ void NAME(In<real> state, In<real> stored, In<double> profiles,        \
-                                  In<double> z_faces, In<double> values, Out<real> results) {  \
-    const Index number = thread_number();                                                      \
-    if (number >= COUNT) return;                                                               \
-    double result[1];                                                                          \
-    FORMULA::evaluate(Particle({state, stored, profiles}, z_faces, values, number), {}, result); \
-    results[number] = result[0];                                                               \
+#define SAMPLE_KERNEL(NAME, FORMULA)                                                          \
+  extern "C" __global__ void NAME(In<real> state, In<real> stored, In<double> profiles,       \
+                                  In<double> z_faces, In<double> values, Out<real> results) { \
+    const Index number = thread_number();                                                     \
+    if (number >= COUNT) return;                                                              \
+    const Particle particle({state, stored, profiles}, z_faces, values, number);              \
+    double result[1] = {};                                                                    \
+    if (particle.is_own) FORMULA::evaluate(particle, {}, result);                             \
+    results[number] = result[0];                                                              \
   }

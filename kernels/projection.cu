@@ -1,8 +1,8 @@
 // The two ends of the projection. src/cpu/pressure.rs is the Rust twin.
 //
 // Both run before the halos are filled, so they wrap their own indices. That serves walls too,
-// since the velocity is zero on both. The divergence, and then the potential, lie without halos at
-// the start of `scratch`.
+// since the velocity is zero on both. The divergence, and then the potential, lie without halos in
+// `scratch`. The neighbours' levels are corrected too, which saves sending them again.
 
 // At a wall it is the cell itself, which leaves no gradient.
 template <int AXIS>
@@ -10,8 +10,10 @@ int previous(int index) {
   return index > 0 ? index - 1 : HAS_WALLS<AXIS> ? 0 : CELLS<AXIS> - 1;
 }
 
-// Whether the nth level of the tile that starts at level k is within the grid.
-inline bool is_level(int k, int n) { return NZ % PROJECTION_TILE.z == 0 || k + n < NZ; }
+// Whether the nth level of the tile that starts at level k is within the `extent`.
+inline bool is_level(Extent extent, int k, int n) {
+  return extent.count() % PROJECTION_TILE.z == 0 || k + n < extent.end;
+}
 
 // The right-hand side is -dz div(u), over the factor that the two transforms will multiply by.
 extern "C" __global__ void divergence(In<real> state, In<real> level_table, Out<real> scratch) {
@@ -26,14 +28,14 @@ extern "C" __global__ void divergence(In<real> state, In<real> level_table, Out<
   real inflow[PROJECTION_TILE.z];
 #pragma unroll
   for (int n = 0; n < PROJECTION_TILE.z; ++n) {
-    if (!is_level(base.k, n)) break;
+    if (!is_level(OWN, base.k, n)) break;
     const Index up = n * STRIDE<Z>;
     const real horizontal = (u[up] - u[up + east]) * PER_DX + (v[up] - v[up + north]) * PER_DY;
     inflow[n] = horizontal * levels.thickness(base.k + n) + (w[up] - w[up + STRIDE<Z>]);
   }
 #pragma unroll
   for (int n = 0; n < PROJECTION_TILE.z; ++n) {
-    if (is_level(base.k, n))
+    if (is_level(OWN, base.k, n))
       scratch[in_scratch(base.i, base.j, base.k + n)] = inflow[n] * real(1.0 / (double(NX) * NY));
   }
 }
@@ -41,7 +43,7 @@ extern "C" __global__ void divergence(In<real> state, In<real> level_table, Out<
 extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_table,
                                              Out<real> state) {
   const Levels levels{level_table};
-  const Cell base = column_base(PROJECTION_TILE);
+  const Cell base = column_base(PROJECTION_TILE, HELD);
   if (base.i >= NX || base.j >= NY) return;
   const Index own = in_scratch(base.i, base.j, base.k), level = Index(NX) * NY;
   const Index west = transform_order<X>(previous<X>(base.i)) - transform_order<X>(base.i);
@@ -52,7 +54,7 @@ extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_ta
   real below = scratch[base.k > 0 ? own - level : own];
 #pragma unroll
   for (int n = 0; n < PROJECTION_TILE.z; ++n) {
-    if (!is_level(base.k, n)) break;
+    if (!is_level(HELD, base.k, n)) break;
     const Index up = n * STRIDE<Z>, d = own + n * level;
     const real here = scratch[d];
     velocity[n][U] = around(base, state, U)[up] - (here - scratch[d + west]) * PER_DX;
@@ -62,7 +64,7 @@ extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_ta
   }
 #pragma unroll
   for (int n = 0; n < PROJECTION_TILE.z; ++n) {
-    if (!is_level(base.k, n)) break;
+    if (!is_level(HELD, base.k, n)) break;
     for (int axis = X; axis <= Z; ++axis)
       around(base, state, axis)[n * STRIDE<Z>] = velocity[n][axis];
   }

@@ -83,7 +83,7 @@ struct ColumnSurvey {
     for_each<X, 3>([&](auto axis) {
       constexpr int AXIS = axis.value;
       const real per_width = AXIS == X ? PER_DX : AXIS == Y ? PER_DY : levels.per_thickness(cell.k);
-      if constexpr (CELLS<AXIS> > 1) {
+      if constexpr (CELLS < AXIS >> 1) {
         rate += fastest_face<AXIS>(state, backgrounds, cell) * per_width;
       }
       Cell high = next_along<AXIS>(cell);
@@ -115,7 +115,7 @@ extern "C" __global__ void __launch_bounds__(SURVEY_THREADS, 2)
     survey_tiles(In<real> state, In<real> levels, In<real> backgrounds, Out<double> summaries) {
   ColumnSurvey column;
   const Cell base = column_base(SURVEY_TILE);
-  const int end = min(base.k + SURVEY_TILE.z, NZ);
+  const int end = min(base.k + SURVEY_TILE.z, OWN.end);
   if (base.i < NX && base.j < NY) {
 #pragma unroll 4
     for (Cell cell = base; cell.k < end; ++cell.k) column.add(state, {levels}, backgrounds, cell);

@@ -20,11 +20,11 @@ inline bool is_first_thread() { return threadIdx.x == 0 && threadIdx.y == 0; }
 
 // Visits each cell of this thread's column of its tile.
 template <typename Visit>
-__forceinline__ void over_column(Visit visit) {
-  Cell cell = column_base(SURVEY_TILE);
+__forceinline__ void over_column(Visit visit, Extent extent = OWN) {
+  Cell cell = column_base(SURVEY_TILE, extent);
   if (cell.i >= NX || cell.j >= NY) return;
 #pragma unroll 1
-  for (const int end = min(cell.k + SURVEY_TILE.z, NZ); cell.k < end; ++cell.k) visit(cell);
+  for (const int end = min(cell.k + SURVEY_TILE.z, extent.end); cell.k < end; ++cell.k) visit(cell);
 }
 
 // One block for each reading, which is the largest of `count` values.

@@ -21,6 +21,16 @@ struct Exchange {
   real east_edge[COUNT][ROWS];
 };
 
+// The levels that this block marches through. Those that other ranks wait for have a launch of
+// their own, of two layers of tiles, so that they can travel while the rest are stepped.
+inline Extent marched(bool is_border) {
+  constexpr int LOW = OWN.first + HALO_LEVELS;
+  constexpr int HIGH = OWN.end - HALO_LEVELS > LOW ? OWN.end - HALO_LEVELS : LOW;
+  const int first = block_corner(TENDENCY_TILE, {LOW, HIGH}).k;
+  if (IS_SPLIT && is_border) return first == LOW ? Extent{OWN.first, LOW} : Extent{HIGH, OWN.end};
+  return {first, min(first + TENDENCY_TILE.z, HIGH)};
+}
+
 // Past the grid's edge a thread takes the first halo point, whose low flux the last cell needs.
 inline Cell clamped(Cell corner, int column, int row, int k) {
   return {min(corner.i + column, NX), min(corner.j + row, NY), k};
@@ -28,8 +38,8 @@ inline Cell clamped(Cell corner, int column, int row, int k) {
 
 // Starts the loads that the next level would otherwise wait for.
 template <int FIRST, int COUNT>
-__forceinline__ void prefetch_above(Cell cell, In<real> state, Out<real> next,
-                                               Out<real> tendencies, int stage) {
+__forceinline__ void prefetch_above(Cell cell, In<real> state, Out<real> next, Out<real> tendencies,
+                                    int stage) {
   for_each<FIRST, COUNT>([&](auto field) {
     if (cell.k + REACH + 1 < NZ) around(cell, state, field.value).prefetch((REACH + 1) * STRIDE<Z>);
     if (stage > 0) around(cell, tendencies, field.value).prefetch(STRIDE<Z>);
@@ -73,7 +83,7 @@ __forceinline__ void add_sources(Inputs<> inputs, Out<real> next, Cell cell,
 // which leaves the caches to the stencils.
 template <int FIRST, int COUNT, bool NEAR_SIDE>
 __forceinline__ void advance(Inputs<> inputs, Levels levels, In<real> backgrounds, double dt,
-                             int stage, Out<real> next, Out<real> tendencies,
+                             int stage, bool is_border, Out<real> next, Out<real> tendencies,
                              Exchange<COUNT> (&exchanges)[2]) {
   const In<real> state = inputs.state;
   const real gamma = dt * (stage == 0 ? GAMMA_0 : stage == 1 ? GAMMA_1 : GAMMA_2);
@@ -81,13 +91,14 @@ __forceinline__ void advance(Inputs<> inputs, Levels levels, In<real> background
   const Flow<true, NEAR_SIDE> flow{inputs, levels, backgrounds};
   const Flow<false, NEAR_SIDE> interior_flow{inputs, levels, backgrounds};
   const Cell corner = block_corner(TENDENCY_TILE);
-  const int column = threadIdx.x, row = threadIdx.y, end = min(corner.k + TENDENCY_TILE.z, NZ);
+  const int column = threadIdx.x, row = threadIdx.y;
+  const auto [first, end] = marched(is_border);
   const bool on_edge = row == ROWS;
   const bool inside = !on_edge && corner.i + column < NX && corner.j + row < NY;
 
   real bottom[COUNT] = {};
 #pragma unroll 1
-  for (int k = corner.k - 1; k < end; ++k) {
+  for (int k = first - 1; k < end; ++k) {
     const Cell cell = clamped(corner, column, row, k);
     real tendency[COUNT];
     if (inside) {
@@ -99,7 +110,7 @@ __forceinline__ void advance(Inputs<> inputs, Levels levels, In<real> background
       }
     }
     // The level below the tile gives only the flux through its top.
-    if (k < corner.k) continue;
+    if (k < first) continue;
 
     Exchange<COUNT>& exchange = exchanges[k & 1];
     const Cell x_side = on_edge ? clamped(corner, COLUMNS, min(column, ROWS - 1), k) : cell;
@@ -168,7 +179,7 @@ __forceinline__ void advance_tile(Arguments... arguments) {
 #define TENDENCY_KERNEL(NAME, FIRST, COUNT)                                                        \
   extern "C" __global__ void __launch_bounds__(COLUMNS*(ROWS + 1), TENDENCY_BLOCKS) NAME(          \
       In<real> state, In<real> stored, In<double> profiles, In<real> levels, In<real> backgrounds, \
-      In<double> clock, int stage, Out<real> next, Out<real> tendencies) {                         \
+      In<double> clock, int stage, int is_border, Out<real> next, Out<real> tendencies) {          \
     advance_tile<FIRST, COUNT>(Inputs<>{state, stored, profiles}, Levels{levels}, backgrounds,     \
-                               clock[0], stage, next, tendencies);                                 \
+                               clock[0], stage, is_border != 0, next, tendencies);                 \
   }

@@ -6,39 +6,21 @@
 // chained through shared memory, and each thread then finishes its segment. A column that fits one
 // block is thus read and written once.
 
-// Without walls, slow modes m and n - m share an eigenvalue, and so their pivots.
-constexpr Index DISTINCT_MODES =
-    Index(FAST_MODES) * (SLOW_WALLS ? SLOW_POINTS : SLOW_POINTS / 2 + 1);
-// With walls along the fast axis, the two parts of a value are different modes: see cosine.cu.
-constexpr int PARTS = FAST_WALLS ? 2 : 1;
-
-inline double eigenvalue(int mode, int points, bool has_walls, double per_spacing) {
-  const double root = 2 * sinpi(double(mode) / points / (has_walls ? 2 : 1)) * per_spacing;
-  return root * root;
-}
-
-// Runs once. A pivot is its upper coupling plus an excess, whose recurrence never subtracts.
+// Runs once.
 extern "C" __global__ void factorise(In<real> level_table, Out<real> reciprocal_pivots) {
-  const Levels levels{level_table};
-  const Index part = Index(blockIdx.x) * blockDim.x + threadIdx.x, mode = part / PARTS;
-  if (mode >= DISTINCT_MODES) return;
-  const int fast = part % PARTS == 0 ? mode % FAST_MODES : FAST_POINTS - mode % FAST_MODES;
-  const double horizontal = eigenvalue(fast, FAST_POINTS, FAST_WALLS, NX > 1 ? PER_DX : PER_DY) +
-                            eigenvalue(mode / FAST_MODES, SLOW_POINTS, SLOW_WALLS, PER_DY);
-  double inherited = 0;
-  for (int k = 0; k < NZ; ++k) {
-    const double upper = levels.coupling(k + 1),
-                 excess = horizontal * levels.thickness(k) + inherited;
-    // The mean mode's last pivot is 0: its potential is free, and is pinned to 0 there.
-    const double reciprocal = upper + excess > 0 ? 1 / (upper + excess) : 0;
-    inherited = upper * excess * reciprocal;
-    reciprocal_pivots[k * DISTINCT_MODES * PARTS + part] = reciprocal;
+  const Index part = thread_number();
+  if (part >= DISTINCT_MODES * PARTS) return;
+  Pivots pivots(part);
+  for (int k = 0; k < OWN.end; ++k) {
+    const real reciprocal = pivots.next({level_table}, k);
+    if (k >= OWN.first)
+      reciprocal_pivots[(k - OWN.first) * DISTINCT_MODES * PARTS + part] = reciprocal;
   }
 }
 
 // The tile is modes by segments by the levels of a segment.
 constexpr int SEGMENTS = SOLVE_TILE.y, SEGMENT_LEVELS = SOLVE_TILE.z;
-constexpr int SPAN = SEGMENTS * SEGMENT_LEVELS, SPANS = pieces(NZ, SPAN);
+constexpr int SPAN = SEGMENTS * SEGMENT_LEVELS, SPANS = pieces(OWN.count(), SPAN);
 
 // What multiplies the parts of a value.
 struct Factor {
@@ -100,14 +82,12 @@ extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCK
     solve_columns(In<real> level_table, In<real> reciprocal_pivots, Out<real> scratch) {
   const Levels levels{level_table};
   const Index mode = Index(blockIdx.x) * SOLVE_TILE.x + threadIdx.x;
-  const int slow = mode / FAST_MODES, fast = mode % FAST_MODES;
-  const Index distinct =
-      Index(SLOW_WALLS ? slow : min(slow, SLOW_POINTS - slow)) * FAST_MODES + fast;
+  const Index distinct = distinct_mode(mode);
 
   complex values[SEGMENT_LEVELS];
   Factor pivots[SEGMENT_LEVELS];
   int first = 0;
-  const auto exists = [&](int n) { return mode < MODES && first + n < NZ; };
+  const auto exists = [&](int n) { return mode < MODES && first + n < OWN.count(); };
   const auto load = [&](int span) {
     first = span * SPAN + threadIdx.y * SEGMENT_LEVELS;
 #pragma unroll
@@ -131,14 +111,17 @@ extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCK
 #pragma unroll
     for (int n = 0; n < SEGMENT_LEVELS; ++n) values[n] = pivots[n] * values[n];
     sweep<true>(
-        values, [&](int n) { return uniform(levels.coupling(first + n)) * pivots[n]; }, carry);
+        values, [&](int n) { return uniform(levels.coupling(OWN.first + first + n)) * pivots[n]; },
+        carry);
     if (span < SPANS - 1) store();
   }
   carry = {0, 0};
   for (int span = SPANS - 1; span >= 0; --span) {
     if (span < SPANS - 1) load(span);
     sweep<false>(
-        values, [&](int n) { return uniform(levels.coupling(first + n + 1)) * pivots[n]; }, carry);
+        values,
+        [&](int n) { return uniform(levels.coupling(OWN.first + first + n + 1)) * pivots[n]; },
+        carry);
     store();
   }
 }

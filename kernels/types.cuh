@@ -9,6 +9,13 @@ struct Tile {
   int x, y, z;
 };
 
+// The levels from `first`, up to but not including `end`.
+struct Extent {
+  int first, end;
+  constexpr int count() const { return end - first; }
+  constexpr bool holds(int k) const { return k >= first && k < end; }
+};
+
 // Where a background table lies. The offset of an absent one is negative.
 struct Table {
   long long offset, x, y, z;

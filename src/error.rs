@@ -94,6 +94,23 @@ impl Error {
         }
     }
 
+    /// As it goes to other ranks: the kind, and then the whole message.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        [&[self.kind() as u8], self.to_string().as_bytes()].concat()
+    }
+
+    /// Bad input is the same mistake on any rank. Other errors say where they happened.
+    pub(crate) fn of_rank(rank: usize, bytes: &[u8]) -> Self {
+        let (code, text) = bytes.split_first().unwrap_or((&u8::MAX, &[]));
+        let kinds = [ErrorKind::Input, ErrorKind::BlowUp, ErrorKind::Gpu];
+        let kind = kinds.into_iter().find(|kind| *kind as u8 == *code).unwrap_or(ErrorKind::Other);
+        let text = String::from_utf8_lossy(text);
+        Self::new(
+            kind,
+            if kind == ErrorKind::Input { text.into() } else { format!("on rank {rank}, {text}") },
+        )
+    }
+
     pub(crate) fn advice(&self) -> Option<&str> {
         self.0.help.as_deref()
     }

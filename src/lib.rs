@@ -27,6 +27,7 @@ mod input;
 mod model;
 mod output;
 mod plot;
+mod ranks;
 mod real;
 mod simulation;
 mod solver;

@@ -118,10 +118,10 @@ impl Values {
         }
     }
 
-    pub fn bytes(&self) -> usize {
+    pub fn length(&self) -> usize {
         match self {
-            Self::F64(values) => size_of_val(&values[..]),
-            Self::F32(values) => size_of_val(&values[..]),
+            Self::F64(values) => values.len(),
+            Self::F32(values) => values.len(),
         }
     }
 

@@ -5,6 +5,7 @@ use std::time::Instant;
 use super::Configuration;
 use crate::error::Result;
 use crate::model::{Plan, VELOCITY_NAMES};
+use crate::ranks::Traffic;
 use crate::simulation::{MemoryNeeded, STEPS_BETWEEN_CHECKS, Settings, Simulation};
 use crate::solver::Step;
 
@@ -15,9 +16,11 @@ const PROFILED_STEPS: usize = 3;
 pub(crate) struct Measurement {
     pub configuration: Configuration,
     pub seconds_a_step: f64,
-    /// On a GPU all that is in use, with the context; on the CPU the predicted bytes.
+    /// On a GPU all that is in use, with the context; on the CPU or on several ranks, the prediction.
     pub bytes: u64,
     pub predicted_bytes: u64,
+    /// Among several ranks, the bytes and the seconds of a step's communication.
+    pub communication: Option<[f64; 2]>,
     /// The seconds a step of each kernel, launched one by one. Empty on the CPU.
     pub kernels: Vec<(String, f64)>,
 }
@@ -49,13 +52,20 @@ pub(crate) fn measure(
 ) -> Result<Measurement> {
     let needed = MemoryNeeded::new(&plan, settings.precision);
     let mut simulation = settings.build(plan)?;
+    simulation.step()?;
+    simulation.solver().take_traffic()?;
     let seconds_a_step = seconds_a_step(&mut simulation)?;
+    let (traffic, steps) = (simulation.solver().take_traffic()?, (simulation.steps() - 1) as f64);
     let on_device = simulation.solver().device_bytes_in_use()?;
+    let each = if on_device.is_some() { needed.gpu_total() } else { needed.host_alone };
+    let predicted_bytes = each * settings.ranks.count() as u64;
     Ok(Measurement {
         configuration,
         seconds_a_step,
-        bytes: on_device.unwrap_or(needed.host_alone),
-        predicted_bytes: if on_device.is_some() { needed.gpu_total() } else { needed.host_alone },
+        bytes: on_device.filter(|_| settings.ranks.is_alone()).unwrap_or(predicted_bytes),
+        predicted_bytes,
+        communication: traffic
+            .map(|Traffic { bytes, seconds }| [bytes as f64 / steps, seconds / steps]),
         kernels: if on_device.is_some() { kernel_times(&mut simulation)? } else { Vec::new() },
     })
 }
@@ -63,7 +73,6 @@ pub(crate) fn measure(
 /// The median over batches. Each ends with a step that waits for a health check, so the host is
 /// equally far ahead of the GPU at both ends, and no waiting is added for the sake of timing.
 fn seconds_a_step(simulation: &mut Simulation) -> Result<f64> {
-    simulation.step()?;
     let (started, mut batches) = (Instant::now(), Vec::new());
     while started.elapsed().as_secs_f64() < SECONDS_OF_TIMING || batches.is_empty() {
         let batch = Instant::now();

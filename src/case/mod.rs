@@ -26,7 +26,7 @@ mod time;
 mod values;
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use document::Node;
@@ -36,7 +36,7 @@ use terms::Setting;
 
 use crate::error::Result;
 use crate::hook::{self, Hook};
-use crate::model::{Model, Physics, Plan, Scheme, Terms};
+use crate::model::{Model, Origin, Physics, Plan, Recipe, Scheme, Slab, Terms, Z};
 
 const KEYS: [&str; 15] = [
     "title",
@@ -62,11 +62,9 @@ const KEYS: [&str; 15] = [
 #[derive(Clone, Debug)]
 pub struct Case {
     name: String,
-    file: Option<PathBuf>,
+    recipe: Recipe,
     /// As written, with `include` as it was last set.
     own: Node,
-    /// The keys and values that were set.
-    settings: Vec<(String, String)>,
     /// With the fragments and the settings.
     root: Node,
     /// The keys of fragments that others took the place of.
@@ -78,17 +76,18 @@ impl Case {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Self::new(&name, Node::read_file(path)?, Some(path.into()))
+        Self::new(&name, Node::read_file(path)?, Origin::File(path.into()))
     }
 
     /// Reads the text of a case. Paths inside it are relative to the working directory.
     pub fn from_toml(text: &str) -> Result<Self> {
-        Self::new("case", Node::parse_text("case", text, Path::new(""))?, None)
+        Self::new("case", Node::parse_text("case", text, Path::new(""))?, Origin::Text(text.into()))
     }
 
     /// One of the built-in cases that `halocline example` lists.
     pub fn example(name: &str) -> Result<Self> {
-        Self::new(name, Node::parse_text(name, find_example(name)?.text, Path::new(""))?, None)
+        let own = Node::parse_text(name, find_example(name)?.text, Path::new(""))?;
+        Self::new(name, own, Origin::Example(name.into()))
     }
 
     /// Replaces or creates a key, such as `grid.size` or `closure.0.viscosity`.
@@ -97,26 +96,38 @@ impl Case {
     /// `"[64, 64, 16]"` all work.
     pub fn set(mut self, key: &str, value: impl Display) -> Result<Self> {
         let value = value.to_string();
-        if key.trim().split(['.', '[']).next() == Some("include") {
+        let is_include = |key: &str| key.trim().split(['.', '[']).next() == Some("include");
+        if is_include(key) {
             overrides::set(&mut self.own, key, &value)?;
-            let merged = Self::new(&self.name, self.own, self.file)?;
-            return self
-                .settings
-                .iter()
-                .try_fold(merged, |case, (key, value)| case.set(key, value));
+            let merged = Self::new(&self.name, self.own, self.recipe.origin.clone())?;
+            let mut others = self.recipe.settings.iter().filter(|(key, _)| !is_include(key));
+            let merged = others.try_fold(merged, |case, (key, value)| case.set(key, value))?;
+            self = Self { recipe: self.recipe, ..merged };
+        } else {
+            overrides::set_over_fragments(&mut self.root, self.own.span.origin(), key, &value)?;
         }
-        overrides::set_over_fragments(&mut self.root, self.own.span.origin(), key, &value)?;
-        self.settings.push((key.to_owned(), value));
+        self.recipe.settings.push((key.to_owned(), value));
         Ok(self)
+    }
+
+    pub(crate) fn follow(recipe: &Recipe) -> Result<Self> {
+        let case = match &recipe.origin {
+            Origin::File(path) => Self::from_file(path),
+            Origin::Example(name) => Self::example(name),
+            Origin::Text(text) => Self::from_toml(text),
+        }?;
+        recipe.settings.iter().try_fold(case, |case, (key, value)| case.set(key, value))
     }
 
     pub(crate) fn name(&self) -> &str {
         &self.name
     }
 
-    fn new(name: &str, own: Node, file: Option<PathBuf>) -> Result<Self> {
-        let (root, overridden) = include::resolve(&own, file.as_deref())?;
-        Ok(Self { name: name.to_owned(), file, own, settings: Vec::new(), root, overridden })
+    fn new(name: &str, own: Node, origin: Origin) -> Result<Self> {
+        let file = if let Origin::File(path) = &origin { Some(Path::new(path)) } else { None };
+        let (root, overridden) = include::resolve(&own, file)?;
+        let recipe = Recipe { origin, settings: Vec::new() };
+        Ok(Self { name: name.to_owned(), recipe, own, root, overridden })
     }
 
     pub(crate) fn plan(&self) -> Result<Plan> {
@@ -153,6 +164,7 @@ impl Case {
             particles: Vec::new(),
             hooks: hook::bind(hooks, &fields)?,
             fields,
+            slab: Slab::whole(grid.size[Z]),
             grid,
             scheme: Scheme::Weno5,
             weno_epsilon: None,
@@ -199,6 +211,7 @@ impl Case {
             warnings,
             overridden: self.overridden.clone(),
             is_scripted: false,
+            recipe: self.recipe.clone(),
         })
     }
 }

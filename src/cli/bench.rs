@@ -11,6 +11,7 @@ use crate::bench::{Configuration, Measurement, Sweep, measure, scaling_figure};
 use crate::error::Result;
 use crate::model::Scheme;
 use crate::output::Destination;
+use crate::ranks::Ranks;
 use crate::real::Precision;
 use crate::simulation::{Hardware, MemoryNeeded, Settings};
 
@@ -71,9 +72,9 @@ fn parse_size(text: &str) -> Result<[usize; 3], &'static str> {
     }
 }
 
-pub(super) fn bench(arguments: &Arguments) -> Result<()> {
+pub(super) fn bench(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
     let case = options::load_case(&arguments.path, &arguments.overrides)?;
-    let settings = arguments.hardware.settings();
+    let settings = Settings { ranks: ranks.clone(), ..arguments.hardware.settings() };
     let hardware = settings.hardware(&*settings.thread_pool()?)?;
     let sweep = Sweep {
         sizes: arguments.sizes.clone(),
@@ -83,9 +84,13 @@ pub(super) fn bench(arguments: &Arguments) -> Result<()> {
     };
     let mut runs = Vec::new();
     for configuration in sweep.configurations(hardware.is_gpu()) {
-        let (configuration, plan) = configuration.plan(&case)?;
-        let memory = MemoryNeeded::new(&plan, configuration.precision);
-        match memory.check(&plan, configuration.precision, hardware.room_on_gpu()) {
+        let (configuration, mut plan) = configuration.plan(&case)?;
+        let fits = plan.split(0, ranks.count()).and_then(|()| {
+            let memory = MemoryNeeded::new(&plan, configuration.precision)
+                .shared_by(ranks.place().count_on_node);
+            memory.check(&plan, configuration.precision, hardware.room_on_gpu())
+        });
+        match fits {
             Ok(()) => runs.push((configuration, plan)),
             Err(error) if !sweep.sizes.is_empty() => return Err(error),
             Err(_) => {}
@@ -98,7 +103,7 @@ pub(super) fn bench(arguments: &Arguments) -> Result<()> {
     if let Hardware::Cpu { instead_of_gpu: Some(reason), .. } = &hardware {
         report::warn(format_args!("timing the CPU, because {}", reason.summary()));
     }
-    let machine = Machine::measure(hardware)?;
+    let machine = Machine::measure(hardware, ranks.place())?;
     if !arguments.json {
         machine.print_heading();
     }

@@ -7,6 +7,7 @@ use crate::bench::{Configuration, Measurement};
 use crate::error::Result;
 use crate::gpu::{self, Gpu};
 use crate::human;
+use crate::ranks::Place;
 use crate::simulation::Hardware;
 
 /// The table's heading for the kernels whose names start with each prefix.
@@ -24,10 +25,11 @@ pub(super) struct Machine {
     hardware: Hardware,
     /// In bytes a second, on a GPU.
     copy_bandwidth: Option<f64>,
+    place: Place,
 }
 
 impl Machine {
-    pub fn measure(hardware: Hardware) -> Result<Self> {
+    pub fn measure(hardware: Hardware, place: Place) -> Result<Self> {
         let (name, copy_bandwidth) = match hardware {
             Hardware::Gpu { ordinal, .. } => {
                 (hardware.name(), Some(Gpu::open(ordinal, false)?.copy_bandwidth()?))
@@ -36,7 +38,17 @@ impl Machine {
                 (format!("{}, {}", processor_name().unwrap_or("CPU".into()), hardware.name()), None)
             }
         };
-        Ok(Self { name, hardware, copy_bandwidth })
+        let name = if place.count > 1 {
+            format!("{} ranks, the first on {name}", place.count)
+        } else {
+            name
+        };
+        Ok(Self { name, hardware, copy_bandwidth, place })
+    }
+
+    /// As if each rank had a GPU to itself.
+    fn share_of_copy(&self, measurement: &Measurement) -> Option<f64> {
+        self.copy_bandwidth.map(|most| measurement.traffic() / (most * self.place.count as f64))
     }
 
     pub fn print_heading(&self) {
@@ -44,6 +56,9 @@ impl Machine {
             "{:16}{:5}{:10}{:>7}{:>11}{:>10}{:>8}",
             "grid", "", "scheme", "tracers", "ms a step", "Mcells/s", "B/cell"
         );
+        if self.place.count > 1 {
+            heading += &format!("{:>10}{:>11}", "MB sent", "ms in MPI");
+        }
         match self.copy_bandwidth {
             Some(bandwidth) => {
                 let rate = human::number(1e-9 * bandwidth);
@@ -72,8 +87,11 @@ impl Machine {
             1e-6 * measurement.cells_a_second(),
             measurement.bytes_a_cell(),
         );
-        if let Some(bandwidth) = self.copy_bandwidth {
-            row += &format!("{:8.0}%", 100.0 * measurement.traffic() / bandwidth);
+        if let Some([bytes, seconds]) = measurement.communication {
+            row += &format!("{:10.2}{:11.3}", 1e-6 * bytes, 1e3 * seconds);
+        }
+        if let Some(share) = self.share_of_copy(measurement) {
+            row += &format!("{:8.0}%", 100.0 * share);
             // The last column has the cosine transforms and the passes of formulas.
             let mut columns = [0.0; KERNEL_COLUMNS.len() + 1];
             for (name, seconds) in &measurement.kernels {
@@ -99,7 +117,9 @@ impl Machine {
                 "bytes_per_cell": measurement.bytes_a_cell(),
                 "bytes": measurement.bytes,
                 "predicted_bytes": measurement.predicted_bytes,
-                "share_of_copy_bandwidth": self.copy_bandwidth.map(|most| measurement.traffic() / most),
+                "share_of_copy_bandwidth": self.share_of_copy(measurement),
+                "bytes_sent_per_step": measurement.communication.map(|[bytes, _]| bytes),
+                "communication_ms_per_step": measurement.communication.map(|[_, seconds]| 1e3 * seconds),
                 "kernel_ms_per_step": kernels.collect::<serde_json::Map<_, _>>(),
             })
         });
@@ -108,6 +128,8 @@ impl Machine {
             "case": case,
             "backend": self.hardware.backend_name(),
             "hardware": self.name,
+            "ranks": self.place.count,
+            "mpi_takes_device_pointers": self.place.takes_device_pointers,
             "nvrtc": self.copy_bandwidth.and(gpu::nvrtc_version().ok()).map(|version| version.to_string()),
             "copy_bytes_per_second": self.copy_bandwidth,
             "runs": runs.collect::<Vec<_>>(),

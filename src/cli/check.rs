@@ -75,6 +75,7 @@ impl Findings {
             "gpu_memory_bytes": self.memory.gpu_total(),
             "cpu_memory_bytes": self.memory.host_alone,
             "fits": self.fits,
+            "most_ranks": model.most_ranks(),
             "disk_bytes": self.preview.disk_bytes,
             "outputs": outputs
                 .map(|(output, records)| json!({ "file": output.file_name(), "records": records }))
@@ -133,6 +134,7 @@ impl Findings {
         row("Disk", human::bytes(preview.disk_bytes));
         let [gpu, cpu] = [self.memory.gpu_total(), self.memory.host_alone].map(human::bytes);
         row("Memory", format!("{gpu} on a GPU, or {cpu} on the CPU, in {}", self.precision));
+        row("Ranks", format!("at most {}", model.most_ranks()));
         row("Backend", self.hardware.describe());
         rows
     }

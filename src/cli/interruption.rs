@@ -9,6 +9,7 @@ use signal_hook::flag;
 
 use crate::error::{Error, Result};
 use crate::formula::constant;
+use crate::ranks::Ranks;
 
 pub(super) struct Interruption {
     started: Instant,
@@ -51,9 +52,13 @@ impl Interruption {
         Ok(Self { started: Instant::now(), wall_time, signalled: [interrupted, terminated] })
     }
 
+    pub fn is_signalled(&self) -> bool {
+        self.signalled.iter().any(|flag| flag.load(Ordering::Relaxed))
+    }
+
     /// Why the run should stop now, if it should.
-    pub fn reason(&self) -> Option<&'static str> {
-        if self.signalled.iter().any(|flag| flag.load(Ordering::Relaxed)) {
+    pub fn reason(&self, ranks: &Ranks) -> Option<&'static str> {
+        if self.is_signalled() || ranks.is_signalled() {
             return Some("a signal");
         }
         self.wall_time

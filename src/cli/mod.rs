@@ -20,8 +20,11 @@ use std::ffi::OsString;
 use std::io::Write;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use interruption::Interruption;
 
 use crate::error::{Error, ErrorKind};
+use crate::ranks::{self, Joined, Ranks};
+use crate::simulation::{dismiss_followers, follow};
 
 /// Solves rotating, stratified, non-hydrostatic flow, on a GPU or on CPUs.
 #[derive(Parser)]
@@ -64,19 +67,55 @@ enum Command {
 
 /// Runs the command on a process's arguments, and gives its exit status. Not part of the API.
 pub fn command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = CommandLine::parse_from(arguments).command;
-    std::panic::set_hook(Box::new(|panic| {
+    let ranks = match ranks::join() {
+        Ok(Joined::As(ranks)) => ranks,
+        Ok(Joined::Silently) => return 0,
+        Err(error) => return report_failure(&error),
+    };
+    report_panics(ranks.clone());
+    let (is_first, parsed) = (ranks.rank() == 0, CommandLine::try_parse_from(arguments));
+    let status = match parsed.map(|parsed| parsed.command) {
+        Ok(command) if is_first => lead(command, &ranks),
+        Err(usage) if is_first => {
+            usage.print().ok();
+            usage.exit_code() as u8
+        }
+        Ok(Command::Run(_)) => serve(&ranks, Interruption::watch(None).ok()),
+        _ => serve(&ranks, None),
+    };
+    if is_first {
+        dismiss_followers(&ranks).ok();
+    }
+    ranks.finalize();
+    status
+}
+
+/// The status of a job is that of its first rank.
+fn serve(ranks: &Ranks, interruption: Option<Interruption>) -> u8 {
+    let is_signalled = || interruption.as_ref().is_some_and(Interruption::is_signalled);
+    follow(ranks, is_signalled).unwrap_or_else(|error| ranks.abort(report_failure(&error)));
+    0
+}
+
+fn report_panics(ranks: Ranks) {
+    std::panic::set_hook(Box::new(move |panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         let cause = panic.payload_as_str().unwrap_or_default();
         let error = Error::other(format!("a bug in Halocline stopped the run: {cause} ({place})"));
-        std::process::exit(report_failure(&error.help("please report it, with the case")).into());
+        let status = report_failure(&error.help("please report it, with the case"));
+        ranks.abort(status);
+        std::process::exit(status.into());
     }));
+}
+
+/// Only `run` and `bench` have work for other ranks.
+fn lead(command: Command, ranks: &Ranks) -> u8 {
     let result = match command {
         // The result of a run is its files, whatever became of its log.
         Command::Run(arguments) => {
-            return run::run(&arguments).unwrap_or_else(|error| report_failure(&error));
+            return run::run(&arguments, ranks).unwrap_or_else(|error| report_failure(&error));
         }
-        Command::Bench(arguments) => bench::bench(&arguments),
+        Command::Bench(arguments) => bench::bench(&arguments, ranks),
         Command::Check(arguments) => check::check(&arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Validate(arguments) => validate::validate(&arguments),

@@ -11,6 +11,7 @@ use super::progress::Progress;
 use super::report;
 use crate::error::Result;
 use crate::output::{Existing, RunFolder};
+use crate::ranks::Ranks;
 use crate::simulation::Settings;
 use crate::{human, plot};
 
@@ -71,7 +72,7 @@ impl Arguments {
 }
 
 /// Gives the exit status.
-pub(super) fn run(arguments: &Arguments) -> Result<u8> {
+pub(super) fn run(arguments: &Arguments, ranks: &Ranks) -> Result<u8> {
     let interruption = Interruption::watch(arguments.wall_time)?;
     let case = arguments.case.load()?;
     let (plan, folder) =
@@ -85,6 +86,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         output: Some(folder.clone()),
         existing: arguments.existing(),
         debug_gpu: arguments.debug_gpu,
+        ranks: ranks.clone(),
         ..arguments.machine.settings()
     };
     let mut simulation = settings.build(plan)?;
@@ -95,7 +97,16 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
     }
     let plan = simulation.plan();
     arguments.say(format_args!("{}: {}", plan.title, report::describe_grid(&plan.model)));
-    arguments.say(format_args!("Running in {} on {}", settings.precision, simulation.hardware()));
+    let team = if ranks.is_alone() {
+        String::new()
+    } else {
+        format!("{} ranks, the first on ", ranks.count())
+    };
+    arguments.say(format_args!(
+        "Running in {} on {team}{}",
+        settings.precision,
+        simulation.hardware()
+    ));
     if let Some(checkpoint) = simulation.resumed_from() {
         arguments.say(format_args!(
             "Resuming at t = {} from {}",
@@ -113,8 +124,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8> {
         simulation.take_warnings().iter().for_each(report::warn);
         stepped?;
         progress.iter_mut().for_each(|progress| progress.update(&simulation));
-        if simulation.is_finished() || interruption.reason().is_some() {
-            break interruption.reason().filter(|_| !simulation.is_finished());
+        if simulation.is_finished() || interruption.reason(ranks).is_some() {
+            break interruption.reason(ranks).filter(|_| !simulation.is_finished());
         }
     };
     let (seconds, steps) = (started.elapsed().as_secs_f64(), simulation.steps() - first_step);

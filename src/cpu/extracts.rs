@@ -9,24 +9,24 @@ use crate::real::Real;
 use crate::solver::Sampling;
 
 impl<T: Real> Flow<T> {
-    /// An extract's values in [z][y][x] order. Each is summed by one thread, in a fixed order.
+    /// The slab's part of an extract, in [z][y][x] order. Each is summed by one thread, in a fixed order.
     pub fn extract(&self, number: usize) -> Vec<f64> {
         let (extract, routine) = (&self.model.extracts[number], &self.model.terms.extracts[number]);
-        let ([columns, rows, levels], inputs) = (extract.shape(&self.model.grid), self.inputs());
-        let along_x = *routine.ranges[X].start()..routine.ranges[X].end() + 1;
+        let ([columns, rows, _], inputs) = (extract.shape(&self.model.grid), self.inputs());
+        let ranges = self.layout.slab.points(&routine.ranges);
         // The indices that go into the `nth` value along an axis.
-        let sources = |axis: usize, nth: usize| match &routine.ranges[axis] {
+        let sources = |axis: usize, nth: usize| match &ranges[axis] {
             all if extract.is_summed_along(axis) => all.clone(),
-            kept => kept.start() + nth..=kept.start() + nth,
+            kept => kept.start + nth..kept.start + nth + 1,
         };
-        let mut values = vec![0.0; columns * rows * levels];
+        let mut values = vec![0.0; extract.own_length(&self.model)];
         values.par_chunks_mut(columns).enumerate().for_each_init(
             Evaluator::default,
             |evaluator, (row, sums)| {
                 for k in sources(Z, row / rows) {
                     for j in sources(Y, row % rows) {
                         let terms = evaluator
-                            .run(routine, &Row::new(along_x.clone(), j, k), &inputs)
+                            .run(routine, &Row::new(ranges[X].clone(), j, k), &inputs)
                             .result(routine, 0);
                         if extract.is_summed_along(X) {
                             sums[0] += terms.iter().sum::<f64>();

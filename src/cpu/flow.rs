@@ -5,10 +5,12 @@ use std::sync::Arc;
 use super::array::Array;
 use crate::error::Result;
 use crate::model::{Backgrounds, Layout, Model, Table, WenoEpsilon, X, Y, Z};
+use crate::ranks::Ranks;
 use crate::real::Real;
 
 pub(super) struct Flow<T> {
     pub model: Arc<Model>,
+    pub ranks: Ranks,
     pub layout: Layout,
     pub state: Vec<Array<T>>,
     /// What formulas keep for each cell, and for each index along an axis.
@@ -21,6 +23,7 @@ pub(super) struct Flow<T> {
     pub flux_tables: Vec<[FluxTables; 3]>,
     pub epsilon: WenoEpsilon<T>,
     tabulated: Vec<T>,
+    first_tabulated: usize,
 }
 
 /// The backgrounds that enter one field's flux along one axis.
@@ -85,7 +88,12 @@ pub(super) fn is_uniform_along_x(table: Option<Table>) -> bool {
 }
 
 impl<T: Real> Flow<T> {
-    pub fn new(model: Arc<Model>, layout: Layout, state: Vec<Array<T>>) -> Result<Self> {
+    pub fn new(
+        model: Arc<Model>,
+        ranks: Ranks,
+        layout: Layout,
+        state: Vec<Array<T>>,
+    ) -> Result<Self> {
         let backgrounds = Backgrounds::plan(&model);
         let tabulated = backgrounds.tabulate(&model)?.into_iter().map(T::of).collect();
         let tables = |field, axis| FluxTables {
@@ -101,6 +109,7 @@ impl<T: Real> Flow<T> {
             (stored.collect::<Result<_>>()?, model.terms.profiles.tabulate(&model.grid));
         Ok(Self {
             model,
+            ranks,
             layout,
             state,
             stored,
@@ -110,6 +119,7 @@ impl<T: Real> Flow<T> {
             flux_tables,
             epsilon,
             tabulated,
+            first_tabulated: layout.slab.own().start,
         })
     }
 
@@ -131,7 +141,7 @@ impl<T: Real> Flow<T> {
     /// The first value of row (`j`, `k`) of a background table. An absent table is zero.
     #[inline(always)]
     pub fn table_value(&self, table: Option<Table>, j: usize, k: usize) -> T {
-        table.map_or(T::zero(), |table| self.tabulated[row_offset(table, j, k)])
+        table.map_or(T::zero(), |table| self.tabulated[self.row_offset(table, j, k)])
     }
 
     /// A background table from a point on, as long as `spare`, which holds it if it is uniform.
@@ -144,7 +154,7 @@ impl<T: Real> Flow<T> {
     ) -> &'a [T] {
         match table {
             Some(table) if table.strides[X] != 0 => {
-                &self.tabulated[row_offset(table, j, k) + i..][..spare.len()]
+                &self.tabulated[self.row_offset(table, j, k) + i..][..spare.len()]
             }
             _ => {
                 spare.fill(self.table_value(table, j, k));
@@ -152,9 +162,9 @@ impl<T: Real> Flow<T> {
             }
         }
     }
-}
 
-#[inline(always)]
-fn row_offset(table: Table, j: usize, k: usize) -> usize {
-    table.offset + j * table.strides[Y] + k * table.strides[Z]
+    #[inline(always)]
+    fn row_offset(&self, table: Table, j: usize, k: usize) -> usize {
+        table.offset + j * table.strides[Y] + (k - self.first_tabulated) * table.strides[Z]
+    }
 }

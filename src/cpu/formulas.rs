@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use super::array::Array;
 use super::flow::{Flow, Strip};
 use super::halo::{self, Halo};
-use super::slices;
+use super::{borders, slices};
+use crate::error::Result;
 use crate::formula::{self, Evaluator, Input, Inputs, Routine, Row};
 use crate::model::{Filling, Layout, Location, Pass, Surroundings, X, Y, Z};
 use crate::real::Real;
@@ -47,14 +48,15 @@ impl<T: Real> Inputs for FlowInputs<'_, T> {
     }
 }
 
-/// Replaces each value by half of itself, plus all those above it.
-fn sum_from_top<T: Real>(layout: &Layout, array: &mut [T]) {
+/// Replaces each value by half of itself, plus all those above it in the slab. Gives the totals.
+fn sum_from_top<T: Real>(layout: &Layout, array: &mut [T]) -> Vec<f64> {
     let mut above = vec![T::zero(); layout.strides[Z]];
     for level in halo::levels(layout, array).rchunks_mut(layout.strides[Z]) {
         for (value, above) in level.iter_mut().zip(&mut above) {
             (*value, *above) = (*above + T::of(0.5) * *value, *above + *value);
         }
     }
+    above.into_iter().map(Into::into).collect()
 }
 
 impl<T: Real> Flow<T> {
@@ -65,44 +67,65 @@ impl<T: Real> Flow<T> {
     }
 
     /// Brings what formulas read up to date with the state, which is at `time`.
-    pub fn prepare(&mut self, time: f64) {
+    pub fn prepare(&mut self, time: f64) -> Result<()> {
         let model = self.model.clone();
         self.time = time;
         model.terms.profiles.update(&model.grid, time, &mut self.profiles);
-        model.terms.passes[..model.terms.stage_passes].iter().for_each(|pass| self.run_pass(pass));
+        model.terms.passes[..model.terms.stage_passes]
+            .iter()
+            .try_for_each(|pass| self.run_pass(pass))
     }
 
     /// The pressure is left to the solver, which has the room for it.
-    pub fn run_pass(&mut self, pass: &Pass) {
+    pub fn run_pass(&mut self, pass: &Pass) -> Result<()> {
         match pass {
             Pass::Store { first, filling, routine } => {
                 // A pass reads only the arrays before its own.
                 let mut own = self.stored.split_off(*first);
-                let filled = &mut own[..routine.results.len()];
-                self.store(routine, filled);
-                if *filling == Filling::Integral {
-                    filled.par_iter_mut().for_each(|array| sum_from_top(&self.layout, array));
-                }
+                let filled = self.fill(routine, *filling, &mut own[..routine.results.len()]);
                 self.stored.append(&mut own);
+                filled?;
             }
             Pass::Mean { start, by_level, routine } => {
                 let points = (self.layout.size[X] * self.layout.size[Y]) as f64;
                 let sums = self.fold_levels(routine, |sum, value| sum + value);
-                let means = sums.iter().map(|sums| sums[0] / points);
+                let mut means = vec![0.0; routine.ranges[Z].end() + 1];
+                let own = &mut means[self.layout.slab.own().start..];
+                own.iter_mut().zip(sums).for_each(|(mean, sums)| *mean = sums[0] / points);
+                self.ranks.total(&mut means)?;
                 if *by_level {
-                    self.profiles[*start..].iter_mut().zip(means).for_each(|(to, mean)| *to = mean);
+                    self.profiles[*start..][..means.len()].copy_from_slice(&means);
                 } else {
-                    self.profiles[*start] = means.sum();
+                    self.profiles[*start] = means.iter().sum();
                 }
             }
             Pass::Pressure { .. } => {}
         }
+        Ok(())
+    }
+
+    fn fill(&self, routine: &Routine, filling: Filling, arrays: &mut [Array<T>]) -> Result<()> {
+        self.store(routine, arrays);
+        if filling == Filling::Integral {
+            let totals: Vec<_> =
+                arrays.par_iter_mut().map(|array| sum_from_top(&self.layout, array)).collect();
+            for (array, mut above) in
+                arrays.iter_mut().zip(totals).filter(|_| !self.ranks.is_alone())
+            {
+                self.ranks.sum_over_higher(&mut above)?;
+                halo::levels(&self.layout, array).par_chunks_mut(above.len()).for_each(|level| {
+                    level.iter_mut().zip(&above).for_each(|(value, above)| *value += T::of(*above));
+                });
+            }
+        }
+        borders::exchange(&self.ranks, &self.layout, self.model.terms.vertical_reach, arrays)
     }
 
     fn store(&self, routine: &Routine, arrays: &mut [Array<T>]) {
         let (layout, inputs) = (&self.layout, self.inputs());
         let [nx, ny, _] = layout.size;
-        slices::by_level(layout, arrays).into_par_iter().enumerate().for_each_init(
+        let own = layout.slab.own();
+        own.clone().into_par_iter().zip(slices::by_level(layout, own, arrays)).for_each_init(
             Evaluator::default,
             |evaluator, (k, mut arrays)| {
                 for j in 0..ny {
@@ -119,7 +142,7 @@ impl<T: Real> Flow<T> {
         );
     }
 
-    /// Each result of `routine`, folded from 0 over each of its levels.
+    /// Each result of `routine`, folded from 0 over each of its levels in the slab.
     fn fold_levels(
         &self,
         routine: &Routine,
@@ -137,20 +160,21 @@ impl<T: Real> Flow<T> {
             }
             folded
         };
-        routine.ranges[Z].clone().into_par_iter().map_init(Evaluator::default, level).collect()
+        self.layout
+            .slab
+            .share(&routine.ranges[Z])
+            .into_par_iter()
+            .map_init(Evaluator::default, level)
+            .collect()
     }
 
     /// Adds the fluxes through walls, for so many `seconds`.
     pub fn add_to_tallies(&mut self, seconds: f64) {
         let (model, mut evaluator) = (self.model.clone(), Evaluator::default());
         for (tally, routine) in &model.terms.tallies {
-            let [along_x, rows, levels] = &routine.ranges;
-            for (j, k) in levels.clone().flat_map(|k| rows.clone().map(move |j| (j, k))) {
-                evaluator.run(
-                    routine,
-                    &Row::new(*along_x.start()..along_x.end() + 1, j, k),
-                    &self.inputs(),
-                );
+            let [along_x, rows, levels] = model.slab.points(&routine.ranges);
+            for (j, k) in levels.flat_map(|k| rows.clone().map(move |j| (j, k))) {
+                evaluator.run(routine, &Row::new(along_x.clone(), j, k), &self.inputs());
                 let sums =
                     &mut self.profiles[tally.start + j * tally.strides[Y] + k * tally.strides[Z]..];
                 sums.iter_mut()

@@ -9,10 +9,9 @@ use rayon::prelude::*;
 use crate::model::{Grid, Layout, Location, X, Y, Z};
 use crate::real::Real;
 
-/// The levels of a field, each of which starts with its halo. The top lid of w is left out.
+/// The slab's own levels of a field, each of which starts with its halo. The top lid of w is left out.
 pub(super) fn levels<'a, T>(layout: &Layout, field: &'a mut [T]) -> &'a mut [T] {
-    let first = layout.origin - row_start(layout, 0);
-    &mut field[first..][..layout.size[Z] * layout.strides[Z]]
+    &mut field[layout.levels(layout.slab.own())]
 }
 
 /// Where row `j` starts within a level.

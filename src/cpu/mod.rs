@@ -20,6 +20,7 @@ macro_rules! target_fma {
 }
 
 mod array;
+mod borders;
 mod carrier;
 mod cosine;
 mod extracts;
@@ -30,6 +31,7 @@ mod formulas;
 mod fourier;
 mod halo;
 mod hooks;
+mod links;
 mod particles;
 mod positive;
 mod pressure;
@@ -51,6 +53,7 @@ use tendency::Stage;
 use crate::error::{Error, Result};
 use crate::formula::{Evaluator, Routine};
 use crate::model::{Backgrounds, Layout, Location, Model, Pass, Tally, U, W, Z};
+use crate::ranks::Ranks;
 use crate::real::{Precision, Real, ValuesMut};
 use crate::solver::{Kept, PRESSURE_STAGE, Sampling, Solver, Step, Survey};
 
@@ -60,7 +63,8 @@ const ROW_ALIGNMENT: usize = 4;
 pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
     let arrays = 3 * model.fields.len() + model.terms.stored_arrays;
     let fields = arrays * Layout::new(model, ROW_ALIGNMENT).length;
-    let values = fields + pressure::values_needed(&model.grid) + Backgrounds::plan(model).length;
+    let values =
+        fields + pressure::values_needed(&model.grid, model.slab) + Backgrounds::plan(model).length;
     (values * precision.bytes()
         + particles::bytes_needed(model)
         + (model.terms.profiles.length + model.summed_values()) * size_of::<f64>()) as u64
@@ -84,7 +88,7 @@ pub(crate) struct CpuSolver<T: Real> {
 }
 
 impl<T: Real> CpuSolver<T> {
-    pub fn new(model: Arc<Model>, threads: Arc<rayon::ThreadPool>) -> Result<Self> {
+    pub fn new(model: Arc<Model>, ranks: Ranks, threads: Arc<rayon::ThreadPool>) -> Result<Self> {
         let layout = Layout::new(&model, ROW_ALIGNMENT);
         let fields = model.fields.len();
         let [state, next, tendencies] = [0, 1, 2].map(|set| {
@@ -93,17 +97,17 @@ impl<T: Real> CpuSolver<T> {
                 .collect::<Result<_>>()
         });
         Ok(Self {
-            flow: threads.install(|| Flow::new(model.clone(), layout, state?))?,
+            flow: threads.install(|| Flow::new(model.clone(), ranks, layout, state?))?,
             next: next?,
             tendencies: tendencies?,
-            projection: Projection::new(&model.grid)?,
+            projection: Projection::new(&model.grid, model.slab)?,
             particles: (0..model.particles.len()).map(|set| Particles::new(&model, set)).collect(),
             moved: vec![0.0; model.positive.len()],
             survey: None,
             is_prepared: vec![false; model.terms.passes.len()],
             sums: (model.extracts.iter())
                 .map(|extract| {
-                    vec![0.0; extract.length(&model.grid) * usize::from(extract.is_time_mean)]
+                    vec![0.0; extract.own_length(&model) * usize::from(extract.is_time_mean)]
                 })
                 .collect(),
             results: vec![None; model.extracts.len()],
@@ -119,10 +123,21 @@ impl<T: Real> CpuSolver<T> {
         hooks::run(&self.flow, &mut self.next)
     }
 
-    fn settle(&mut self, time: f64) {
+    fn exchange_state(&mut self) -> Result<()> {
+        let Flow { ranks, layout, state, .. } = &mut self.flow;
+        borders::exchange(ranks, layout, layout.slab.halo, state)
+    }
+
+    fn remove_divergence(&mut self) -> Result<()> {
+        self.exchange_state()?;
+        (0..self.flow.model.projections(T::PRECISION))
+            .try_for_each(|_| self.projection.project(&mut self.flow, &mut self.next[U]))
+    }
+
+    fn settle(&mut self, time: f64) -> Result<()> {
         self.is_prepared.fill(false);
         positive::clip(&mut self.flow, &mut self.moved);
-        self.flow.prepare(time);
+        self.flow.prepare(time)
     }
 
     fn take_step(&mut self, step: Step) -> Result<()> {
@@ -131,13 +146,13 @@ impl<T: Real> CpuSolver<T> {
         {
             self.run_hooks()?;
             for set in &mut self.particles {
-                set.advance(&self.flow, number, step.dt, &mut self.next);
+                set.advance(&self.flow, number, step.dt, &mut self.next)?;
             }
             self.flow.add_to_tallies(Tally::weight(number) * step.dt);
             tendency::advance(&self.flow, stage, &mut self.next, &mut self.tendencies);
             std::mem::swap(&mut self.flow.state, &mut self.next);
-            self.projection.project(&mut self.flow, &mut self.next[U]);
-            self.settle(end);
+            self.remove_divergence()?;
+            self.settle(end)?;
         }
         Ok(())
     }
@@ -148,28 +163,37 @@ impl<T: Real> CpuSolver<T> {
         let Self { flow, next, tendencies, projection, .. } = self;
         let (stage, layout) = (T::of(PRESSURE_STAGE), flow.layout);
         tendency::advance(flow, Stage::First { gamma: stage }, next, tendencies);
-        for k in missing_force.ranges[Z].clone() {
+        for k in layout.slab.share(&missing_force.ranges[Z]) {
             let (mut force, strip) = ([T::zero()], Strip { i: 0, j: 0, k, rows: 1, length: 1 });
             flow.add_formula(missing_force, strip, &mut Evaluator::default(), &mut [&mut force]);
-            let level = &mut halo::levels(&layout, &mut next[W])[k * layout.strides[Z]..]
-                [..layout.strides[Z]];
-            level.iter_mut().for_each(|w| *w += stage * force[0]);
+            next[W][layout.levels(k..k + 1)].iter_mut().for_each(|w| *w += stage * force[0]);
         }
+        borders::exchange(&flow.ranks, &layout, 1, &mut next[W..=W])?;
         let mut later = flow.stored.split_off(array);
         std::mem::swap(&mut flow.state, next);
-        projection.store_potential(flow, stage.recip(), &mut later[0]);
+        let solved = projection.store_potential(flow, stage.recip(), &mut later[0]);
         std::mem::swap(&mut flow.state, next);
         flow.stored.append(&mut later);
-        Ok(())
+        solved?;
+        borders::exchange(
+            &flow.ranks,
+            &layout,
+            flow.model.terms.vertical_reach,
+            &mut flow.stored[array..=array],
+        )
     }
 
     fn extract(&mut self, number: usize, sampling: Sampling) -> Result<()> {
         let model = self.flow.model.clone();
+        for tally in model.terms.lid_tallies(number) {
+            let Flow { ranks, profiles, .. } = &mut self.flow;
+            ranks.broadcast(tally.owner(&model), &mut profiles[tally.start..][..tally.length])?;
+        }
         for &pass in &model.terms.passes_for[number] {
             match &model.terms.passes[pass] {
                 _ if std::mem::replace(&mut self.is_prepared[pass], true) => {}
                 Pass::Pressure { array, routine } => self.store_pressure(*array, routine)?,
-                pass => self.flow.run_pass(pass),
+                pass => self.flow.run_pass(pass)?,
             }
         }
         let values = match model.extracts[number].particles {
@@ -184,22 +208,65 @@ impl<T: Real> CpuSolver<T> {
 }
 
 impl<T: Real> Solver for CpuSolver<T> {
-    fn load(&mut self, field: usize, values: &[f64]) -> Result<()> {
-        let (layout, model) = (&self.flow.layout, &self.flow.model);
-        let stored = &mut self.flow.state[field];
-        slices::copy_in(layout, stored, model.shape(field), values);
-        self.threads.install(|| Halo::new(&model.grid, layout, Location::of(field)).fill(stored));
+    fn load(&mut self, kept: Kept, values: &[f64]) -> Result<()> {
+        let Flow { model, layout, state, stored, profiles, .. } = &mut self.flow;
+        match kept {
+            Kept::Field(field) => {
+                slices::copy_in(layout, &mut state[field], model.shape(field), values);
+                let halo = Halo::new(&model.grid, layout, Location::of(field));
+                self.threads.install(|| halo.fill(&mut state[field]));
+            }
+            Kept::TimeMean(extract) => self.sums[extract].copy_from_slice(values),
+            Kept::Tally(tally) => {
+                profiles[model.terms.tallies[tally].0.own_values(model)].copy_from_slice(values)
+            }
+            Kept::Clipped(array) => {
+                slices::copy_in(layout, &mut stored[array], layout.size, values)
+            }
+            Kept::Moved(group) => self.moved[group] = values[0],
+            Kept::Particles { set, variable } => {
+                self.particles[set]
+                    .variable(variable)
+                    .zip(values)
+                    .for_each(|(to, from)| *to = *from);
+            }
+        }
         Ok(())
+    }
+
+    fn read(&mut self, kept: Kept) -> Result<Vec<f64>> {
+        let Flow { model, layout, state, stored, profiles, .. } = &self.flow;
+        let copy = |array: &Array<T>, shape| {
+            self.threads.install(|| slices::copy_out(layout, array, model.own_shape(shape)))
+        };
+        Ok(match kept {
+            Kept::Field(field) => copy(&state[field], model.shape(field)),
+            Kept::TimeMean(extract) => self.sums[extract].clone(),
+            Kept::Tally(tally) => profiles[model.terms.tallies[tally].0.own_values(model)].to_vec(),
+            Kept::Clipped(array) => copy(&stored[array], layout.size),
+            Kept::Moved(group) => vec![self.moved[group]],
+            Kept::Particles { set, variable } => {
+                self.particles[set].variable(variable).map(|value| *value).collect()
+            }
+        })
     }
 
     fn project(&mut self) -> Result<()> {
-        self.threads.install(|| self.projection.project(&mut self.flow, &mut self.next[U]));
-        Ok(())
+        self.threads.clone().install(|| self.remove_divergence())
     }
 
     fn prepare(&mut self, time: f64) -> Result<()> {
-        self.threads.clone().install(|| self.settle(time));
-        Ok(())
+        self.exchange_state()?;
+        let Flow { model, ranks, layout, stored, .. } = &mut self.flow;
+        for total in &model.terms.clip_totals {
+            borders::exchange(
+                ranks,
+                layout,
+                layout.slab.halo,
+                &mut stored[total.array..=total.array],
+            )?;
+        }
+        self.threads.clone().install(|| self.settle(time))
     }
 
     fn advance(&mut self, step: Step) -> Result<()> {
@@ -220,11 +287,6 @@ impl<T: Real> Solver for CpuSolver<T> {
         self.survey.take().ok_or_else(|| Error::other("no survey was started"))
     }
 
-    fn read_field(&mut self, field: usize) -> Result<Vec<f64>> {
-        let Flow { model, layout, state, .. } = &self.flow;
-        Ok(self.threads.install(|| slices::copy_out(layout, &state[field], model.shape(field))))
-    }
-
     fn start_extract(&mut self, extract: usize, sampling: Sampling) -> Result<()> {
         self.threads.clone().install(|| self.extract(extract, sampling))
     }
@@ -233,40 +295,6 @@ impl<T: Real> Solver for CpuSolver<T> {
         let result =
             self.results[extract].take().ok_or_else(|| Error::other("no extract was started"))?;
         self.threads.install(|| to.copy_from(&result));
-        Ok(())
-    }
-
-    fn read_kept(&mut self, kept: Kept) -> Result<Vec<f64>> {
-        let Flow { layout, stored, profiles, .. } = &self.flow;
-        Ok(match kept {
-            Kept::TimeMean(extract) => self.sums[extract].clone(),
-            Kept::Tally(tally) => profiles[tally.start..][..tally.length].to_vec(),
-            Kept::Clipped(array) => {
-                self.threads.install(|| slices::copy_out(layout, &stored[array], layout.size))
-            }
-            Kept::Moved(group) => vec![self.moved[group]],
-            Kept::Particles { set, variable } => {
-                self.particles[set].variable(variable).map(|value| *value).collect()
-            }
-        })
-    }
-
-    fn load_kept(&mut self, kept: Kept, values: &[f64]) -> Result<()> {
-        let Flow { layout, stored, profiles, .. } = &mut self.flow;
-        match kept {
-            Kept::TimeMean(extract) => self.sums[extract].copy_from_slice(values),
-            Kept::Tally(tally) => profiles[tally.start..][..tally.length].copy_from_slice(values),
-            Kept::Clipped(array) => {
-                slices::copy_in(layout, &mut stored[array], layout.size, values)
-            }
-            Kept::Moved(group) => self.moved[group] = values[0],
-            Kept::Particles { set, variable } => {
-                self.particles[set]
-                    .variable(variable)
-                    .zip(values)
-                    .for_each(|(to, from)| *to = *from);
-            }
-        }
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::array::Array;
 use super::flow::Flow;
 use super::probes::Probes;
+use crate::error::Result;
 use crate::formula::{Evaluator, Routine};
 use crate::model::{Grid, Location, Model, RK3_STAGES, X, Y, Z};
 use crate::real::Real;
@@ -52,7 +53,7 @@ impl Particles {
         stage: usize,
         dt: f64,
         rates: &mut [Array<T>],
-    ) {
+    ) -> Result<()> {
         let (model, variables, (gamma, zeta)) = (&*flow.model, self.variables, RK3_STAGES[stage]);
         let (motion, tracers) =
             (&model.terms.particles[self.set].motion, &model.particles[self.set].deposits);
@@ -62,6 +63,9 @@ impl Particles {
         let advance = |evaluator: &mut Evaluator,
                        (values, last_rates): (&mut [f64], &mut [f64])| {
             let probes = Probes::new(flow, &self.z_faces, values, variables);
+            if !probes.is_own.contains(&true) {
+                return (Vec::new(), probes.is_own);
+            }
             evaluator.run(motion, &probes.row(), &probes);
             let mut deposits: Vec<Deposit> =
                 Vec::with_capacity(tracers.len() * probes.places.len());
@@ -73,26 +77,49 @@ impl Particles {
                         .filter_map(|(place, amount)| Some((*tracer, (*place)?.cell(), *amount))),
                 );
             }
-            for (at, (value, last)) in values.iter_mut().zip(last_rates).enumerate() {
+            let was_own = probes.is_own;
+            let all = values.iter_mut().zip(last_rates).enumerate();
+            for (at, (value, last)) in all.filter(|(at, _)| was_own[at / variables]) {
                 let (particle, variable) = (at / variables, at % variables);
                 let rate = evaluator.result(motion, variable)[particle];
                 *value += dt * (gamma * rate + if stage > 0 { zeta * *last } else { 0.0 });
                 let is_mirrored = variable <= Z && confine(&model.grid, variable, value);
                 *last = if is_mirrored { -rate } else { rate };
             }
-            deposits
+            (deposits, was_own)
         };
-        let deposits: Vec<Vec<Deposit>> =
-            values.zip(last_rates).map_init(Evaluator::default, advance).collect();
+        let (deposits, was_own): (Vec<Vec<Deposit>>, Vec<Vec<bool>>) =
+            values.zip(last_rates).map_init(Evaluator::default, advance).unzip();
         // One thread adds them, in a fixed order.
         let area = model.grid.spacing(X) * model.grid.spacing(Y);
         for (tracer, [i, j, k], amount) in deposits.into_iter().flatten() {
             rates[tracer][flow.layout.row(j, k) + i] +=
                 T::of(amount / (area * model.grid.thickness(k)));
         }
+        if flow.ranks.is_alone() { Ok(()) } else { self.migrate(flow, &was_own.concat()) }
     }
 
-    /// A routine's result at each particle.
+    /// Hands those that have left the slab to their new ranks: each number, variables and rates.
+    fn migrate<T>(&mut self, flow: &Flow<T>, was_own: &[bool]) -> Result<()> {
+        let (slab, variables, mut leaving) = (flow.layout.slab, self.variables, Vec::new());
+        let particles = self.values.chunks(variables).zip(self.last_rates.chunks(variables));
+        for (number, (values, rates)) in particles.enumerate() {
+            if was_own[number] && slab.carrier(&self.z_faces, values[Z]) != slab.rank {
+                leaving.extend([&[number as f64], values, rates].concat());
+            }
+        }
+        let (width, destination) =
+            (1 + 2 * variables, |record: &[f64]| slab.carrier(&self.z_faces, record[1 + Z]));
+        for record in flow.ranks.route(&leaving, width, destination)?.chunks(width) {
+            let (start, (values, rates)) =
+                (record[0] as usize * variables, record[1..].split_at(variables));
+            self.values[start..][..variables].copy_from_slice(values);
+            self.last_rates[start..][..variables].copy_from_slice(rates);
+        }
+        Ok(())
+    }
+
+    /// A routine's result at each particle, or 0 for those of other slabs.
     pub fn sample<T: Real>(&self, flow: &Flow<T>, routine: &Routine) -> Vec<f64> {
         let mut samples = vec![0.0; self.values.len() / self.variables];
         let pieces = self.values.par_chunks(PARTICLES_AT_ONCE * self.variables);
@@ -100,9 +127,11 @@ impl Particles {
             Evaluator::default,
             |evaluator, (values, samples)| {
                 let probes = Probes::new(flow, &self.z_faces, values, self.variables);
-                samples.copy_from_slice(
-                    evaluator.run(routine, &probes.row(), &probes).result(routine, 0),
-                );
+                let results = evaluator.run(routine, &probes.row(), &probes).result(routine, 0);
+                for ((sample, result), is_own) in samples.iter_mut().zip(results).zip(probes.is_own)
+                {
+                    *sample = if is_own { *result } else { 0.0 };
+                }
             },
         );
         samples

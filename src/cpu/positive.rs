@@ -8,16 +8,21 @@ use super::slices::by_level;
 use crate::model::{Layout, Location, Model, X, Y};
 use crate::real::Real;
 
-/// Adds to what each group has `moved`.
+/// Adds to what each group has `moved` in the slab. Its neighbours' levels are clipped too.
 pub(super) fn clip<T: Real>(flow: &mut Flow<T>, moved: &mut [f64]) {
     let Flow { model, layout, state, stored, .. } = flow;
     if model.positive.is_empty() {
         return;
     }
-    let levels = by_level(layout, state).into_par_iter().zip(by_level(layout, stored));
+    let (held, own) = (layout.slab.held(), layout.slab.own());
+    let levels = by_level(layout, held.clone(), state).into_par_iter().zip(by_level(
+        layout,
+        held.clone(),
+        stored,
+    ));
     let levels =
         levels.map(|(mut state, mut stored)| clip_level(model, layout, &mut state, &mut stored));
-    for (k, level) in levels.collect::<Vec<_>>().into_iter().enumerate() {
+    for (k, level) in held.zip(levels.collect::<Vec<_>>()).filter(|(k, _)| own.contains(k)) {
         moved.iter_mut().zip(level).for_each(|(sum, part)| *sum += part * model.grid.thickness(k));
     }
 }

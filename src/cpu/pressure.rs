@@ -2,77 +2,102 @@
 //!
 //! `kernels/projection.cu` is the CUDA twin.
 
+use std::ops::Range;
+
 use multiversion::multiversion;
 use num_complex::Complex;
 use rayon::prelude::*;
 
 use super::array::Array;
+use super::borders;
 use super::flow::{Flow, Strip};
 use super::fourier::{self, Fourier, modes};
 use super::halo::{self, Halo};
+use super::links::Links;
 use super::tridiagonal;
 use crate::error::Result;
-use crate::model::{Grid, Layout, Location, X, Y, Z};
+use crate::model::{Grid, Layout, Location, Slab, X, Y, Z};
 use crate::real::Real;
 
-pub(super) fn values_needed(grid: &Grid) -> usize {
-    4 * modes(grid) * grid.size[Z]
+pub(super) fn values_needed(grid: &Grid, slab: Slab) -> usize {
+    2 * modes(grid) * (slab.own().len() + slab.widened(slab.potential_depths()).len())
 }
 
 pub(super) struct Projection<T> {
     fourier: Fourier<T>,
-    /// In [z][mode] order, as are the pivots.
+    /// In [z][mode] order, as are the pivots. It has room for the neighbours' potential.
     spectrum: Array<Complex<T>>,
     reciprocal_pivots: Array<T>,
+    /// Where the slab's own levels lie in the spectrum.
+    own: Range<usize>,
+    links: Option<Links<T>>,
 }
 
 impl<T: Real> Projection<T> {
-    pub fn new(grid: &Grid) -> Result<Self> {
-        let points = modes(grid) * grid.size[Z];
+    pub fn new(grid: &Grid, slab: Slab) -> Result<Self> {
+        let (points, wide) =
+            (modes(grid) * slab.own().len(), slab.widened(slab.potential_depths()));
+        let start = modes(grid) * (slab.own().start - wide.start);
         let mut reciprocal_pivots = Array::new(2 * points, 1)?;
-        tridiagonal::factorise(grid, &mut reciprocal_pivots);
+        tridiagonal::factorise(grid, slab, &mut reciprocal_pivots);
         Ok(Self {
             fourier: Fourier::new(grid),
-            spectrum: Array::new(points, 0)?,
+            spectrum: Array::new(modes(grid) * wide.len(), 0)?,
+            own: start..start + points,
+            links: (!slab.is_whole()).then(|| Links::new(grid, slab)),
             reciprocal_pivots,
         })
     }
 
     /// Needs the velocity's halos, and leaves them filled. Spoils `spare`, an array for a field.
-    pub fn project(&mut self, flow: &mut Flow<T>, spare: &mut [T]) {
-        self.solve(flow);
+    pub fn project(&mut self, flow: &mut Flow<T>, spare: &mut [T]) -> Result<()> {
+        self.solve(flow)?;
+        let (slab, plane) = (flow.layout.slab, modes(&flow.model.grid));
+        borders::exchange_levels(
+            &flow.ranks,
+            (slab, slab.potential_depths()),
+            plane,
+            [&mut self.spectrum[..]],
+        )?;
         self.subtract_gradient(flow, spare);
+        Ok(())
     }
 
     /// Sets `array` to `factor` times the potential of the velocity's divergent part.
-    pub fn store_potential(&mut self, flow: &Flow<T>, factor: T, array: &mut [T]) {
-        self.solve(flow);
+    pub fn store_potential(&mut self, flow: &Flow<T>, factor: T, array: &mut [T]) -> Result<()> {
+        self.solve(flow)?;
         let (grid, layout, fourier) = (&flow.model.grid, &flow.layout, &self.fourier);
         let levels = halo::levels(layout, array).par_chunks_mut(layout.strides[Z]);
-        self.spectrum.par_chunks_mut(modes(grid)).zip(levels).for_each(|(spectrum, level)| {
-            let mut potential = vec![T::zero(); grid.size[X] * grid.size[Y]];
-            fourier.inverse(spectrum, &mut potential, &mut fourier.workspace());
-            for (j, row) in potential.chunks(grid.size[X]).enumerate() {
-                level[halo::row_start(layout, j)..]
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(to, from)| *to = factor * *from);
-            }
-            Halo::new(grid, layout, Location::Center).fill_level(level);
-        });
+        self.spectrum[self.own.clone()].par_chunks_mut(modes(grid)).zip(levels).for_each(
+            |(spectrum, level)| {
+                let mut potential = vec![T::zero(); grid.size[X] * grid.size[Y]];
+                fourier.inverse(spectrum, &mut potential, &mut fourier.workspace());
+                for (j, row) in potential.chunks(grid.size[X]).enumerate() {
+                    level[halo::row_start(layout, j)..]
+                        .iter_mut()
+                        .zip(row)
+                        .for_each(|(to, from)| *to = factor * *from);
+                }
+                Halo::new(grid, layout, Location::Center).fill_level(level);
+            },
+        );
+        Ok(())
     }
 
-    fn solve(&mut self, flow: &Flow<T>) {
+    fn solve(&mut self, flow: &Flow<T>) -> Result<()> {
         self.transform_divergence(flow);
-        tridiagonal::solve(
-            &flow.model.grid,
-            &self.reciprocal_pivots,
-            bytemuck::cast_slice_mut(&mut self.spectrum),
-        );
+        let (grid, sides) =
+            (&flow.model.grid, bytemuck::cast_slice_mut(&mut self.spectrum[self.own.clone()]));
+        if let Some(links) = &mut self.links {
+            links.join(grid, &flow.ranks, &self.reciprocal_pivots, sides)?;
+        }
+        tridiagonal::solve(grid, flow.layout.slab, &self.reciprocal_pivots, sides);
+        Ok(())
     }
 
     fn transform_divergence(&mut self, flow: &Flow<T>) {
-        self.spectrum.par_chunks_mut(modes(&flow.model.grid)).enumerate().for_each_init(
+        let levels = self.spectrum[self.own.clone()].par_chunks_mut(modes(&flow.model.grid));
+        flow.layout.slab.own().into_par_iter().zip(levels).for_each_init(
             || self.fourier.workspace(),
             |workspace, (k, spectrum)| {
                 let weights = divergence_weights(&flow.model.grid, k);
@@ -82,16 +107,23 @@ impl<T: Real> Projection<T> {
         );
     }
 
-    /// Each thread climbs a slab of levels, and uses each level of φ while it is in the cache.
+    /// Each thread climbs a band of levels, and uses each level of φ while it is in the cache. The
+    /// neighbours' levels are corrected too, which saves sending them again.
     fn subtract_gradient(&mut self, flow: &mut Flow<T>, spare: &mut [T]) {
         let (grid, layout, fourier) = (&flow.model.grid, &flow.layout, &self.fourier);
         let (points, modes) = (grid.size[X] * grid.size[Y], modes(grid));
-        let depth = grid.size[Z].div_ceil(rayon::current_num_threads());
+        let held = layout.slab.held();
+        let depth = held.len().div_ceil(rayon::current_num_threads());
+        let (beneath, spectra) = self.spectrum.split_at_mut(modes * usize::from(held.start > 0));
+        let (floor, spare) = spare.split_at_mut(points);
+        if held.start > 0 {
+            fourier.inverse(beneath, floor, &mut fourier.workspace());
+        }
 
-        // A slab needs φ at the top of the slab below, so the tops come first.
-        let spectra = self.spectrum.par_chunks_mut(depth * modes);
+        // A band needs φ at the top of the band below, so the tops come first.
+        let spectra = spectra.par_chunks_mut(depth * modes);
         let (tops, rooms): (Vec<&[T]>, Vec<_>) =
-            (spectra, spare[..grid.cells()].par_chunks_mut(depth * points))
+            (spectra, spare[..held.len() * points].par_chunks_mut(depth * points))
                 .into_par_iter()
                 .map(|(spectra, room)| {
                     let (spectra, top_spectrum) = spectra.split_at_mut(spectra.len() - modes);
@@ -103,25 +135,34 @@ impl<T: Real> Projection<T> {
 
         let [u, v, w, ..] = &mut flow.state[..] else { return };
         let level = layout.strides[Z];
-        let [u, v, w] =
-            [u, v, w].map(|velocity| halo::levels(layout, velocity).par_chunks_mut(depth * level));
+        let [u, v, w] = [u, v, w]
+            .map(|velocity| velocity[layout.levels(held.clone())].par_chunks_mut(depth * level));
         (rooms, u, v, w).into_par_iter().enumerate().for_each(
-            |(slab, ((spectra, room), u, v, w))| {
+            |(band, ((spectra, room), u, v, w))| {
                 let workspace = &mut fourier.workspace();
                 let (mut newer, mut older) = room.split_at_mut(points.min(room.len()));
                 let mut spectra = spectra.chunks_mut(modes);
                 let levels = u.chunks_mut(level).zip(v.chunks_mut(level)).zip(w.chunks_mut(level));
                 for (height, ((u, v), w)) in levels.enumerate() {
-                    let here = spectra.next().map_or(tops[slab], |spectrum| {
+                    let here = spectra.next().map_or(tops[band], |spectrum| {
                         fourier.inverse(spectrum, &mut newer[..points], workspace);
                         newer
                     });
-                    let below = match (slab, height) {
-                        (0, 0) => here,
-                        (_, 0) => tops[slab - 1],
+                    let below = match (band, height) {
+                        (0, 0) if held.start == 0 => here,
+                        (0, 0) => floor,
+                        (_, 0) => tops[band - 1],
                         _ => older,
                     };
-                    correct_level(grid, layout, [here, below], slab * depth + height, u, v, w);
+                    correct_level(
+                        grid,
+                        layout,
+                        [here, below],
+                        held.start + band * depth + height,
+                        u,
+                        v,
+                        w,
+                    );
                     std::mem::swap(&mut newer, &mut older);
                 }
             },

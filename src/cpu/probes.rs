@@ -71,14 +71,20 @@ pub(super) struct Probes<'a, T> {
     flow: FlowInputs<'a, T>,
     /// Each particle's variables, one particle after another.
     values: &'a [f64],
+    /// Whether each is in the slab. One that is not has no place.
+    pub is_own: Vec<bool>,
     pub places: Vec<Option<Whereabouts>>,
 }
 
 impl<'a, T: Real> Probes<'a, T> {
     pub fn new(flow: &'a Flow<T>, z_faces: &[f64], values: &'a [f64], variables: usize) -> Self {
-        let place =
-            |own: &[f64]| Whereabouts::new(&flow.model.grid, z_faces, [own[X], own[Y], own[Z]]);
-        Self { flow: flow.inputs(), values, places: values.chunks(variables).map(place).collect() }
+        let (grid, slab) = (&flow.model.grid, flow.layout.slab);
+        let locate = |own: &[f64]| {
+            let is_own = slab.carrier(z_faces, own[Z]) == slab.rank;
+            (is_own, Whereabouts::new(grid, z_faces, [own[X], own[Y], own[Z]]).filter(|_| is_own))
+        };
+        let (is_own, places) = values.chunks(variables).map(locate).unzip();
+        Self { flow: flow.inputs(), values, is_own, places }
     }
 
     pub fn row(&self) -> Row {

@@ -1,5 +1,7 @@
 //! The parts of arrays that lie like fields.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::array::Array;
@@ -7,11 +9,12 @@ use super::halo;
 use crate::model::{Layout, X, Y, Z};
 use crate::real::Real;
 
-/// The points of an array that has this `shape`, in [z][y][x] order.
+/// The points of an array that has this `shape` from the slab's first level on, in [z][y][x] order.
 pub(super) fn copy_out<T: Real>(layout: &Layout, array: &[T], shape: [usize; 3]) -> Vec<f64> {
+    let first = layout.slab.own().start;
     let mut values = vec![0.0; shape.iter().product()];
     values.par_chunks_mut(shape[X]).enumerate().for_each(|(row, values)| {
-        let stored = &array[layout.row(row % shape[Y], row / shape[Y])..];
+        let stored = &array[layout.row(row % shape[Y], first + row / shape[Y])..];
         values.iter_mut().zip(stored).for_each(|(to, from)| *to = (*from).into());
     });
     values
@@ -24,19 +27,20 @@ pub(super) fn copy_in<T: Real>(
     values: &[f64],
 ) {
     for (row, values) in values.chunks(shape[X]).enumerate() {
-        let start = layout.row(row % shape[Y], row / shape[Y]);
+        let start = layout.row(row % shape[Y], layout.slab.own().start + row / shape[Y]);
         array[start..].iter_mut().zip(values).for_each(|(to, from)| *to = T::of(*from));
     }
 }
 
-/// For each level, that level of each array, with its halo.
+/// For each of the `wanted` levels, that level of each array, with its halo.
 pub(super) fn by_level<'a, T: Real>(
     layout: &Layout,
+    wanted: Range<usize>,
     arrays: &'a mut [Array<T>],
 ) -> Vec<Vec<&'a mut [T]>> {
-    let mut levels: Vec<Vec<&mut [T]>> = (0..layout.size[Z]).map(|_| Vec::new()).collect();
+    let mut levels: Vec<Vec<&mut [T]>> = wanted.clone().map(|_| Vec::new()).collect();
     for array in arrays {
-        let own = halo::levels(layout, array).chunks_mut(layout.strides[Z]);
+        let own = array[layout.levels(wanted.clone())].chunks_mut(layout.strides[Z]);
         levels.iter_mut().zip(own).for_each(|(level, own)| level.push(own));
     }
     levels

@@ -12,14 +12,14 @@ use crate::solver::Survey;
 const STRIP_POINTS: usize = 1024;
 
 pub(super) fn survey<T: Real>(flow: &Flow<T>) -> Survey {
-    let [nx, ny, nz] = flow.layout.size;
+    let [nx, ny, _] = flow.layout.size;
     let most_rows = (STRIP_POINTS / nx).clamp(1, ny);
     let workspace = || Workspace {
         sums: vec![T::zero(); most_rows * nx],
         differences: vec![T::zero(); most_rows * nx],
         table_rows: [(); 2].map(|()| vec![T::zero(); nx + 1]),
     };
-    let levels = (0..nz).into_par_iter().map_init(workspace, |workspace, k| {
+    let levels = flow.layout.slab.own().into_par_iter().map_init(workspace, |workspace, k| {
         (0..ny)
             .step_by(most_rows)
             .map(|j| Strip { i: 0, j, k, rows: most_rows.min(ny - j), length: nx })

@@ -1,6 +1,6 @@
 //! Tendencies and the Runge-Kutta update. `kernels/tendency.cu` is the CUDA twin.
 //!
-//! Each thread takes a slab of levels. It sweeps a strip of rows upward through the slab, stepping
+//! Each thread takes a band of levels. It sweeps a strip of rows upward through the band, stepping
 //! every field as it goes, so that the values that the fields share are still in the cache.
 
 use multiversion::multiversion;
@@ -40,8 +40,8 @@ impl<T: Real> Stage<T> {
     }
 }
 
-/// One field's part of a slab.
-struct FieldSlab<'a, T> {
+/// One field's part of a band.
+struct FieldBand<'a, T> {
     next: &'a mut [T],
     tendencies: &'a mut [T],
 }
@@ -63,27 +63,27 @@ pub(super) fn advance<T: Real>(
     next: &mut [Array<T>],
     tendencies: &mut [Array<T>],
 ) {
-    let (layout, nz) = (&flow.layout, flow.layout.size[Z]);
-    // Each slab recomputes the flux through its floor, so slabs are as deep as the threads allow.
-    let depth = nz.div_ceil(rayon::current_num_threads());
-    let mut slabs: Vec<Vec<_>> = (0..nz.div_ceil(depth)).map(|_| Vec::new()).collect();
+    let (layout, own) = (&flow.layout, flow.layout.slab.own());
+    // Each band recomputes the flux through its floor, so bands are as deep as the threads allow.
+    let depth = own.len().div_ceil(rayon::current_num_threads());
+    let mut bands: Vec<Vec<_>> = (0..own.len().div_ceil(depth)).map(|_| Vec::new()).collect();
     for (next, tendencies) in next.iter_mut().zip(tendencies) {
         let [next, tendencies] = [next, tendencies]
             .map(|field| halo::levels(layout, field).chunks_mut(depth * layout.strides[Z]));
-        for (slab, (next, tendencies)) in slabs.iter_mut().zip(next.zip(tendencies)) {
-            slab.push(FieldSlab { next, tendencies });
+        for (band, (next, tendencies)) in bands.iter_mut().zip(next.zip(tendencies)) {
+            band.push(FieldBand { next, tendencies });
         }
     }
-    slabs.into_par_iter().enumerate().for_each(|(slab, mut fields)| {
-        advance_slab(flow, stage, slab * depth, &mut fields);
+    bands.into_par_iter().enumerate().for_each(|(band, mut fields)| {
+        advance_band(flow, stage, own.start + band * depth, &mut fields);
     });
 }
 
-fn advance_slab<T: Real>(
+fn advance_band<T: Real>(
     flow: &Flow<T>,
     stage: Stage<T>,
     bottom: usize,
-    fields: &mut [FieldSlab<T>],
+    fields: &mut [FieldBand<T>],
 ) {
     let layout = &flow.layout;
     let ([nx, ny, _], [_, row_stride, level_stride]) = (layout.size, layout.strides);
@@ -116,7 +116,7 @@ fn advance_slab<T: Real>(
             if let Some(routine) = &formulas.sources {
                 flow.add_formula(routine, strip, evaluator, &mut sources);
             }
-            for (field, (slab, floor)) in fields.iter_mut().zip(&mut floors).enumerate() {
+            for (field, (band, floor)) in fields.iter_mut().zip(&mut floors).enumerate() {
                 // w stays zero on the lids. The halos put u and v back to zero on side walls.
                 let lowest = bottom.max(usize::from(field == W));
                 if k < lowest {
@@ -146,15 +146,15 @@ fn advance_slab<T: Real>(
                     ceiling: &ceiling,
                     force,
                 };
-                let (next, stored) = (&mut slab.next[start..], &mut slab.tendencies[start..]);
+                let (next, stored) = (&mut band.next[start..], &mut band.tendencies[start..]);
                 update(flow, stage, field, strip, &terms, next, stored);
-                halo_of(field).fill_along_x(&mut slab.next[level..], j..j + rows);
+                halo_of(field).fill_along_x(&mut band.next[level..], j..j + rows);
                 std::mem::swap(floor, &mut ceiling);
             }
         }
     }
-    for (field, slab) in fields.iter_mut().enumerate() {
-        slab.next.chunks_mut(level_stride).for_each(|level| halo_of(field).fill_along_y(level));
+    for (field, band) in fields.iter_mut().enumerate() {
+        band.next.chunks_mut(level_stride).for_each(|level| halo_of(field).fill_along_y(level));
     }
 }
 

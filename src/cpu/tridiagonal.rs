@@ -8,19 +8,19 @@ use multiversion::multiversion;
 use rayon::prelude::*;
 
 use super::fourier::modes;
-use crate::model::{Grid, X, Y, Z};
+use crate::model::{Grid, Slab, X, Y, Z};
 use crate::real::Real;
 
 /// How many columns one task sweeps together.
-const COLUMNS_A_TASK: usize = 1024;
+pub(super) const COLUMNS_A_TASK: usize = 1024;
 
 /// 1/Δz across face `k`, or 0 on a lid.
 pub(super) fn coupling(grid: &Grid, k: usize) -> f64 {
     if k == 0 || k == grid.size[Z] { 0.0 } else { 1.0 / grid.face_thickness(k) }
 }
 
-/// Fills `reciprocal_pivots`, in [z][column] order.
-pub(super) fn factorise<T: Real>(grid: &Grid, reciprocal_pivots: &mut [T]) {
+/// Those of the horizontal Laplacian, for each column.
+pub(super) fn eigenvalues(grid: &Grid) -> Vec<f64> {
     let eigenvalue = |axis: usize, mode: usize| {
         // Between walls, the longest wave is twice as long as the box.
         let period = grid.size[axis] * if grid.bounded[axis] { 2 } else { 1 };
@@ -33,40 +33,63 @@ pub(super) fn factorise<T: Real>(grid: &Grid, reciprocal_pivots: &mut [T]) {
         let imaginary = if grid.bounded[X] { nx - real } else { real };
         [real, imaginary].map(|along_x| eigenvalue(X, along_x) + along_y)
     };
-    let eigenvalues: Vec<f64> = (0..modes(grid)).flat_map(of_parts).collect();
+    (0..modes(grid)).flat_map(of_parts).collect()
+}
+
+/// Hands over the reciprocal pivots of some columns, for so many `levels` from the bottom up.
+pub(super) fn each_level<T: Real>(
+    grid: &Grid,
+    eigenvalues: &[f64],
+    levels: usize,
+    mut take: impl FnMut(usize, &[T]),
+) {
     // A pivot is its upper coupling plus an excess, whose recurrence never subtracts.
-    let mut inherited = vec![0.0; eigenvalues.len()];
-    for (k, pivots) in reciprocal_pivots.chunks_mut(eigenvalues.len()).enumerate() {
+    let (mut inherited, mut pivots) =
+        (vec![0.0; eigenvalues.len()], vec![T::zero(); eigenvalues.len()]);
+    for k in 0..levels {
         let (thickness, upper) = (grid.thickness(k), coupling(grid, k + 1));
-        for ((eigenvalue, inherited), pivot) in eigenvalues.iter().zip(&mut inherited).zip(pivots) {
+        for ((eigenvalue, inherited), pivot) in
+            eigenvalues.iter().zip(&mut inherited).zip(&mut pivots)
+        {
             let excess = eigenvalue * thickness + *inherited;
             // The mean mode's last pivot is 0: its potential is free, and is pinned to 0 there.
             let reciprocal = if upper + excess > 0.0 { 1.0 / (upper + excess) } else { 0.0 };
             *inherited = upper * excess * reciprocal;
             *pivot = T::of(reciprocal);
         }
+        take(k, &pivots);
     }
 }
 
+/// Fills the slab's `reciprocal_pivots`, in [z][column] order.
+pub(super) fn factorise<T: Real>(grid: &Grid, slab: Slab, reciprocal_pivots: &mut [T]) {
+    each_level(grid, &eigenvalues(grid), slab.own().end, |k, pivots| {
+        if let Some(height) = k.checked_sub(slab.own().start) {
+            reciprocal_pivots[height * pivots.len()..][..pivots.len()].copy_from_slice(pivots);
+        }
+    });
+}
+
 /// Replaces the right-hand sides in `spectrum`, in [z][column] order, with the solutions.
-pub(super) fn solve<T: Real>(grid: &Grid, reciprocal_pivots: &[T], spectrum: &mut [T]) {
+pub(super) fn solve<T: Real>(grid: &Grid, slab: Slab, reciprocal_pivots: &[T], spectrum: &mut [T]) {
     let columns = 2 * modes(grid);
-    let mut tasks: Vec<Vec<_>> =
-        (0..columns.div_ceil(COLUMNS_A_TASK)).map(|_| Vec::with_capacity(grid.size[Z])).collect();
+    let mut tasks: Vec<Vec<_>> = (0..columns.div_ceil(COLUMNS_A_TASK))
+        .map(|_| Vec::with_capacity(slab.own().len()))
+        .collect();
     for (level, pivots) in spectrum.chunks_mut(columns).zip(reciprocal_pivots.chunks(columns)) {
         let pieces = level.chunks_mut(COLUMNS_A_TASK).zip(pivots.chunks(COLUMNS_A_TASK));
         tasks.iter_mut().zip(pieces).for_each(|(task, piece)| task.push(piece));
     }
-    tasks.into_par_iter().for_each(|mut levels| sweep(grid, &mut levels));
+    tasks.into_par_iter().for_each(|mut levels| sweep(grid, slab.own().start, &mut levels));
 }
 
 /// The Thomas algorithm, on many columns. Each level has their values and reciprocal pivots.
 #[multiversion(targets("x86_64+avx2+fma"))]
-fn sweep<T: Real>(grid: &Grid, levels: &mut [(&mut [T], &[T])]) {
+fn sweep<T: Real>(grid: &Grid, first: usize, levels: &mut [(&mut [T], &[T])]) {
     let (zeros, fma) = ([T::zero(); COLUMNS_A_TASK], target_fma!());
     let mut below = &zeros[..];
     for (k, (values, pivots)) in levels.iter_mut().enumerate() {
-        let lower = T::of(coupling(grid, k));
+        let lower = T::of(coupling(grid, first + k));
         for ((value, below), pivot) in values.iter_mut().zip(below).zip(*pivots) {
             *value = fma.of(*below, lower, *value) * *pivot;
         }
@@ -74,7 +97,7 @@ fn sweep<T: Real>(grid: &Grid, levels: &mut [(&mut [T], &[T])]) {
     }
     let mut above = &zeros[..];
     for (k, (values, pivots)) in levels.iter_mut().enumerate().rev() {
-        let upper = T::of(coupling(grid, k + 1));
+        let upper = T::of(coupling(grid, first + k + 1));
         for ((value, above), pivot) in values.iter_mut().zip(above).zip(*pivots) {
             *value = fma.of(*above, upper * *pivot, *value);
         }

@@ -70,9 +70,14 @@ impl<'a> Assembly<'a> {
         plain(self.model.grid.size[X] * self.model.grid.size[Y])
     }
 
-    /// A thread for each column of each tile.
+    /// A thread for each column of each tile of the slab.
     pub fn tiled(&self, tile: [usize; 3]) -> Shape {
-        (tiles(self.model.grid.size, tile), [tile[X], tile[Y]])
+        self.tiled_over(self.model.slab.own().len(), tile)
+    }
+
+    pub fn tiled_over(&self, levels: usize, tile: [usize; 3]) -> Shape {
+        let [nx, ny, _] = self.model.grid.size;
+        (tiles([nx, ny, levels], tile), [tile[X], tile[Y]])
     }
 }
 

@@ -14,10 +14,21 @@ const A100: Target = Target::Native(Version { major: 8, minor: 0 });
 const H100: Target = Target::Native(Version { major: 9, minor: 0 });
 
 fn program<T: Real>(example: &str, overrides: &[(&str, &str)], check_bounds: bool) -> Program {
+    program_of_rank::<T>(example, overrides, check_bounds, [0, 1])
+}
+
+fn program_of_rank<T: Real>(
+    example: &str,
+    overrides: &[(&str, &str)],
+    check_bounds: bool,
+    [rank, ranks]: [usize; 2],
+) -> Program {
     let case = overrides
         .iter()
         .try_fold(Case::example(example).unwrap(), |case, (key, value)| case.set(key, value));
-    let model = case.unwrap().plan().unwrap().model;
+    let mut plan = case.unwrap().plan().unwrap();
+    plan.split(rank, ranks).unwrap();
+    let model = plan.model;
     Kernels::assemble::<T>(&model, &Storage::new(&model, T::PRECISION), check_bounds).program
 }
 
@@ -60,7 +71,13 @@ fn programs<T: Real>() -> Vec<Program> {
         ("grid.topology", "['periodic', 'bounded', 'bounded']"),
         ("particles.floats", "{ x = 1, y = 2, z = -3, sample = ['w', 'pressure'], every = 1 }"),
     ];
-    let mut biology = program::<T>("eady_lobster", &drifters, T::PRECISION.bytes() == 4);
+    let is_single = T::PRECISION.bytes() == 4;
+    let mut biology = program_of_rank::<T>(
+        "eady_lobster",
+        &drifters,
+        is_single,
+        if is_single { [1, 3] } else { [0, 1] },
+    );
     // The last two tendency kernels add nothing new.
     biology.units.drain(2..4);
     programs.push(biology);

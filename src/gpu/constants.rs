@@ -84,11 +84,27 @@ fn write_grid(header: &mut Header, model: &Model, storage: &Storage) {
     header.constant("bool STRETCHED", grid.is_stretched());
     header.constant("bool WALLS_IN_X", grid.bounded[X]);
     header.constant("bool WALLS_IN_Y", grid.bounded[Y]);
+    let slab = model.slab;
+    header.constant("int RANK", slab.rank);
+    header.constant("int RANKS", slab.ranks);
+    header.constant("int HALO_LEVELS", slab.halo);
+    for (name, levels) in [("OWN", slab.own()), ("HELD", slab.held())] {
+        header.constant(&format!("Extent {name}"), format!("{{{}, {}}}", levels.start, levels.end));
+    }
     header.constant("int FIELDS", model.fields.len());
     header.constant("int HALO", layout.halo);
     header.constant("long long ROW_STRIDE", layout.strides[Y]);
     header.constant("long long LEVEL_STRIDE", layout.strides[Z]);
-    header.constant("long long FIELD_ORIGIN", layout.origin);
+    // Where level 0 would be.
+    let (origin, plane) = (layout.origin as i64, grid.size[X] * grid.size[Y]);
+    header.constant(
+        "long long FIELD_ORIGIN",
+        origin - (layout.first_level * layout.strides[Z]) as i64,
+    );
+    header.constant(
+        "long long SCRATCH_ORIGIN",
+        storage.transform.real_start() as i64 - (slab.own().start * plane) as i64,
+    );
     header.constant("long long FIELD_LENGTH", layout.length);
     header.constant("int FAST_POINTS", storage.transform.fast);
     header.constant("int SLOW_POINTS", storage.transform.slow);

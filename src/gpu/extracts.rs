@@ -26,7 +26,8 @@ pub(super) struct ExtractKernels {
 }
 
 pub(super) struct Extracts {
-    kernels: Vec<ExtractKernels>,
+    /// None for those that lie outside the slab.
+    kernels: Vec<Option<ExtractKernels>>,
     row_sums: Buffer,
     /// Empty but for time means.
     pub sums: Vec<Buffer>,
@@ -34,22 +35,26 @@ pub(super) struct Extracts {
 }
 
 fn rows_of(model: &Model, number: usize) -> usize {
-    let ranges = &model.terms.extracts[number].ranges;
-    ranges[Y].clone().count() * ranges[Z].clone().count()
+    let ranges = model.slab.points(&model.terms.extracts[number].ranges);
+    ranges[Y].len() * ranges[Z].len()
 }
 
 impl ExtractKernels {
-    pub fn assemble(assembly: &mut Assembly) -> Vec<Self> {
+    pub fn assemble(assembly: &mut Assembly) -> Vec<Option<Self>> {
         let model = assembly.model;
         let set_of =
             |number: &usize| model.extracts[*number].particles.map(|particles| particles.0);
-        let numbers: Vec<usize> = (0..model.extracts.len()).collect();
+        let is_own = |number: &usize| model.extracts[*number].own_length(model) > 0;
+        let numbers: Vec<usize> = (0..model.extracts.len()).filter(is_own).collect();
         let runs = numbers.chunk_by(|first, second| set_of(first) == set_of(second));
         let assemble = |numbers: &[usize]| match set_of(&numbers[0]) {
             Some(set) => Self::at_particles(assembly, set, numbers),
             None => Self::on_grid(assembly, numbers),
         };
-        runs.flat_map(assemble).collect()
+        let mut kernels = runs.flat_map(assemble);
+        (0..model.extracts.len())
+            .map(|number| is_own(&number).then(|| kernels.next()).flatten())
+            .collect()
     }
 
     fn at_particles(assembly: &mut Assembly, set: usize, numbers: &[usize]) -> Vec<Self> {
@@ -99,7 +104,7 @@ impl ExtractKernels {
                     )
                 });
                 let shape =
-                    plain(extract.length(&model.grid) * if rows.is_some() { WARP } else { 1 });
+                    plain(extract.own_length(model) * if rows.is_some() { WARP } else { 1 });
                 let deliver = program.declare(
                     &format!("extract_{number}"),
                     &[&inputs[..], &rest].concat(),
@@ -115,11 +120,12 @@ impl ExtractKernels {
 /// An extract's formula, and the macros that make its kernels.
 fn source(model: &Model, number: usize) -> (String, String) {
     let (extract, routine) = (&model.extracts[number], &model.terms.extracts[number]);
+    let ranges = model.slab.points(&routine.ranges);
     let list = |item: &dyn Fn(usize) -> usize| format!("{{{}, {}, {}}}", item(X), item(Y), item(Z));
     let constants = format!(
         "static constexpr int FIRST[3] = {}, COUNT[3] = {}, SUMMED[3] = {};\n",
-        list(&|axis| *routine.ranges[axis].start()),
-        list(&|axis| routine.ranges[axis].clone().count()),
+        list(&|axis| ranges[axis].start),
+        list(&|axis| ranges[axis].len()),
         list(&|axis| extract.is_summed_along(axis).into()),
     );
     let formula =
@@ -136,14 +142,15 @@ impl Extracts {
         queue: &mut Queue,
         model: &Model,
         real: Precision,
-        kernels: Vec<ExtractKernels>,
+        kernels: Vec<Option<ExtractKernels>>,
     ) -> Result<Self> {
-        let by_rows = kernels.iter().enumerate().filter(|(_, kernels)| kernels.rows.is_some());
-        let most_rows = by_rows.map(|(number, _)| rows_of(model, number)).fold(0, usize::max);
+        let by_rows =
+            (0..kernels.len()).filter(|number| model.extracts[*number].is_summed_along(X));
+        let most_rows = by_rows.map(|number| rows_of(model, number)).fold(0, usize::max);
         let row_sums = queue.allocate("row sums", Element::F64, most_rows)?;
         let (mut sums, mut results) = (Vec::new(), Vec::new());
         for extract in &model.extracts {
-            let length = extract.length(&model.grid);
+            let length = extract.own_length(model);
             sums.push(zeros::<f64>(
                 queue,
                 "time sums",
@@ -163,7 +170,9 @@ impl Extracts {
         sampling: Sampling,
     ) -> Result<()> {
         use Argument::{Integer, Number, Read, Write};
-        let ExtractKernels { rows, deliver, set } = &self.kernels[number];
+        let Some(ExtractKernels { rows, deliver, set }) = &self.kernels[number] else {
+            return Ok(());
+        };
         if let Some(set) = set {
             let own = [Read(&particles.sets[*set].values), Write(&mut self.results[number].0)];
             return queue.launch(Stream::Reduce, deliver, &scene.probing(own));

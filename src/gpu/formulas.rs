@@ -3,11 +3,12 @@
 use super::launch::Argument::{self, Integer, Number, Read, Write};
 use super::launch::{Buffer, Element, HostBuffer, Queue, Region, Stream};
 use super::pass_kernels::{PassKernel, PassKernels, Reduction};
+use super::post::{Post, Stacks};
 use super::storage::Storage;
 use super::transfers::buffer_of;
 use crate::error::Result;
 use crate::model::{Location, Model, Tally, Z};
-use crate::real::Precision;
+use crate::real::{Precision, Real};
 
 pub(super) struct Formulas {
     pub stored: Buffer,
@@ -16,6 +17,7 @@ pub(super) struct Formulas {
     z_faces: Buffer,
     pub kernels: PassKernels,
     stage_passes: usize,
+    vertical_reach: usize,
     mean_parts: Buffer,
     gauge_parts: Buffer,
     readings: HostBuffer,
@@ -55,7 +57,7 @@ impl Formulas {
             queue.upload(&values, &mut profiles, Region::flat(values.len()))?;
         }
         let mean_parts = kernels.passes.iter().map(|pass| match pass {
-            PassKernel::Mean(mean) => mean.parts,
+            PassKernel::Mean { reduction, .. } => reduction.parts,
             PassKernel::Store { .. } | PassKernel::Pressure { .. } => 0,
         });
         let gauge_parts = kernels.gauges.as_ref().map_or(0, |gauges| gauges.parts);
@@ -69,6 +71,7 @@ impl Formulas {
             gauge_parts: queue.allocate("gauges of tiles", Element::F64, gauge_parts)?,
             readings: queue.allocate_host(Element::F64, model.terms.gauges.len())?,
             stage_passes: model.terms.stage_passes,
+            vertical_reach: model.terms.vertical_reach,
             z_faces: buffer_of::<f64>(
                 queue,
                 "faces",
@@ -102,9 +105,10 @@ impl Formulas {
     }
 
     /// For the `state` at the end of `stage`, whose time `clock` holds.
-    pub fn prepare(
+    pub fn prepare<T: Real>(
         &mut self,
         queue: &mut Queue,
+        (post, storage): (&mut Option<Post>, &Storage),
         state: &Buffer,
         clock: &Buffer,
         stage: usize,
@@ -113,14 +117,16 @@ impl Formulas {
             let arguments = [Read(clock), Integer(stage as i32), Write(&mut self.profiles)];
             queue.launch(Stream::Compute, kernel, &arguments)?;
         }
-        (0..self.stage_passes)
-            .try_for_each(|pass| self.run_pass(queue, Stream::Compute, state, pass))
+        (0..self.stage_passes).try_for_each(|pass| {
+            self.run_pass::<T>(queue, (post, storage), Stream::Compute, state, pass)
+        })
     }
 
     /// The pressure is left to the solver, which has the room for it.
-    pub fn run_pass(
+    pub fn run_pass<T: Real>(
         &mut self,
         queue: &mut Queue,
+        (post, storage): (&mut Option<Post>, &Storage),
         stream: Stream,
         state: &Buffer,
         pass: usize,
@@ -128,14 +134,30 @@ impl Formulas {
         let Self { stored, profiles, mean_parts, .. } = self;
         match &self.kernels.passes[pass] {
             PassKernel::Pressure { .. } => Ok(()),
-            PassKernel::Store { sweep, halos } => {
+            PassKernel::Store { sweep, above, halos, arrays } => {
                 queue.launch(stream, sweep, &[Read(state), Write(stored), Read(profiles)])?;
-                queue.launch(stream, halos, &[Write(stored)])
+                if let Some((above, post)) = above.as_ref().zip(post.as_mut()) {
+                    let ([nx, ny, _], totals) =
+                        (storage.layout.size, storage.layout.slab.held().end);
+                    for array in arrays.clone() {
+                        post.sum_over_higher::<T>(
+                            queue,
+                            stored,
+                            storage.region(array, totals, [nx, ny, 1]),
+                        )?;
+                    }
+                    queue.launch(stream, above, &[Write(stored)])?;
+                }
+                queue.launch(stream, halos, &[Write(stored)])?;
+                let stacks = || Stacks::of(storage, arrays.clone(), self.vertical_reach);
+                post.iter_mut().try_for_each(|post| post.exchange(queue, stream, stored, &stacks()))
             }
-            PassKernel::Mean(Reduction { sweep, finish, .. }) => {
+            PassKernel::Mean { reduction: Reduction { sweep, finish, .. }, all, own } => {
                 let arguments = [Read(state), Read(stored), Read(profiles), Write(mean_parts)];
                 queue.launch(stream, sweep, &arguments)?;
-                queue.launch(stream, finish, &[Read(mean_parts), Write(profiles)])
+                queue.launch(stream, finish, &[Read(mean_parts), Write(profiles)])?;
+                post.iter_mut()
+                    .try_for_each(|post| post.total(queue, profiles, all.clone(), own.clone()))
             }
         }
     }

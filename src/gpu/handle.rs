@@ -22,7 +22,9 @@ impl Gpu {
         let from = queue.allocate("source", Element::F64, bytes / 8)?;
         let mut to = queue.allocate("destination", Element::F64, bytes / 8)?;
         queue.start_timing();
-        (0..10).try_for_each(|_| queue.duplicate(Stream::Compute, &from, &mut to))?;
+        (0..10).try_for_each(|_| {
+            queue.duplicate(Stream::Compute, (&from, 0), (&mut to, 0), bytes / 8)
+        })?;
         let fastest =
             queue.finish_timing()?.into_iter().map(|timed| timed.1).fold(f64::INFINITY, f64::min);
         Ok(2.0 * bytes as f64 / fastest)

@@ -19,24 +19,36 @@ use crate::real::{Precision, Real};
 const TENDENCY: [File; 5] =
     embed!["weno.cuh", "reconstruction.cuh", "flux.cuh", "forces.cuh", "tendency.cu"];
 const PROJECTION: [File; 2] = embed!["halo.cuh", "projection.cu"];
-const TRIDIAGONAL: [File; 2] = embed!["spectrum.cuh", "tridiagonal.cu"];
+const TRIDIAGONAL: [File; 3] = embed!["spectrum.cuh", "pivots.cuh", "tridiagonal.cu"];
+const LINKS: [File; 3] = embed!["spectrum.cuh", "pivots.cuh", "links.cu"];
 const COSINE: [File; 2] = embed!["spectrum.cuh", "cosine.cu"];
 const SURVEY: [File; 1] = embed!["survey.cu"];
 
 pub(super) struct Kernels {
     pub set_step: Kernel,
-    pub tendencies: Vec<Kernel>,
+    /// For the levels that other ranks wait for, if any, and for the rest.
+    pub border_tendencies: Vec<Kernel>,
+    pub inner_tendencies: Vec<Kernel>,
     pub fill_halos: Kernel,
     pub divergence: Kernel,
     /// To cosine modes and back, if there are side walls.
     pub cosines: Option<[Kernel; 2]>,
     pub factorise: Kernel,
+    pub links: Option<LinkKernels>,
     pub solve_columns: Kernel,
     pub subtract_gradient: Kernel,
     pub survey_tiles: Kernel,
     pub merge_surveys: Kernel,
     /// How many summaries `survey_tiles` leaves.
     pub surveyed_tiles: usize,
+}
+
+/// They join the solves of the slabs, if there are several.
+pub(super) struct LinkKernels {
+    pub responses: Kernel,
+    pub ends: Kernel,
+    pub chain: Kernel,
+    pub feed: Kernel,
 }
 
 /// A case's program, and its kernels by their jobs.
@@ -47,7 +59,7 @@ pub(super) struct Assembled {
     pub clip: Option<ClipKernel>,
     pub particles: Vec<ParticleKernels>,
     pub hooks: HookKernels,
-    pub extracts: Vec<ExtractKernels>,
+    pub extracts: Vec<Option<ExtractKernels>>,
 }
 
 impl Kernels {
@@ -56,7 +68,8 @@ impl Kernels {
         let (reads, writes) = (Read(T::PRECISION), Write(T::PRECISION));
         let (reads_f64, writes_f64) = (Read(Element::F64), Write(Element::F64));
 
-        let (blocks, [columns, rows]) = assembly.tiled(assembly.tiling.tendency);
+        let (slab, (layer, [columns, rows])) =
+            (model.slab, assembly.tiled_over(1, assembly.tiling.tendency));
         let mut tendencies = Vec::new();
         for (number, group @ Group { first, count }) in
             assembly.tiling.groups.clone().into_iter().enumerate()
@@ -68,21 +81,36 @@ impl Kernels {
                 &TENDENCY,
                 &format!("TENDENCY_KERNEL({name}, {first}, {count})"),
             );
-            let parameters =
-                [reads, reads, reads_f64, reads, reads, reads_f64, Integer, writes, writes];
+            let parameters = [
+                reads, reads, reads_f64, reads, reads, reads_f64, Integer, Integer, writes, writes,
+            ];
             tendencies.push(assembly.program.declare(
                 &name,
                 &parameters,
-                (blocks, [columns, rows + 1]),
+                (layer, [columns, rows + 1]),
             ));
         }
+        let in_layers = |layers: usize| {
+            tendencies
+                .iter()
+                .filter(|_| layers > 0)
+                .map(|kernel| kernel.with_blocks(layers * layer))
+                .collect()
+        };
+        let inner_levels = slab.own().len().saturating_sub(2 * slab.halo);
+        let border_tendencies = in_layers(if slab.is_whole() { 0 } else { 2 });
+        let inner_tendencies = in_layers(inner_levels.div_ceil(assembly.tiling.tendency[Z]));
         let clock = [writes_f64, Number, Number, Number, Number, Number];
         let set_step = assembly.program.declare("set_step", &clock, (1, [1, 1]));
 
         assembly.add_unit(&PROJECTION, "");
-        let shape = assembly.tiled(assembly.tiling.projection);
-        let [divergence, subtract_gradient] = ["divergence", "subtract_gradient"]
-            .map(|name| assembly.program.declare(name, &[reads, reads, writes], shape));
+        let [divergence, subtract_gradient] =
+            [("divergence", slab.own()), ("subtract_gradient", slab.held())].map(
+                |(name, levels)| {
+                    let shape = assembly.tiled_over(levels.len(), assembly.tiling.projection);
+                    assembly.program.declare(name, &[reads, reads, writes], shape)
+                },
+            );
         let fill_halos =
             assembly.program.declare("fill_halos", &[writes], plain(storage.halo_points()));
 
@@ -96,9 +124,22 @@ impl Kernels {
 
         let cosines = storage.walls.contains(&true).then(|| {
             assembly.add_unit(&COSINE, "");
-            let shape = plain(storage.mode_pairs() * model.grid.size[Z].div_ceil(COSINE_LEVELS));
+            let shape = plain(storage.mode_pairs() * slab.own().len().div_ceil(COSINE_LEVELS));
             ["to_cosines", "from_cosines"]
                 .map(|name| assembly.program.declare(name, &[writes], shape))
+        });
+
+        let links = (!slab.is_whole()).then(|| {
+            assembly.add_unit(&LINKS, "");
+            let (all, share) =
+                (plain(2 * storage.transform.modes()), plain(storage.linked_columns()));
+            let program = &mut assembly.program;
+            LinkKernels {
+                responses: program.declare("link_responses", &[reads, writes], share),
+                ends: program.declare("link_ends", &[reads, reads, reads, writes], all),
+                chain: program.declare("link_chain", &[reads, reads, writes], share),
+                feed: program.declare("link_feed", &[reads, reads, writes], all),
+            }
         });
 
         assembly.add_unit(&SURVEY, "");
@@ -112,7 +153,9 @@ impl Kernels {
             merge_surveys: program.declare("merge_surveys", &[reads_f64, writes_f64], plain(1)),
             surveyed_tiles: shape.0,
             set_step,
-            tendencies,
+            border_tendencies,
+            inner_tendencies,
+            links,
             fill_halos,
             divergence,
             cosines,

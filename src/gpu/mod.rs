@@ -15,6 +15,7 @@ mod particles;
 mod pass_kernels;
 mod poisson;
 mod positive;
+mod post;
 mod solver;
 mod storage;
 mod tiling;

@@ -4,11 +4,14 @@ use super::assembly::{Assembly, File, embed, plain};
 use super::constants::Header;
 use super::emit::Formula;
 use super::formulas::Scene;
-use super::launch::{Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Stream};
+use super::launch::{
+    Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Region, Stream,
+};
+use super::post::Post;
 use super::tiling::BLOCK_THREADS;
 use super::transfers::zeros;
 use crate::error::Result;
-use crate::model::{Model, ParticleSet, RK3_STAGES};
+use crate::model::{Location, Model, ParticleSet, RK3_STAGES, Z};
 use crate::solver::ParticleSurvey;
 
 const PARTICLES: [File; 4] = embed!["sweep.cuh", "probe.cuh", "deposit.cuh", "particles.cu"];
@@ -16,6 +19,7 @@ const READINGS: usize = 2;
 
 pub(super) struct ParticleKernels {
     advance: Kernel,
+    arrive: Kernel,
     /// They add up the deposits of each cell, and then hand them to it.
     deposit: Option<[Kernel; 2]>,
     survey: [Kernel; 2],
@@ -34,6 +38,8 @@ pub(super) struct Set {
     /// One variable after another.
     pub values: Buffer,
     last_rates: Buffer,
+    /// Those that leave the slab, and then those that come into it.
+    travellers: Buffer,
     books: Buffer,
     block_readings: Buffer,
     readings: HostBuffer,
@@ -47,13 +53,24 @@ fn books_length(set: &ParticleSet) -> usize {
     }
 }
 
+/// As kernels/particles.cu lays out each traveller.
+fn record_length(set: &ParticleSet) -> usize {
+    1 + 2 * set.variables.len()
+}
+
+fn travellers_length(model: &Model, set: &ParticleSet) -> usize {
+    if model.slab.is_whole() { 0 } else { 1 + record_length(set) * set.count }
+}
+
 fn owners_length(model: &Model) -> usize {
-    model.grid.cells() * usize::from(model.particles.iter().any(|set| !set.deposits.is_empty()))
+    model.own_size().iter().product::<usize>()
+        * usize::from(model.particles.iter().any(|set| !set.deposits.is_empty()))
 }
 
 pub(super) fn bytes_needed(model: &Model) -> usize {
-    let each =
-        model.particles.iter().map(|set| 2 * set.variables.len() * set.count + books_length(set));
+    let each = model.particles.iter().map(|set| {
+        2 * set.variables.len() * set.count + books_length(set) + travellers_length(model, set)
+    });
     each.sum::<usize>() * size_of::<f64>() + owners_length(model) * size_of::<f32>()
 }
 
@@ -110,9 +127,10 @@ impl ParticleKernels {
         Self {
             advance: declare(
                 "",
-                &probing(real, &[reads, Integer, writes, writes, writes, owners]),
+                &probing(real, &[reads, Integer, writes, writes, writes, writes, owners]),
                 each,
             ),
+            arrive: declare("_arrive", &[reads, Integer, writes, writes], each),
             deposit: (!set.deposits.is_empty()).then(|| {
                 [
                     declare("_add_up", &[Integer, writes, owners, Write(real)], each),
@@ -136,6 +154,7 @@ impl Particles {
                 count: set.count,
                 values: queue.allocate("particles", Element::F64, length)?,
                 last_rates: queue.allocate("rates of particles", Element::F64, length)?,
+                travellers: zeros::<f64>(queue, "travellers", travellers_length(model, set))?,
                 books: zeros::<f64>(queue, "deposits", books_length(set))?,
                 block_readings: queue.allocate(
                     "surveys of particles",
@@ -162,12 +181,13 @@ impl Particles {
     ) -> Result<()> {
         use Argument::{Integer, Read, Write};
         let (stream, stage, owners) = (Stream::Compute, stage as i32, &mut self.owners);
-        for Set { kernels, values, last_rates, books, .. } in &mut self.sets {
+        for Set { kernels, values, last_rates, travellers, books, .. } in &mut self.sets {
             let own = [
                 Read(clock),
                 Integer(stage),
                 Write(values),
                 Write(last_rates),
+                Write(travellers),
                 Write(books),
                 Write(owners),
             ];
@@ -187,6 +207,39 @@ impl Particles {
                 ];
                 queue.launch(stream, deposit, &arguments)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Hands those that have left the slab to their new ranks.
+    pub fn migrate(&mut self, queue: &mut Queue, post: &mut Post, model: &Model) -> Result<()> {
+        use Argument::{Integer, Read, Write};
+        for (Set { kernels, values, last_rates, travellers, .. }, set) in
+            self.sets.iter_mut().zip(&model.particles)
+        {
+            let (width, z_faces) =
+                (record_length(set), model.grid.coordinates(Location::Face(Z), Z));
+            let count = post.read(queue, travellers, 0..1)?[0] as usize;
+            let leaving = post.read(queue, travellers, 1..1 + width * count)?;
+            let coming = post
+                .ranks
+                .route(&leaving, width, |record| model.slab.carrier(&z_faces, record[1 + Z]))?;
+            if leaving.is_empty() && coming.is_empty() {
+                continue;
+            }
+            // The count is back at 0 for the next stage.
+            queue.upload(
+                &[&[0.0], &coming[..]].concat(),
+                travellers,
+                Region::flat(1 + coming.len()),
+            )?;
+            let arguments = [
+                Read(travellers),
+                Integer((coming.len() / width) as i32),
+                Write(values),
+                Write(last_rates),
+            ];
+            queue.launch(Stream::Compute, &kernels.arrive, &arguments)?;
         }
         Ok(())
     }

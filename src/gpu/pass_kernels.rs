@@ -1,5 +1,7 @@
 //! The kernels that sweep the grid for a case's formulas.
 
+use std::ops::Range;
+
 use super::assembly::{Assembly, File, Shape, embed, plain};
 use super::emit::Formula;
 use super::launch::Parameter::{Integer, Read, Write};
@@ -17,15 +19,19 @@ const WRITES_F64: Parameter = Write(Element::F64);
 pub(super) enum PassKernel {
     Store {
         sweep: Kernel,
+        /// Adds the slabs above to an integral.
+        above: Option<Kernel>,
         halos: Kernel,
+        arrays: Range<usize>,
     },
-    Mean(Reduction),
+    Mean {
+        reduction: Reduction,
+        /// Where the means lie among the profiles, and those that this slab adds to.
+        all: Range<usize>,
+        own: Range<usize>,
+    },
     /// They stand around a stage and a solve, which the solver launches.
-    Pressure {
-        force: Kernel,
-        keep: Kernel,
-        halos: Kernel,
-    },
+    Pressure { force: Kernel, keep: Kernel, halos: Kernel, array: usize },
 }
 
 pub(super) struct Reduction {
@@ -53,7 +59,7 @@ impl PassKernels {
             update_profiles: assembly.update_profiles(),
             passes: passes.map(|(number, pass)| assembly.pass(number, pass)).collect(),
             sources: assembly.gather_sources(),
-            tallies: (0..terms.tallies.len()).map(|number| assembly.tally(number)).collect(),
+            tallies: (0..terms.tallies.len()).filter_map(|number| assembly.tally(number)).collect(),
             gauges: terms.readings.as_ref().map(|routine| assembly.gauges(routine)),
         }
     }
@@ -110,7 +116,13 @@ impl Assembly<'_> {
                 let kernels = format!("{}_KERNELS({name}, {first})", kind.to_uppercase());
                 self.add_pass(routine, *filling == Filling::Precise, &kernels);
                 let halos = plain(self.storage.halo_points());
+                let (tiles, is_split) =
+                    (self.tiled(self.tiling.survey), !self.model.slab.is_whole());
                 PassKernel::Store {
+                    above: (is_split && *filling == Filling::Integral).then(|| {
+                        self.program.declare(&format!("{name}_above"), &[Write(real)], tiles)
+                    }),
+                    arrays: *first..first + routine.results.len(),
                     sweep: self.program.declare(
                         &name,
                         &[Read(real), Write(real), READS_F64],
@@ -120,16 +132,18 @@ impl Assembly<'_> {
                 }
             }
             Pass::Mean { start, by_level, routine } => {
-                let (name, levels) = (format!("mean_{number}"), routine.ranges[Z].end() + 1);
-                let parts = levels * self.model.grid.size[Y].div_ceil(self.tiling.mean_rows);
-                let means = if *by_level { levels } else { 1 };
-                let kernels = format!("MEAN_KERNELS({name}, {start}, {means}, {})", parts / means);
+                let (name, levels) =
+                    (format!("mean_{number}"), self.model.slab.share(&routine.ranges[Z]));
+                let parts = levels.len() * self.model.grid.size[Y].div_ceil(self.tiling.mean_rows);
+                let [all, own] =
+                    if *by_level { [0..routine.ranges[Z].end() + 1, levels] } else { [0..1, 0..1] }
+                        .map(|means| start + means.start..start + means.end);
+                let (first, means) = (own.start, own.len());
+                let kernels = format!("MEAN_KERNELS({name}, {first}, {means}, {})", parts / means);
                 self.add_pass(routine, true, &kernels);
-                PassKernel::Mean(self.reduction(
-                    &name,
-                    [(parts, [BLOCK_THREADS, 1]), plain(means)],
-                    parts,
-                ))
+                let reduction =
+                    self.reduction(&name, [(parts, [BLOCK_THREADS, 1]), plain(means)], parts);
+                PassKernel::Mean { reduction, all, own }
             }
             Pass::Pressure { array, routine } => {
                 self.add_pass(
@@ -144,27 +158,31 @@ impl Assembly<'_> {
                     force: self.program.declare("pressure_force", &parameters, cells),
                     keep: self.program.declare("pressure", &[Read(real), Write(real)], cells),
                     halos: self.program.declare("pressure_halos", &[Write(real)], halos),
+                    array: *array,
                 }
             }
         }
     }
 
-    fn tally(&mut self, number: usize) -> Kernel {
+    /// None if its wall is not in the slab.
+    fn tally(&mut self, number: usize) -> Option<Kernel> {
         let ((tally, routine), name) =
             (&self.model.terms.tallies[number], format!("tally_{number}"));
-        let [i, j, k] = routine.ranges.each_ref().map(|range| range.start());
-        let [nx, ny, nz] = routine.ranges.each_ref().map(|range| range.clone().count());
+        let own = Some(tally.own_values(self.model)).filter(|own| !own.is_empty())?;
+        let cells = self.model.slab.points(&routine.ranges);
+        let ([i, j, k], [nx, ny, nz]) =
+            (cells.clone().map(|range| range.start), cells.map(|range| range.len()));
         self.add_pass(
             routine,
             true,
             &format!(
                 "TALLY_KERNEL({name}, {}, {{{i}, {j}, {k}}}, {{{nx}, {ny}, {nz}}})",
-                tally.start
+                own.start
             ),
         );
         let parameters =
             [Read(self.precision), Read(self.precision), WRITES_F64, READS_F64, Parameter::Number];
-        self.program.declare(&name, &parameters, plain(tally.length))
+        Some(self.program.declare(&name, &parameters, plain(own.len())))
     }
 
     fn gauges(&mut self, routine: &Routine) -> Reduction {

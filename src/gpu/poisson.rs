@@ -1,21 +1,48 @@
 //! The solve for the potential of a velocity's divergent part.
 
-use super::kernels::Kernels;
+use super::kernels::{Kernels, LinkKernels};
 use super::launch::Argument::{Read, Write};
-use super::launch::{Buffer, Direction, Queue, Stream, Transform};
+use super::launch::{Buffer, Direction, Element, Mailbox, Queue, Stream, Transform};
+use super::storage::Storage;
 use crate::error::Result;
 
 pub(super) struct Poisson {
-    pub transform: Transform,
-    pub pivots: Buffer,
+    transform: Transform,
+    pivots: Buffer,
+    /// Of the slabs, as in kernels/links.cu. Empty on one rank.
+    responses: Buffer,
+    linked_columns: usize,
 }
 
 impl Poisson {
-    /// Leaves the potential at the start of `scratch`.
+    pub fn new(
+        queue: &mut Queue,
+        kernels: &Kernels,
+        storage: &Storage,
+        real: Element,
+        levels: &Buffer,
+        transform: Transform,
+    ) -> Result<Self> {
+        let mut pivots = queue.allocate("pivots", real, storage.pivots_length())?;
+        let mut responses =
+            queue.allocate("responses of the slabs", real, storage.responses_length())?;
+        queue.launch(Stream::Compute, &kernels.factorise, &[Read(levels), Write(&mut pivots)])?;
+        if let Some(links) = &kernels.links {
+            queue.launch(
+                Stream::Compute,
+                &links.responses,
+                &[Read(levels), Write(&mut responses)],
+            )?;
+        }
+        Ok(Self { transform, pivots, responses, linked_columns: storage.linked_columns() })
+    }
+
+    /// Leaves the potential of the slab's own levels in `scratch`.
     pub fn solve(
         &self,
         queue: &mut Queue,
         kernels: &Kernels,
+        mailbox: Option<&mut Mailbox>,
         levels: &Buffer,
         velocity: &Buffer,
         scratch: &mut Buffer,
@@ -30,6 +57,9 @@ impl Poisson {
         if let Some([to_cosines, _]) = &kernels.cosines {
             queue.launch(stream, to_cosines, &[Write(scratch)])?;
         }
+        if let Some((links, mailbox)) = kernels.links.as_ref().zip(mailbox) {
+            self.join_slabs(queue, links, mailbox, levels, scratch)?;
+        }
         queue.launch(
             stream,
             &kernels.solve_columns,
@@ -39,5 +69,29 @@ impl Poisson {
             queue.launch(stream, from_cosines, &[Write(scratch)])?;
         }
         queue.transform(stream, &self.transform, Direction::Inverse, scratch)
+    }
+
+    fn join_slabs(
+        &self,
+        queue: &mut Queue,
+        links: &LinkKernels,
+        mail: &mut Mailbox,
+        levels: &Buffer,
+        scratch: &mut Buffer,
+    ) -> Result<()> {
+        let (stream, block) = (Stream::Compute, 2 * self.linked_columns);
+        queue.launch(
+            stream,
+            &links.ends,
+            &[Read(levels), Read(&self.pivots), Read(scratch), Write(&mut mail.outgoing)],
+        )?;
+        mail.all_to_all(queue, block)?;
+        queue.launch(
+            stream,
+            &links.chain,
+            &[Read(&self.responses), Read(&mail.incoming), Write(&mut mail.outgoing)],
+        )?;
+        mail.all_to_all(queue, block)?;
+        queue.launch(stream, &links.feed, &[Read(levels), Read(&mail.incoming), Write(scratch)])
     }
 }

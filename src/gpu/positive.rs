@@ -11,7 +11,7 @@ const POSITIVE: [File; 2] = embed!["sweep.cuh", "positive.cu"];
 pub(super) struct ClipKernel {
     kernel: Kernel,
     groups: usize,
-    tiles: usize,
+    pub tiles: usize,
 }
 
 pub(super) struct Clipper {
@@ -36,7 +36,7 @@ impl ClipKernel {
         header.table("COEFFICIENTS", totals.iter().map(|total| &total.coefficients));
         header.list("int ARRAYS", totals.iter().map(|total| total.array));
         assembly.add_unit_with(&header.0, &POSITIVE, "");
-        let shape = assembly.tiled(assembly.tiling.survey);
+        let shape = assembly.tiled_over(model.slab.held().len(), assembly.tiling.survey);
         let parameters = [Write(real), Write(real), Read(real), Write(Element::F64)];
         let kernel = assembly.program.declare("clip", &parameters, shape);
         Some(Self { kernel, groups: groups.len(), tiles: shape.0 })

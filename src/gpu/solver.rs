@@ -14,10 +14,12 @@ use super::particles::Particles;
 use super::pass_kernels::PassKernel;
 use super::poisson::Poisson;
 use super::positive::Clipper;
+use super::post::{Post, Stacks};
 use super::storage::Storage;
 use super::transfers::{Staging, buffer_of, upload};
 use crate::error::{Error, Result};
-use crate::model::{Grid, Model, Pass, RK3_STAGES, X, Y, Z};
+use crate::model::{Grid, Model, Pass, RK3_STAGES, W, X, Y, Z};
+use crate::ranks::Ranks;
 use crate::real::{Real, ValuesMut};
 use crate::solver::{Kept, PRESSURE_STAGE, Sampling, Solver, Step, Survey};
 
@@ -34,6 +36,7 @@ pub(crate) struct GpuSolver<T> {
     clipper: Option<Clipper>,
     particles: Particles,
     hooks: Option<Hooks>,
+    post: Option<Post>,
     /// Whether each pass that serves output has run on this state.
     is_prepared: Vec<bool>,
     poisson: Poisson,
@@ -54,7 +57,8 @@ pub(crate) struct GpuSolver<T> {
     summary: HostBuffer,
     field_staging: Staging,
     kept_staging: Staging,
-    /// `launch_rest_of_step` as a graph, for each value of `is_swapped`. None when debugging.
+    /// `launch_rest_of_step` as a graph, for each value of `is_swapped`. None when debugging, or
+    /// among other ranks, since the host then has its part in each stage.
     captured_steps: Vec<Sequence>,
     is_swapped: bool,
     precision: PhantomData<T>,
@@ -72,14 +76,14 @@ fn level_table(grid: &Grid) -> Vec<f64> {
 /// Of what is kept in f64.
 fn longest_kept(model: &Model) -> usize {
     let means = model.extracts.iter().filter(|extract| extract.is_time_mean);
-    (means.map(|extract| extract.length(&model.grid)))
+    (means.map(|extract| extract.own_length(model)))
         .chain(model.terms.tallies.iter().map(|tally| tally.0.length))
         .chain(model.particles.iter().map(|set| set.count))
         .fold(0, usize::max)
 }
 
 impl<T: Real> GpuSolver<T> {
-    pub fn new(model: Arc<Model>, Gpu(mut queue): Gpu) -> Result<Self> {
+    pub fn new(model: Arc<Model>, ranks: Ranks, Gpu(mut queue): Gpu) -> Result<Self> {
         let (storage, real) = (Storage::new(&model, T::PRECISION), T::PRECISION);
         let Assembled { program, kernels, passes, clip, particles, hooks, extracts } =
             Kernels::assemble::<T>(&model, &storage, queue.checks_bounds());
@@ -88,16 +92,16 @@ impl<T: Real> GpuSolver<T> {
         })?;
         let state_length = storage.state_length().max(transform.buffer_length);
         let summaries_length = SUMMARY_LENGTH * kernels.surveyed_tiles;
+        let clipped_tiles = clip.as_ref().map_or(0, |clip| clip.tiles);
+        let levels = buffer_of::<T>(&mut queue, "levels", &level_table(&model.grid))?;
         let mut solver = Self {
             state: queue.allocate("state", real, state_length)?,
             spare: queue.allocate("state", real, state_length)?,
             tendencies: queue.allocate("tendencies", real, state_length)?,
-            levels: buffer_of::<T>(&mut queue, "levels", &level_table(&model.grid))?,
             backgrounds: buffer_of::<T>(&mut queue, "backgrounds", &backgrounds)?,
-            poisson: Poisson {
-                transform,
-                pivots: queue.allocate("pivots", real, storage.pivots_length())?,
-            },
+            poisson: Poisson::new(&mut queue, &kernels, &storage, real, &levels, transform)?,
+            levels,
+            post: Post::new(&mut queue, ranks, &model, &storage, real)?,
             clock: queue.allocate("clock", Element::F64, 2 + RK3_STAGES.len())?,
             formulas: Formulas::new(&mut queue, &model, &storage, real, passes)?,
             extracts: Extracts::new(&mut queue, &model, real, extracts)?,
@@ -110,7 +114,7 @@ impl<T: Real> GpuSolver<T> {
             tile_summaries: queue.allocate("tile summaries", Element::F64, summaries_length)?,
             summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,
             field_staging: Staging::new(model.most_points()),
-            kept_staging: Staging::new(longest_kept(&model).max(kernels.surveyed_tiles)),
+            kept_staging: Staging::new(longest_kept(&model).max(clipped_tiles)),
             captured_steps: Vec::new(),
             is_swapped: false,
             precision: PhantomData,
@@ -120,13 +124,17 @@ impl<T: Real> GpuSolver<T> {
             kernels,
         };
 
-        let arguments = [Read(&solver.levels), Write(&mut solver.poisson.pivots)];
-        solver.queue.launch(Stream::Compute, &solver.kernels.factorise, &arguments)?;
         for total in &solver.model.clone().terms.clip_totals {
-            solver.load_kept(Kept::Clipped(total.array), &vec![0.0; solver.model.grid.cells()])?;
+            solver.load(
+                Kept::Clipped(total.array),
+                &vec![0.0; solver.model.own_size().iter().product()],
+            )?;
         }
         // A step swaps the two state buffers, so steps come in two kinds.
-        while solver.captured_steps.len() < 2 && !solver.queue.is_debugging() {
+        while solver.captured_steps.len() < 2
+            && !solver.queue.is_debugging()
+            && solver.post.is_none()
+        {
             solver.queue.start_sequence(Stream::Compute)?;
             solver.launch_rest_of_step()?;
             solver.captured_steps.push(solver.queue.finish_sequence()?);
@@ -146,12 +154,63 @@ impl<T: Real> GpuSolver<T> {
     /// Steps the particles, and the fields into the spare.
     fn launch_stage(&mut self, stage: usize) -> Result<()> {
         self.launch_sources(stage)?;
-        let Self { queue, formulas, particles, state, spare, clock, .. } = self;
+        let Self { model, queue, formulas, particles, post, state, spare, clock, .. } = self;
         particles.advance(queue, formulas.scene(state), clock, stage, spare)?;
-        self.launch_tendencies(stage)
+        let Some(post) = post else { return self.launch_tendencies(stage, false) };
+        particles.migrate(queue, post, model)?;
+
+        // The levels that the neighbours need travel while the inner ones are stepped.
+        let fields = self.fields();
+        self.launch_tendencies(stage, true)?;
+        let posted = self
+            .post
+            .as_mut()
+            .map(|post| post.send(&mut self.queue, Stream::Compute, &self.spare, &fields))
+            .transpose()?;
+        self.launch_tendencies(stage, false)?;
+        self.post.iter_mut().zip(posted).try_for_each(|(post, posted)| {
+            post.receive(&mut self.queue, Stream::Compute, &mut self.spare, &fields, posted)
+        })
     }
 
-    fn launch_tendencies(&mut self, stage: usize) -> Result<()> {
+    fn fields(&self) -> Stacks {
+        Stacks::of(&self.storage, 0..self.model.fields.len(), self.model.slab.halo)
+    }
+
+    /// For a state that was loaded, rather than stepped.
+    fn exchange_state(&mut self) -> Result<()> {
+        let (fields, Self { model, storage, queue, formulas, post, state, .. }) =
+            (self.fields(), self);
+        let Some(post) = post else { return Ok(()) };
+        for total in &model.terms.clip_totals {
+            let total = Stacks::of(storage, total.array..total.array + 1, model.slab.halo);
+            post.exchange(queue, Stream::Compute, &mut formulas.stored, &total)?;
+        }
+        post.exchange(queue, Stream::Compute, state, &fields)
+    }
+
+    fn remove_divergence(&mut self) -> Result<()> {
+        (0..self.model.projections(T::PRECISION)).try_for_each(|_| self.project_once())
+    }
+
+    fn project_once(&mut self) -> Result<()> {
+        let Self { storage, queue, kernels, poisson, post, state, spare, levels, .. } = self;
+        let stream = Stream::Compute;
+        poisson.solve(
+            queue,
+            kernels,
+            post.as_mut().map(|post| &mut post.mailbox),
+            levels,
+            state,
+            spare,
+        )?;
+        post.iter_mut().try_for_each(|post| {
+            post.exchange(queue, stream, spare, &Stacks::of_potential(storage))
+        })?;
+        queue.launch(stream, &kernels.subtract_gradient, &[Read(spare), Read(levels), Write(state)])
+    }
+
+    fn launch_tendencies(&mut self, stage: usize, at_borders: bool) -> Result<()> {
         let arguments = [
             Read(&self.state),
             Read(&self.formulas.stored),
@@ -160,11 +219,16 @@ impl<T: Real> GpuSolver<T> {
             Read(&self.backgrounds),
             Read(&self.clock),
             Integer(stage as i32),
+            Integer(at_borders.into()),
             Write(&mut self.spare),
             Write(&mut self.tendencies),
         ];
-        let mut kernels = self.kernels.tendencies.iter();
-        kernels.try_for_each(|kernel| self.queue.launch(Stream::Compute, kernel, &arguments))
+        let kernels = if at_borders {
+            &self.kernels.border_tendencies
+        } else {
+            &self.kernels.inner_tendencies
+        };
+        kernels.iter().try_for_each(|kernel| self.queue.launch(Stream::Compute, kernel, &arguments))
     }
 
     fn set_clock(&mut self, step: Step) -> Result<()> {
@@ -193,19 +257,20 @@ impl<T: Real> GpuSolver<T> {
             }
             self.formulas.add_to_tallies(&mut self.queue, &self.state, &self.clock, stage)?;
             self.swap_states();
-            self.project()?;
+            self.remove_divergence()?;
             self.launch_end_of_stage(stage)?;
         }
         Ok(())
     }
 
     fn launch_end_of_stage(&mut self, stage: usize) -> Result<()> {
-        let Self { queue, kernels, formulas, clipper, state, levels, clock, .. } = self;
+        let Self { storage, queue, kernels, formulas, clipper, post, state, levels, clock, .. } =
+            self;
         if let Some(clipper) = clipper {
             clipper.launch(queue, state, &mut formulas.stored, levels)?;
         }
         queue.launch(Stream::Compute, &kernels.fill_halos, &[Write(state)])?;
-        formulas.prepare(queue, state, clock, stage)
+        formulas.prepare::<T>(queue, (post, storage), state, clock, stage)
     }
 
     fn swap_states(&mut self) {
@@ -219,9 +284,13 @@ impl<T: Real> GpuSolver<T> {
         let (now, dt) = (self.time, PRESSURE_STAGE / RK3_STAGES[0].0);
         self.set_clock(Step { start: now, dt, end: now })?;
         self.launch_sources(0)?;
-        self.launch_tendencies(0)?;
-        let Self { queue, formulas, state, spare, tendencies, poisson, .. } = self;
-        let PassKernel::Pressure { force, keep, halos } = &formulas.kernels.passes[pass] else {
+        self.launch_tendencies(0, true)?;
+        self.launch_tendencies(0, false)?;
+        let Self {
+            model, storage, queue, formulas, post, state, spare, tendencies, poisson, ..
+        } = self;
+        let PassKernel::Pressure { force, keep, halos, array } = &formulas.kernels.passes[pass]
+        else {
             return Ok(());
         };
         let (stream, stored) = (Stream::Compute, &mut formulas.stored);
@@ -230,28 +299,86 @@ impl<T: Real> GpuSolver<T> {
             force,
             &[Read(state), Read(stored), Read(&formulas.profiles), Write(spare)],
         )?;
-        poisson.solve(queue, &self.kernels, &self.levels, spare, tendencies)?;
+        post.iter_mut().try_for_each(|post| {
+            post.exchange(queue, stream, spare, &Stacks::of(storage, W..W + 1, 1))
+        })?;
+        let mailbox = post.as_mut().map(|post| &mut post.mailbox);
+        poisson.solve(queue, &self.kernels, mailbox, &self.levels, spare, tendencies)?;
         queue.launch(stream, keep, &[Read(tendencies), Write(stored)])?;
-        queue.launch(stream, halos, &[Write(stored)])
+        queue.launch(stream, halos, &[Write(stored)])?;
+        let pressure = Stacks::of(storage, *array..array + 1, model.terms.vertical_reach);
+        post.iter_mut().try_for_each(|post| post.exchange(queue, stream, stored, &pressure))
+    }
+
+    /// Where an array lies, with the queue and the pinned memory by which it is reached.
+    fn locate(&mut self, kept: Kept) -> Result<(&mut Queue, &mut Staging, &mut Buffer, Region)> {
+        let Self { model, storage, formulas, .. } = self;
+        let (first, flat) =
+            (model.slab.own().start, Region::flat(kept.spread(model).part(model.slab).len()));
+        let (buffer, region) = match kept {
+            Kept::Field(field) => {
+                (&mut self.state, storage.region(field, first, model.own_shape(model.shape(field))))
+            }
+            Kept::TimeMean(number) => (&mut self.extracts.sums[number], flat),
+            Kept::Tally(tally) => {
+                (&mut formulas.profiles, Region::of(model.terms.tallies[tally].0.own_values(model)))
+            }
+            Kept::Clipped(array) => {
+                (&mut formulas.stored, storage.region(array, first, model.own_size()))
+            }
+            Kept::Moved(group) => {
+                let clipper =
+                    self.clipper.as_mut().ok_or_else(|| Error::other("nothing is clipped"))?;
+                let region = clipper.region(group);
+                (&mut clipper.moved, region)
+            }
+            Kept::Particles { set, variable } => (
+                &mut self.particles.sets[set].values,
+                Region { start: variable * flat.length(), ..flat },
+            ),
+        };
+        let is_like_a_field = matches!(kept, Kept::Field(_) | Kept::Clipped(_));
+        let staging =
+            if is_like_a_field { &mut self.field_staging } else { &mut self.kept_staging };
+        Ok((&mut self.queue, staging, buffer, region))
     }
 }
 
 impl<T: Real> Solver for GpuSolver<T> {
-    fn load(&mut self, field: usize, values: &[f64]) -> Result<()> {
-        let region = self.storage.region(field, self.model.shape(field));
-        upload::<T>(&mut self.queue, values, &mut self.state, region)
+    fn load(&mut self, kept: Kept, values: &[f64]) -> Result<()> {
+        let (queue, _, buffer, region) = self.locate(kept)?;
+        match kept {
+            _ if values.is_empty() => Ok(()),
+            Kept::Field(_) | Kept::Clipped(_) => upload::<T>(queue, values, buffer, region),
+            // The first tile takes it all.
+            Kept::Moved(_) => queue.upload(values, buffer, Region { shape: [1; 3], ..region }),
+            _ => queue.upload(values, buffer, region),
+        }
+    }
+
+    fn read(&mut self, kept: Kept) -> Result<Vec<f64>> {
+        if let (Kept::Field(_), Some(hooks)) = (kept, &mut self.hooks) {
+            hooks.start_check(&mut self.queue)?;
+            hooks.finish_check(&mut self.queue, &self.model)?;
+        }
+        let (queue, staging, buffer, region) = self.locate(kept)?;
+        match kept {
+            _ if region.length() == 0 => Ok(Vec::new()),
+            Kept::Field(_) | Kept::Clipped(_) => staging.read::<T>(queue, buffer, region),
+            Kept::Moved(_) => Ok(vec![staging.read::<f64>(queue, buffer, region)?.iter().sum()]),
+            _ => staging.read::<f64>(queue, buffer, region),
+        }
     }
 
     fn project(&mut self) -> Result<()> {
-        let Self { queue, kernels, poisson, state, spare, levels, .. } = self;
-        let stream = Stream::Compute;
-        poisson.solve(queue, kernels, levels, state, spare)?;
-        queue.launch(stream, &kernels.subtract_gradient, &[Read(spare), Read(levels), Write(state)])
+        self.exchange_state()?;
+        self.remove_divergence()
     }
 
     fn prepare(&mut self, time: f64) -> Result<()> {
         self.is_prepared.fill(false);
         self.time = time;
+        self.exchange_state()?;
         self.set_clock(Step { start: time, dt: 0.0, end: time })?;
         self.launch_end_of_stage(RK3_STAGES.len() - 1)
     }
@@ -308,22 +435,30 @@ impl<T: Real> Solver for GpuSolver<T> {
         })
     }
 
-    fn read_field(&mut self, field: usize) -> Result<Vec<f64>> {
-        if let Some(hooks) = &mut self.hooks {
-            hooks.start_check(&mut self.queue)?;
-            hooks.finish_check(&mut self.queue, &self.model)?;
-        }
-        let region = self.storage.region(field, self.model.shape(field));
-        self.field_staging.read::<T>(&mut self.queue, &self.state, region)
-    }
-
     fn start_extract(&mut self, extract: usize, sampling: Sampling) -> Result<()> {
         let model = self.model.clone();
+        if let Some(post) = &mut self.post {
+            for tally in model.terms.lid_tallies(extract) {
+                let values = tally.start..tally.start + tally.length;
+                post.broadcast(
+                    &mut self.queue,
+                    &mut self.formulas.profiles,
+                    values,
+                    tally.owner(&model),
+                )?;
+            }
+        }
         for &pass in &model.terms.passes_for[extract] {
             match model.terms.passes[pass] {
                 _ if std::mem::replace(&mut self.is_prepared[pass], true) => {}
                 Pass::Pressure { .. } => self.store_pressure(pass)?,
-                _ => self.formulas.run_pass(&mut self.queue, Stream::Reduce, &self.state, pass)?,
+                _ => self.formulas.run_pass::<T>(
+                    &mut self.queue,
+                    (&mut self.post, &self.storage),
+                    Stream::Reduce,
+                    &self.state,
+                    pass,
+                )?,
             }
         }
         let scene = self.formulas.scene(&self.state);
@@ -333,53 +468,4 @@ impl<T: Real> Solver for GpuSolver<T> {
     fn finish_extract(&mut self, extract: usize, to: ValuesMut) -> Result<()> {
         self.queue.read::<T>(&self.extracts.results[extract]).map(|results| to.copy_from(results))
     }
-
-    fn read_kept(&mut self, kept: Kept) -> Result<Vec<f64>> {
-        let Self { model, storage, queue, extracts, formulas, clipper, particles, .. } = self;
-        let (buffer, region) =
-            locate(kept, model, storage, (extracts, formulas, clipper, particles))?;
-        match kept {
-            Kept::Clipped(_) => self.field_staging.read::<T>(queue, buffer, region),
-            Kept::Moved(_) => {
-                Ok(vec![self.kept_staging.read::<f64>(queue, buffer, region)?.iter().sum()])
-            }
-            _ => self.kept_staging.read::<f64>(queue, buffer, region),
-        }
-    }
-
-    fn load_kept(&mut self, kept: Kept, values: &[f64]) -> Result<()> {
-        let Self { model, storage, queue, extracts, formulas, clipper, particles, .. } = self;
-        let (buffer, region) =
-            locate(kept, model, storage, (extracts, formulas, clipper, particles))?;
-        match kept {
-            Kept::Clipped(_) => upload::<T>(queue, values, buffer, region),
-            // The first tile takes it all.
-            Kept::Moved(_) => queue.upload(values, buffer, Region { shape: [1; 3], ..region }),
-            _ => queue.upload(values, buffer, region),
-        }
-    }
-}
-
-type Keepers<'a> = (&'a mut Extracts, &'a mut Formulas, &'a mut Option<Clipper>, &'a mut Particles);
-
-fn locate<'a>(
-    kept: Kept,
-    model: &Model,
-    storage: &Storage,
-    (extracts, formulas, clipper, particles): Keepers<'a>,
-) -> Result<(&'a mut Buffer, Region)> {
-    let flat = Region::flat(kept.length(model));
-    Ok(match kept {
-        Kept::TimeMean(number) => (&mut extracts.sums[number], flat),
-        Kept::Tally(tally) => (&mut formulas.profiles, Region { start: tally.start, ..flat }),
-        Kept::Clipped(array) => (&mut formulas.stored, storage.region(array, model.grid.size)),
-        Kept::Moved(group) => {
-            let clipper = clipper.as_mut().ok_or_else(|| Error::other("nothing is clipped"))?;
-            let region = clipper.region(group);
-            (&mut clipper.moved, region)
-        }
-        Kept::Particles { set, variable } => {
-            (&mut particles.sets[set].values, Region { start: variable * flat.length(), ..flat })
-        }
-    })
 }

@@ -1,7 +1,7 @@
 //! The sizes of what a model keeps on the device.
 
 use super::launch::{Region, TransformShape};
-use super::particles;
+use super::{particles, post};
 use crate::model::{Backgrounds, Layout, Model, X, Y, Z};
 use crate::real::Precision;
 
@@ -13,6 +13,8 @@ pub(crate) fn memory_needed(model: &Model, precision: Precision) -> u64 {
     let storage = Storage::new(model, precision);
     let values = 3 * storage.state_length()
         + storage.pivots_length()
+        + storage.responses_length()
+        + 2 * post::mailbox_length(model, &storage)
         + storage.backgrounds.length
         + storage.stored_length();
     (values * precision.bytes()
@@ -32,7 +34,8 @@ pub(super) struct Storage {
 
 impl Storage {
     pub fn new(model: &Model, precision: Precision) -> Self {
-        let [nx, ny, nz] = model.grid.size;
+        let ([nx, ny, _], slab) = (model.grid.size, model.slab);
+        let lead = slab.own().start - slab.widened(slab.potential_depths()).start;
         // Rows start on a cache line, or on a sector where a line would be mostly padding.
         let alignment = if nx >= 64 { 128 } else { 32 } / precision.bytes();
         // With one cell in x, the real transform runs along y.
@@ -41,7 +44,13 @@ impl Storage {
         Self {
             layout: Layout::new(model, alignment),
             backgrounds: Backgrounds::plan(model),
-            transform: TransformShape { element: precision, fast, slow, batch: nz },
+            transform: TransformShape {
+                element: precision,
+                fast,
+                slow,
+                batch: slab.own().len(),
+                lead,
+            },
             walls: if nx > 1 { [in_x, in_y] } else { [in_y, false] },
             fields: model.fields.len(),
             stored_arrays: model.terms.stored_arrays,
@@ -70,20 +79,33 @@ impl Storage {
     }
 
     pub fn pivots_length(&self) -> usize {
-        self.distinct_modes() * self.layout.size[Z]
+        self.distinct_modes() * self.transform.batch
+    }
+
+    /// The columns that each rank chains, as in kernels/links.cu.
+    pub fn linked_columns(&self) -> usize {
+        (2 * self.transform.modes()).div_ceil(self.layout.slab.ranks)
+    }
+
+    pub fn responses_length(&self) -> usize {
+        if self.layout.slab.is_whole() {
+            0
+        } else {
+            3 * self.layout.slab.ranks * self.linked_columns()
+        }
     }
 
     /// The halo points of one field, on each level and on the top lid.
     pub fn halo_points(&self) -> usize {
         let Layout { size, halo, .. } = self.layout;
-        2 * halo * (size[X] + 2 * halo + size[Y]) * (size[Z] + 1)
+        2 * halo * (size[X] + 2 * halo + size[Y]) * (self.layout.slab.held().len() + 1)
     }
 
-    /// The points of a field within the state, or of a stored array.
-    pub fn region(&self, array: usize, shape: [usize; 3]) -> Region {
-        let Layout { strides, origin, length, .. } = self.layout;
+    /// The points of a field within the state, or of a stored array, from level `k` on.
+    pub fn region(&self, array: usize, k: usize, shape: [usize; 3]) -> Region {
+        let Layout { strides, length, .. } = self.layout;
         Region {
-            start: array * length + origin,
+            start: array * length + self.layout.row(0, k),
             shape,
             row_stride: strides[Y],
             rows_a_level: strides[Z] / strides[Y],

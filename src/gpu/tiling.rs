@@ -68,7 +68,7 @@ pub(super) fn tiles(size: [usize; 3], tile: [usize; 3]) -> usize {
 
 impl Tiling {
     pub fn new(model: &Model, precision: Precision) -> Self {
-        let (size, groups) = (model.grid.size, groups(model.fields.len()));
+        let (size, groups) = (model.own_size(), groups(model.fields.len()));
         // A long march amortises its first level, but a small grid needs many blocks.
         let marching = |rows| {
             let mut candidates = [16, 8, 4].into_iter().map(|levels| [WARP, rows, levels]);

@@ -8,13 +8,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Grid, Location, Model, Stencil, W, WenoEpsilon, X, Y, Z, each_tap};
+use super::{Location, Model, Stencil, W, WenoEpsilon, X, Y, Z, each_tap};
 use crate::error::{Error, Result};
 use crate::formula::{RandomKey, Row};
 use crate::real::Fma;
 
-/// The value for point (i, j, k) is at `offset + strides · (i, j, k)`. Each index may run from 0 to
-/// the grid's size, inclusive.
+/// The value for point (i, j, k) is at `offset + strides · (i, j, k)`, where k counts from the
+/// slab's first level. Each index may run from 0 to the slab's size, inclusive.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Table {
     pub offset: usize,
@@ -46,21 +46,17 @@ impl Backgrounds {
         for (field, background) in model.fields.iter().map(|field| &field.background).enumerate() {
             let Some(background) = background else { continue };
             let varies = [X, Y, Z].map(|axis| background.expression.varies_along(axis));
-            planned.add(&model.grid, Content::Value { field }, varies);
+            planned.add(model, Content::Value { field }, varies);
             for axis in (0..3).filter(|axis| varies[*axis]) {
                 for from_low_side in [true, false] {
-                    planned.add(
-                        &model.grid,
-                        Content::Carried { field, axis, from_low_side },
-                        varies,
-                    );
+                    planned.add(model, Content::Carried { field, axis, from_low_side }, varies);
                 }
             }
             for location in Location::ALL.into_iter().filter(|_| field <= W) {
                 // The horizontal carriers of w are weighted by the thickness of each level.
                 let weighted = location.is_face(Z) && model.grid.is_stretched();
                 let varies = [varies[X], varies[Y], varies[Z] || weighted];
-                planned.add(&model.grid, Content::Carrier { location, axis: field }, varies);
+                planned.add(model, Content::Carrier { location, axis: field }, varies);
             }
         }
         let rising = model.fields[W].background.as_ref();
@@ -69,13 +65,14 @@ impl Backgrounds {
             let speeds = || rising.into_iter().chain([&sinking.speed]);
             let varies =
                 [X, Y, Z].map(|axis| speeds().any(|speed| speed.expression.varies_along(axis)));
-            planned.add(&model.grid, Content::Sinking { field }, varies);
+            planned.add(model, Content::Sinking { field }, varies);
         }
         planned
     }
 
-    fn add(&mut self, grid: &Grid, content: Content, varies: [bool; 3]) {
-        let extent = [X, Y, Z].map(|axis| if varies[axis] { grid.size[axis] + 1 } else { 1 });
+    fn add(&mut self, model: &Model, content: Content, varies: [bool; 3]) {
+        let size = model.own_size();
+        let extent = [X, Y, Z].map(|axis| if varies[axis] { size[axis] + 1 } else { 1 });
         let dense = [1, extent[X], extent[X] * extent[Y]];
         let strides = [X, Y, Z].map(|axis| if varies[axis] { dense[axis] } else { 0 });
         self.tables.push((content, Table { offset: self.length, strides }, extent));
@@ -110,6 +107,10 @@ impl Backgrounds {
 
     pub fn tabulate(&self, model: &Model) -> Result<Vec<f64>> {
         let mut values = vec![0.0; self.length];
+        let place = |row: usize, extent: [usize; 3]| {
+            let first = if extent[Z] > 1 { model.slab.own().start } else { 0 };
+            (row % extent[Y], first + row / extent[Y])
+        };
         for field in (0..model.fields.len()).filter(|field| self.value(*field).is_some()) {
             let samples = Samples::new(model, field)?;
             for &(content, table, extent) in
@@ -118,9 +119,7 @@ impl Backgrounds {
                 values[table.offset..][..extent.iter().product()]
                     .par_chunks_mut(extent[X])
                     .enumerate()
-                    .for_each(|(row, values)| {
-                        samples.fill(content, row % extent[Y], row / extent[Y], values)
-                    });
+                    .for_each(|(row, values)| samples.fill(content, place(row, extent), values));
             }
         }
         for &(content, table, extent) in &self.tables {
@@ -128,7 +127,7 @@ impl Backgrounds {
                 let rows =
                     values[table.offset..][..extent.iter().product()].par_chunks_mut(extent[X]);
                 rows.enumerate().try_for_each(|(row, values)| {
-                    model.sinking_row(field, row % extent[Y], row / extent[Y], values)
+                    model.sinking_row(field, place(row, extent), values)
                 })?;
             }
         }
@@ -156,7 +155,7 @@ impl Model {
     }
 
     /// Fills row (`j`, `k`) of a tracer's steady upward velocity, as far as the grid goes.
-    fn sinking_row(&self, field: usize, j: usize, k: usize, values: &mut [f64]) -> Result<()> {
+    fn sinking_row(&self, field: usize, (j, k): (usize, usize), values: &mut [f64]) -> Result<()> {
         let [nx, ny, _] = self.grid.size;
         let row = Row::new(0..values.len().min(nx), j.min(ny - 1), k);
         let rising = self.background_row(W, (row.along_x.clone(), row.j, k))?;
@@ -210,18 +209,26 @@ impl<'a> Samples<'a> {
     fn new(model: &'a Model, field: usize) -> Result<Self> {
         let formula = model.fields[field].background.as_ref();
         let varies = |axis| formula.is_some_and(|formula| formula.expression.varies_along(axis));
-        let ranges = [X, Y, Z]
+        let whole = [X, Y, Z]
             .map(|axis| if varies(axis) { model.background_range(field, axis) } else { 0..1 });
+        let (mut ranges, held) = (whole.clone(), model.slab.held());
+        if varies(Z) {
+            ranges[Z] = held.start as isize..whole[Z].end.min(held.end as isize + 1);
+        }
         let [along_x, rows, levels] = &ranges;
         let rows = (0..rows.len() * levels.len()).into_par_iter().map(|row| {
             let j = rows.start + (row % rows.len()) as isize;
-            model.background_row(field, (along_x.clone(), j, row / rows.len()))
+            model.background_row(
+                field,
+                (along_x.clone(), j, levels.start as usize + row / rows.len()),
+            )
         });
         let mut values = rows.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?.concat();
         // The flow has no divergence, so a constant in a tracer's background has no effect. Taking
         // it out keeps it from swamping the gradients in f32.
         if field > W {
-            let datum = values[values.len() / 2];
+            let [i, j, k] = whole.map(|range| range.start + range.len() as isize / 2);
+            let datum = model.background_row(field, (i..i + 1, j, k as usize))?[0];
             values.iter_mut().for_each(|value| *value -= datum);
         }
         Ok(Self { model, location: Location::of(field), ranges, values })
@@ -256,7 +263,7 @@ impl<'a> Samples<'a> {
     }
 
     /// Fills row (`j`, `k`) of a table.
-    fn fill(&self, content: Content, j: usize, k: usize, values: &mut [f64]) {
+    fn fill(&self, content: Content, (j, k): (usize, usize), values: &mut [f64]) {
         let Model { grid, weno_epsilon, .. } = self.model;
         let weighted =
             matches!(content, Content::Carrier { location: Location::Face(Z), axis: X | Y });

@@ -1,6 +1,6 @@
 //! What is computed for one variable of an output.
 
-use super::{Formula, Grid, X, Y, Z};
+use super::{Formula, Grid, Model, Spread, X, Y, Z};
 use crate::formula::{Expression, Kind, Ranges, Stagger, Variable};
 
 /// A field, a definition or a built-in diagnostic, at the points where it is written.
@@ -66,6 +66,19 @@ impl Extract {
 
     pub fn length(&self, grid: &Grid) -> usize {
         self.shape(grid).iter().product()
+    }
+
+    pub fn spread(&self, grid: &Grid) -> Spread {
+        if self.particles.is_some() || self.is_summed_along(Z) {
+            return Spread::Summed(self.length(grid));
+        }
+        let ([nx, ny, _], [_, _, levels]) = (self.shape(grid), self.ranges(grid));
+        Spread::Stacked { levels, plane: nx * ny }
+    }
+
+    /// The values that the model's slab has.
+    pub fn own_length(&self, model: &Model) -> usize {
+        self.spread(&model.grid).part(model.slab).len()
     }
 
     /// The quantity times its share of each mean, so that a backend only has to add.

@@ -1,16 +1,23 @@
 //! How a field lies in memory, on either backend.
 
-use super::{Model, X, Y, Z};
+use std::ops::Range;
+
+use super::{Model, Slab, X, Y, Z};
 
 /// Levels of padded rows. Each level has a periodic or mirrored halo in x and y, so a stencil is a
 /// set of constant offsets. The velocity on a far side wall lies in that halo. Stencils shrink
-/// toward the lids, so z needs no halo. Every field has room for the extra level of w.
+/// toward the lids, so z needs a halo only toward another rank. Every array has room for one more
+/// level, which is the top lid of w.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
+    /// Of the whole grid.
     pub size: [usize; 3],
+    pub slab: Slab,
     pub halo: usize,
     pub strides: [usize; 3],
-    /// The offset of point (0, 0, 0).
+    /// The lowest level that is held.
+    pub first_level: usize,
+    /// The offset of point (0, 0) of that level.
     pub origin: usize,
     pub length: usize,
 }
@@ -26,16 +33,24 @@ impl Layout {
         let lead = halo.next_multiple_of(alignment);
         Self {
             size,
+            slab: model.slab,
+            first_level: model.slab.held().start,
             halo,
             strides: [1, row, level],
             origin: lead + halo * row,
-            length: lead + level * (size[Z] + 1),
+            length: lead + level * (model.slab.held().len() + 1),
         }
     }
 
     /// The offset of the first point of row `j` of level `k`.
     #[inline]
     pub fn row(&self, j: usize, k: usize) -> usize {
-        self.origin + j * self.strides[Y] + k * self.strides[Z]
+        self.origin + j * self.strides[Y] + (k - self.first_level) * self.strides[Z]
+    }
+
+    /// The offsets of some levels, each of which starts with its halo.
+    pub fn levels(&self, levels: Range<usize>) -> Range<usize> {
+        let start = self.row(0, levels.start) - self.halo * (self.strides[Y] + 1);
+        start..start + levels.len() * self.strides[Z]
     }
 }

@@ -10,6 +10,7 @@ mod particles;
 mod physics;
 mod plan;
 mod sampled;
+mod slab;
 mod staggering;
 mod terms;
 mod weno;
@@ -24,9 +25,11 @@ pub(crate) use layout::Layout;
 pub(crate) use particles::{INDEX, ParticleSet, ParticleVariable, Start};
 pub(crate) use physics::{Closure, ConditionKind, Physics, PositiveGroup, Sinking, WallCondition};
 pub(crate) use plan::{
-    CLOCK_RESOLUTION, Checkpointing, DEFAULT_CFL, Interval, Output, Plan, Stepping, Timing,
+    CLOCK_RESOLUTION, Checkpointing, DEFAULT_CFL, Interval, Origin, Output, Plan, Recipe, Stepping,
+    Timing,
 };
 pub(crate) use sampled::{Sampled, Surroundings, spread};
+pub(crate) use slab::{Slab, Spread};
 pub(crate) use terms::{Filling, Gauge, Pass, Profiles, Tally, Terms};
 pub(crate) use weno::{WENO5_PARTS, Weno5Candidates, WenoEpsilon};
 
@@ -34,6 +37,7 @@ use crate::error::Span;
 use crate::formula::Expression;
 pub(crate) use crate::formula::WALL_NAMES;
 use crate::hook::BoundHook;
+use crate::real::Precision;
 
 /// The velocity along an axis is the field with that axis's index. Tracers follow.
 pub(crate) const U: usize = X;
@@ -61,6 +65,8 @@ pub(crate) struct Model {
     pub extracts: Vec<Extract>,
     pub terms: Terms,
     pub seed: u64,
+    /// The part that this process steps.
+    pub slab: Slab,
 }
 
 #[derive(Debug)]
@@ -120,6 +126,18 @@ impl Model {
         self.fields[field].diffusivity[axis] > 0.0 || self.physics.closures.iter().any(mixes)
     }
 
+    /// How often each stage projects the velocity. On flat cells w is the small difference of large
+    /// terms, and in f32 the pressure's rounding swamps it. That error is a gradient itself, so a
+    /// second projection removes it.
+    pub fn projections(&self, precision: Precision) -> usize {
+        const FLAT: f64 = 10.0;
+        let widths = [X, Y].into_iter().filter(|axis| !self.grid.is_flat(*axis));
+        let width = widths.map(|axis| self.grid.spacing(axis)).reduce(f64::min);
+        let is_flat = !self.grid.is_flat(Z)
+            && width.is_some_and(|width| width >= FLAT * self.grid.spacing(Z));
+        if precision == Precision::F32 && is_flat { 2 } else { 1 }
+    }
+
     /// The files that fields and particles start from.
     pub fn initial_files(&self) -> impl Iterator<Item = &PathBuf> {
         let fields = self.fields.iter().filter_map(|field| match &field.initial {
@@ -158,14 +176,25 @@ impl Model {
         self.shape(field).iter().product()
     }
 
-    /// The points of the field that has the most.
-    pub fn most_points(&self) -> usize {
-        (U..=W).map(|velocity| self.points(velocity)).fold(0, usize::max)
+    /// The slab's part of an array that has this shape on the whole grid.
+    pub fn own_shape(&self, [nx, ny, nz]: [usize; 3]) -> [usize; 3] {
+        [nx, ny, self.slab.share(&(0..=nz - 1)).len()]
     }
 
-    /// The values that the time means keep from step to step.
+    pub fn own_size(&self) -> [usize; 3] {
+        self.own_shape(self.grid.size)
+    }
+
+    /// The slab's points of the field that has the most.
+    pub fn most_points(&self) -> usize {
+        (U..=W)
+            .map(|velocity| self.own_shape(self.shape(velocity)).iter().product())
+            .fold(0, usize::max)
+    }
+
+    /// The values that the slab's time means keep from step to step.
     pub fn summed_values(&self) -> usize {
         let means = self.extracts.iter().filter(|extract| extract.is_time_mean);
-        means.map(|extract| extract.length(&self.grid)).sum()
+        means.map(|extract| extract.own_length(self)).sum()
     }
 }

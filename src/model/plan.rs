@@ -1,9 +1,12 @@
 //! A checked case: the model, how long it runs and what it writes.
 
+use std::ffi::OsString;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Extract, Model, ParticleSet};
+use serde::{Deserialize, Serialize};
+
+use super::{Extract, Model, ParticleSet, Slab};
 use crate::error::{Error, Result};
 use crate::real::Precision;
 
@@ -32,6 +35,22 @@ pub(crate) struct Plan {
     pub overridden: Vec<String>,
     /// Whether a program runs it, and so may change its course in ways that the case does not show.
     pub is_scripted: bool,
+    pub recipe: Recipe,
+}
+
+/// How another process can read the same case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    pub origin: Origin,
+    /// The keys and values that were set, in order.
+    pub settings: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Origin {
+    File(OsString),
+    Example(String),
+    Text(String),
 }
 
 /// At least one of `stop` and `steps` is set. The run ends at whichever comes first.
@@ -149,6 +168,16 @@ impl Plan {
     pub fn for_steps(self, steps: u64) -> Self {
         let timing = Timing { steps: Some(steps), stop: None, ..self.timing };
         Self { timing, outputs: Vec::new(), checkpoints: None, ..self }
+    }
+
+    /// Makes it the plan of one of several ranks, before anything else has the model.
+    pub fn split(&mut self, rank: usize, ranks: usize) -> Result<()> {
+        let slab = Slab::new(&self.model, rank, ranks)?;
+        if slab != self.model.slab {
+            let model = Arc::get_mut(&mut self.model);
+            model.ok_or_else(|| Error::other("a model in use cannot be split"))?.slab = slab;
+        }
+        Ok(())
     }
 
     /// Fails if neither the limit `dt` nor any time in the case says how long a step is.

@@ -1,5 +1,6 @@
 //! A checkpoint as a file: HDF5 arrays, each with a checksum. docs/restart.md lists them.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytemuck::Pod;
@@ -8,8 +9,10 @@ use sha2::{Digest, Sha256};
 
 use super::image::Image;
 use super::records::Outcome;
-use super::{cannot_write, space, unlocked_hdf5};
+use super::{cannot_write, pieces, space, unlocked_hdf5};
 use crate::error::{Error, Result};
+use crate::real::Real;
+use crate::solver::Take;
 
 /// Raised when a reader of the earlier format would misread the new one.
 const FORMAT_VERSION: i32 = 1;
@@ -55,18 +58,41 @@ impl CheckpointWriter {
         Ok(writer)
     }
 
-    pub fn put<T: H5Type + Pod>(&self, name: &str, shape: &[usize], values: &[T]) -> Result<()> {
-        let put = |file: &hdf5::File| {
-            let dataset = file.new_dataset::<T>().shape(shape).create(name)?;
-            dataset.write_raw(values)?;
-            let digest = Sha256::digest(bytemuck::cast_slice::<T, u8>(values));
-            dataset.new_attr::<u8>().shape(digest.len()).create("sha256")?.write_raw(&digest[..])
-        };
-        self.file.iter().try_for_each(put).map_err(|error| cannot_write(&self.path, error))
+    /// `fill` must hand all the values to its argument, in pieces of whole levels.
+    fn put<T: H5Type + Pod>(
+        &self,
+        name: &str,
+        shape: &[usize],
+        fill: impl FnOnce(&mut dyn FnMut(&[T]) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let failure = |error| cannot_write(&self.path, error);
+        let dataset = file.new_dataset::<T>().shape(shape).create(name).map_err(failure)?;
+        let (mut hash, mut written) = (Sha256::new(), 0);
+        fill(&mut |values| {
+            hash.update(bytemuck::cast_slice::<T, u8>(values));
+            written += values.len();
+            pieces::write(&dataset, None, written - values.len(), values).map_err(failure)
+        })?;
+        let digest = hash.finalize();
+        let checksum = dataset.new_attr::<u8>().shape(digest.len()).create("sha256");
+        checksum.and_then(|checksum| checksum.write_raw(&digest[..])).map_err(failure)
+    }
+
+    /// The same, for values that are stored in the precision `T`.
+    pub fn put_pieces<T: H5Type + Real>(
+        &self,
+        name: &str,
+        shape: &[usize],
+        fill: impl FnOnce(&mut Take) -> Result<()>,
+    ) -> Result<()> {
+        self.put(name, shape, |put| {
+            fill(&mut |values| put(&values.iter().map(|value| T::of(*value)).collect::<Vec<_>>()))
+        })
     }
 
     pub fn put_list<T: H5Type + Pod>(&self, name: &str, values: &[T]) -> Result<()> {
-        self.put(name, &[values.len()], values)
+        self.put(name, &[values.len()], |put| values.chunks(values.len().max(1)).try_for_each(put))
     }
 
     pub fn put_mark(&self, output: &str, mark: &FileMark) -> Result<()> {
@@ -138,9 +164,30 @@ impl Checkpoint {
 
     /// An array that must have `length` values.
     pub fn get_exactly<T: H5Type>(&self, name: &str, length: usize) -> Result<Vec<T>> {
-        Some(self.get(name)?)
-            .filter(|values| values.len() == length)
-            .ok_or_else(|| self.unusable(name, "it has the wrong size"))
+        self.get_part(name, length, 0..length)
+    }
+
+    /// Some whole levels of such an array.
+    pub fn get_part<T: H5Type>(
+        &self,
+        name: &str,
+        length: usize,
+        part: Range<usize>,
+    ) -> Result<Vec<T>> {
+        let read = || {
+            let dataset = self.file.dataset(name)?;
+            let values = if dataset.size() == length {
+                pieces::read(&dataset, None, part.clone())?
+            } else {
+                Vec::new()
+            };
+            if values.len() == part.len() {
+                Ok(values)
+            } else {
+                Err("it has the wrong size".into())
+            }
+        };
+        read().map_err(|error: hdf5::Error| self.unusable(name, error))
     }
 
     pub fn text(&self, name: &str) -> Result<String> {
@@ -168,7 +215,11 @@ impl Checkpoint {
 /// Each member is opened by its name, since a listing of datasets passes over a damaged one.
 fn verify(group: &Group) -> Outcome {
     fn digest<T: H5Type + Pod>(dataset: &Dataset) -> hdf5::Result<Vec<u8>> {
-        Ok(Sha256::digest(bytemuck::cast_slice::<T, u8>(&dataset.read_raw()?)).to_vec())
+        let mut hash = Sha256::new();
+        for piece in pieces::ranges(&dataset.shape()) {
+            hash.update(bytemuck::cast_slice::<T, u8>(&pieces::read(dataset, None, piece)?));
+        }
+        Ok(hash.finalize().to_vec())
     }
     for name in group.member_names()? {
         if let Ok(inner) = group.group(&name) {

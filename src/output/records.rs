@@ -5,14 +5,15 @@ use std::error::Error;
 use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
+use hdf5::Dataset;
 use hdf5::types::VarLenUnicode;
-use hdf5::{Dataset, H5Type, Hyperslab, SliceOrIndex};
 
 use super::image::{self, Image};
 use super::journal::{Identity, Journal};
-use super::{FileMark, cannot_write, space, unlocked_hdf5};
+use super::{FileMark, cannot_write, pieces, space, unlocked_hdf5};
 use crate::error::Result;
 use crate::model::{Model, Output, Selection, X, Y, Z};
 use crate::real::Values;
@@ -27,7 +28,13 @@ pub(crate) struct Record {
     pub time: f64,
     /// Where a time mean starts.
     pub since: f64,
-    pub variables: Vec<Values>,
+    pub variables: Variables,
+}
+
+pub(crate) enum Variables {
+    Whole(Vec<Values>),
+    /// One after another, each in pieces of whole chunks.
+    Coming(Receiver<Values>),
 }
 
 /// An output file that is open in HDF5.
@@ -72,32 +79,60 @@ impl OpenFile {
         Ok(id_in(&unlocked_hdf5().open(path)?))
     }
 
-    pub fn read(&self, number: usize) -> hdf5::Result<Record> {
-        let read = |dataset: &Dataset| {
-            let values =
-                dataset.read_slice::<f64, _, ndarray::IxDyn>(slab(&dataset.shape(), number));
-            values.map(|values| values.into_raw_vec_and_offset().0)
-        };
-        let variables =
-            self.datasets[..self.variables].iter().map(|dataset| read(dataset).map(Values::F64));
-        let (time, since) = (self.times[number], read(&self.datasets[self.variables])?[0]);
-        Ok(Record { time, since, variables: variables.collect::<hdf5::Result<_>>()? })
+    /// Appends one of the records of `other`.
+    pub fn copy_record(&self, other: &Self, number: usize) -> hdf5::Result<()> {
+        for (to, from) in self.datasets.iter().zip(&other.datasets) {
+            let (record, chunk) = (grow(to)?, to.chunk().unwrap_or_default());
+            let (length, piece) = (
+                record_length(to),
+                chunk.get(1).map_or(1, |rows| rows * to.shape()[2..].iter().product::<usize>()),
+            );
+            for start in (0..length).step_by(piece) {
+                let values =
+                    pieces::read::<f64>(from, Some(number), start..length.min(start + piece))?;
+                pieces::write(to, Some(record), start, &values)?;
+            }
+        }
+        self.file.flush()
     }
 
     pub fn chunks(&self) -> hdf5::Result<Vec<Range<u64>>> {
         image::chunks(&self.datasets)
     }
 
+    fn record_bytes(&self) -> hdf5::Result<usize> {
+        self.datasets
+            .iter()
+            .map(|dataset| Ok(record_length(dataset) * dataset.dtype()?.size()))
+            .sum()
+    }
+
     pub fn append(&self, record: &Record) -> hdf5::Result<()> {
         let (variables, clocks) = self.datasets.split_at(self.variables);
-        for (dataset, values) in variables.iter().zip(&record.variables) {
-            match values {
-                Values::F64(values) => extend(dataset, values),
-                Values::F32(values) => extend(dataset, values),
-            }?;
+        for (variable, dataset) in variables.iter().enumerate() {
+            let (number, mut written) = (Some(grow(dataset)?), 0);
+            let mut write = |values: &Values| {
+                match values {
+                    Values::F64(values) => pieces::write(dataset, number, written, values),
+                    Values::F32(values) => pieces::write(dataset, number, written, values),
+                }?;
+                written += values.length();
+                Ok::<_, hdf5::Error>(written == record_length(dataset))
+            };
+            match &record.variables {
+                Variables::Whole(all) => drop(write(&all[variable])?),
+                Variables::Coming(pieces) => {
+                    while !write(&pieces.recv().map_err(|_| "a record was cut short")?)? {}
+                }
+            }
         }
         for dataset in clocks {
-            extend(dataset, &[record.since, record.time][2 - dataset.ndim()..])?;
+            pieces::write(
+                dataset,
+                Some(grow(dataset)?),
+                0,
+                &[record.since, record.time][2 - dataset.ndim()..],
+            )?;
         }
         self.file.flush()
     }
@@ -107,20 +142,15 @@ fn id_in(file: &hdf5::File) -> Option<i32> {
     file.attr("file_id").ok()?.read_raw().ok()?.first().copied()
 }
 
-/// One record of a dataset of this `shape`.
-fn slab(shape: &[usize], number: usize) -> Hyperslab {
-    let ranges =
-        std::iter::once(number..number + 1).chain(shape[1..].iter().map(|length| 0..*length));
-    Hyperslab::from(ranges.map(SliceOrIndex::from).collect::<Vec<_>>())
+fn record_length(dataset: &Dataset) -> usize {
+    dataset.shape()[1..].iter().product()
 }
 
-fn extend<T: H5Type>(dataset: &Dataset, values: &[T]) -> hdf5::Result<()> {
+/// Makes room for one more record, and gives its number.
+fn grow(dataset: &Dataset) -> hdf5::Result<usize> {
     let mut shape = dataset.shape();
-    let slab = slab(&shape, shape[0]);
     shape[0] += 1;
-    dataset.resize(&shape[..])?;
-    shape[0] = 1;
-    dataset.write_slice(ndarray::ArrayView::from_shape(shape, values)?, slab)
+    dataset.resize(&shape[..]).map(|()| shape[0] - 1)
 }
 
 pub(super) struct RecordFile {
@@ -198,7 +228,8 @@ impl RecordFile {
         if self.ahead.pop_front().is_some() {
             return Ok(self);
         }
-        let size = record.variables.iter().map(|values| values.bytes() + (8 << 10)).sum::<usize>();
+        let size = self.open.record_bytes().map_err(|error| cannot_write(&self.path, error))?
+            + self.open.variables * (8 << 10);
         space::reserve(&self.bytes, size as u64)
             .map_err(|error| cannot_write(&self.path, error))?;
         if let Err(error) = self.open.append(record) {

@@ -210,7 +210,7 @@ impl Opener<'_> {
         self.skeleton.write(&partial, id)?;
         if let Some(mark) = mark {
             let (old, new) = (self.open(&self.path)?, self.open(&partial)?);
-            (0..mark.records).try_for_each(|number| new.append(&old.read(number)?))?;
+            (0..mark.records).try_for_each(|number| new.copy_record(&old, number))?;
             File::open(&partial)?.sync_all()?;
         }
         self.journal().remove()?;

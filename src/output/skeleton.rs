@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::records::Outcome;
 use super::{Provenance, space};
 use crate::formula::{Kind, Variable};
-use crate::model::{AXIS_NAMES, Extract, Location, Output, Plan, Selection, X, Y, Z};
+use crate::model::{AXIS_NAMES, Extract, Grid, Location, Output, Plan, Selection, X, Y, Z};
 use crate::real::Precision;
 
 /// Raised when a reader of the earlier layout would misread the new one.
@@ -25,6 +25,21 @@ pub(super) struct Skeleton<'a> {
     pub output: &'a Output,
     pub provenance: &'a Provenance,
     pub changes: &'a [String],
+}
+
+/// Even pieces, since the last chunk along an axis takes its full room on disk.
+fn chunk_shape([nx, ny, nz]: [usize; 3]) -> [usize; 3] {
+    let piece = |length: usize, inner: usize| {
+        length.div_ceil((length * inner).div_ceil(CHUNK_VALUES).min(length))
+    };
+    [piece(nx, 1), piece(ny, nx), piece(nz, nx * ny)]
+}
+
+/// The values of one layer of a variable's chunks, along the first of its axes.
+pub(super) fn chunk_layer(extract: &Extract, grid: &Grid) -> usize {
+    let shape = extract.shape(grid);
+    let first = [Z, Y, X].into_iter().find(|axis| extract.selections[*axis] == Selection::Whole);
+    first.map_or(1, |axis| chunk_shape(shape)[axis] * shape[..axis].iter().product::<usize>())
 }
 
 /// The same for two outputs only if the records of one can follow those of the other.
@@ -190,15 +205,9 @@ impl Skeleton<'_> {
             Precision::F64 => file.add_variable::<f64>(name, &dimensions)?,
             Precision::F32 => file.add_variable::<f32>(name, &dimensions)?,
         };
-        let [nx, ny, nz] = extract.shape(&self.plan.model.grid);
-        // Even pieces, since the last chunk along an axis takes its full room on disk.
-        let piece = |length: usize, inner: usize| {
-            length.div_ceil((length * inner).div_ceil(CHUNK_VALUES).min(length))
-        };
-        let (pieces, records) = (
-            [piece(nx, 1), piece(ny, nx), piece(nz, nx * ny)],
-            (LEAST_CHUNK_VALUES / (nx * ny * nz)).max(1),
-        );
+        let grid = &self.plan.model.grid;
+        let (pieces, records) =
+            (chunk_shape(extract.shape(grid)), (LEAST_CHUNK_VALUES / extract.length(grid)).max(1));
         variable.set_chunking(
             &[records].into_iter().chain(kept.iter().map(|axis| pieces[*axis])).collect::<Vec<_>>(),
         )?;

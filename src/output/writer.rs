@@ -1,13 +1,15 @@
 //! A thread that writes records, so that the solver need not wait for the disk.
 
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::thread::JoinHandle;
 
 use super::FileMark;
-use super::records::{Record, RecordFile};
+use super::records::{Record, RecordFile, Variables};
+use super::skeleton::chunk_layer;
 use crate::error::{Error, Result};
 use crate::model::{Model, Output, Plan};
 use crate::real::Values;
+use crate::solver::{Solver, Source};
 
 /// How many of an output's records may wait to be written. When they do, the solver waits too.
 pub(crate) fn buffered_records(output: &Output, model: &Model) -> usize {
@@ -21,9 +23,9 @@ enum Job {
     Fail(Error),
 }
 
-/// One output's records that are not in use.
+/// The room for one output's records that is not in use.
 struct Pool {
-    returned: Receiver<Record>,
+    returned: Receiver<Vec<Values>>,
     /// How many more may be made.
     allowance: usize,
 }
@@ -34,7 +36,11 @@ pub(crate) struct Writer {
     running: Option<(Sender<Job>, JoinHandle<Result<()>>)>,
 }
 
-fn work(files: Vec<RecordFile>, jobs: Receiver<Job>, returns: &[Sender<Record>]) -> Result<()> {
+fn work(
+    files: Vec<RecordFile>,
+    jobs: Receiver<Job>,
+    returns: &[Sender<Vec<Values>>],
+) -> Result<()> {
     hdf5::silence_errors(true);
     let mut files: Vec<_> = files.into_iter().map(Some).collect();
     let worked = jobs.iter().try_for_each(|job| {
@@ -42,7 +48,9 @@ fn work(files: Vec<RecordFile>, jobs: Receiver<Job>, returns: &[Sender<Record>])
             Job::Append(output, record) => {
                 files[output] =
                     files[output].take().map(|file| file.append(&record)).transpose()?;
-                returns[output].send(record).ok();
+                let room =
+                    if let Variables::Whole(room) = record.variables { room } else { Vec::new() };
+                returns[output].send(room).ok();
             }
             Job::Fail(error) => return Err(error),
             Job::Sync(reply) => {
@@ -73,28 +81,53 @@ impl Writer {
         Ok(Self { pools, running: Some((sender, thread)) })
     }
 
-    /// Has `fill` set the variables of the next record of the plan's `output`, and queues it.
+    /// Queues the next record of the plan's output with this `number`, whose extracts were started.
     pub fn write(
         &mut self,
         plan: &Plan,
-        output: usize,
+        number: usize,
         [since, time]: [f64; 2],
-        fill: impl FnOnce(&mut [Values]) -> Result<()>,
+        solver: &mut dyn Solver,
     ) -> Result<()> {
-        let pool = &mut self.pools[output];
-        let mut variables = match pool.returned.try_recv() {
-            Ok(record) => record.variables,
+        let (output, model, pool) = (&plan.outputs[number], &*plan.model, &mut self.pools[number]);
+        let mut room = match pool.returned.try_recv() {
+            Ok(room) => room,
             Err(_) if pool.allowance > 0 => {
                 pool.allowance -= 1;
-                let (output, model) = (&plan.outputs[output], &plan.model);
-                let lengths =
-                    output.extracts(model).iter().map(|extract| extract.length(&model.grid));
-                lengths.map(|length| Values::zeros(output.precision, length)).collect()
+                Vec::new()
             }
-            Err(_) => pool.returned.recv().map_err(|_| self.failure())?.variables,
+            Err(_) => pool.returned.recv().map_err(|_| self.failure())?,
         };
-        fill(&mut variables)?;
-        self.send(Job::Append(output, Record { time, since, variables }))
+        if model.slab.is_whole() {
+            let unmade = output.extracts(model)[room.len()..].iter();
+            room.extend(
+                unmade.map(|extract| Values::zeros(output.precision, extract.length(&model.grid))),
+            );
+            (output.extracts.clone().zip(&mut room)).try_for_each(|(extract, values)| {
+                solver.finish_extract(extract, values.as_mut())
+            })?;
+            return self.send(Job::Append(
+                number,
+                Record { time, since, variables: Variables::Whole(room) },
+            ));
+        }
+
+        // A record from many ranks may not fit this one, so it passes through in pieces.
+        let (pieces, coming) = sync_channel(output.extracts.len() + 1);
+        self.send(Job::Append(
+            number,
+            Record { time, since, variables: Variables::Coming(coming) },
+        ))?;
+        output.extracts.clone().try_for_each(|extract| {
+            let piece = chunk_layer(&model.extracts[extract], &model.grid);
+            solver.read_in_pieces(model, Source::Extract(extract), piece, &mut |values| {
+                let mut piece = Values::zeros(output.precision, values.len());
+                piece.as_mut().copy_from(values);
+                // The file may have this record already, and a failure is found by `check`.
+                pieces.send(piece).ok();
+                Ok(())
+            })
+        })
     }
 
     /// Waits until every record is on the disk.

@@ -24,7 +24,7 @@ impl Simulation {
         let model = self.plan.model.clone();
         if let Some(index) = model.fields.iter().position(|field| field.name == name) {
             let (field, points) = (&model.fields[index], Location::of(index).stagger());
-            let values = self.solver.read_field(index)?;
+            let values = self.solver.read(Kept::Field(index))?;
             return Ok(FieldArray::new(
                 values,
                 &model.grid,
@@ -93,7 +93,7 @@ impl Simulation {
             },
         )?;
         self.edited = self.edited.max(if field <= W { Edited::Velocity } else { Edited::Tracers });
-        self.solver.load(field, &values)
+        self.solver.load(Kept::Field(field), &values)
     }
 
     /// `x`, `y`, `z` or a state variable, for each particle of a set.
@@ -108,14 +108,14 @@ impl Simulation {
         let set = find("set of particles", set, sets.iter().map(|set| &set.name).collect())?;
         let variable =
             find("variable", variable, sets[set].variables.iter().map(|own| &own.name).collect())?;
-        self.solver.read_kept(Kept::Particles { set, variable })
+        self.solver.read(Kept::Particles { set, variable })
     }
 
     /// For each positive group, the volume mean of all the negative values that have been clipped.
     pub(crate) fn moved_by_clipping(&mut self) -> Result<Vec<f64>> {
         let (grid, groups) = (&self.plan.model.grid, 0..self.plan.model.positive.len());
         let volume = (grid.size[X] * grid.size[Y]) as f64 * grid.length(Z);
-        groups.map(|group| Ok(self.solver.read_kept(Kept::Moved(group))?[0] / volume)).collect()
+        groups.map(|group| Ok(self.solver.read(Kept::Moved(group))?[0] / volume)).collect()
     }
 
     pub(super) fn absorb_edits(&mut self) -> Result<()> {

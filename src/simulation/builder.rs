@@ -8,14 +8,16 @@ use super::clock::Clock;
 use super::hardware::{Backend, Hardware, MemoryNeeded};
 use super::initial::InitialState;
 use super::saved::Saved;
+use super::team::Team;
 use super::{Simulation, StepLimit};
 use crate::case::Case;
 use crate::cpu::CpuSolver;
 use crate::error::{Error, Result};
-use crate::gpu::{Gpu, GpuSolver};
+use crate::gpu::{self, Gpu, GpuSolver};
 use crate::hook::Hook;
 use crate::model::Plan;
 use crate::output::{Existing, Provenance, RunFolder};
+use crate::ranks::{Place, Ranks};
 use crate::real::{Precision, Real};
 use crate::solver::{Kept, Solver};
 
@@ -39,6 +41,8 @@ pub(crate) struct Settings {
     pub debug_gpu: bool,
     pub output: Option<PathBuf>,
     pub existing: Existing,
+    /// The others must be following this one.
+    pub ranks: Ranks,
 }
 
 impl SimulationBuilder {
@@ -119,22 +123,58 @@ impl Settings {
                 "the number of threads must be from 1 to {MOST_THREADS}"
             )));
         }
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build();
+        let threads = self.threads.or_else(|| share_of_cores(self.ranks.place()));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
         pool.map(Arc::new).map_err(|error| Error::other(format!("cannot start threads: {error}")))
     }
 
     pub fn hardware(&self, threads: &rayon::ThreadPool) -> Result<Hardware> {
-        Hardware::choose(self.backend, self.device, threads.current_num_threads())
+        // The ranks of a node take its GPUs in turn.
+        let (mut ordinal, turn) = (self.device, self.ranks.place().rank_on_node);
+        if turn > 0 && self.backend != Backend::Cpu {
+            ordinal +=
+                turn % gpu::devices().map_or(1, |all| all.len().saturating_sub(ordinal).max(1));
+        }
+        Hardware::choose(self.backend, ordinal, threads.current_num_threads())
+    }
+
+    pub(super) fn acquire(&self, threads: &rayon::ThreadPool) -> Result<(Hardware, Option<Gpu>)> {
+        let hardware = self.hardware(threads)?;
+        let gpu = match hardware {
+            Hardware::Gpu { ordinal, .. } => Some(Gpu::open(ordinal, self.debug_gpu)?),
+            Hardware::Cpu { .. } => None,
+        };
+        Ok((hardware, gpu))
     }
 
     pub fn build(&self, plan: Plan) -> Result<Simulation> {
-        self.build_on(plan, |threads| {
-            let hardware = self.hardware(threads)?;
-            let gpu = match hardware {
-                Hardware::Gpu { ordinal, .. } => Some(Gpu::open(ordinal, self.debug_gpu)?),
-                Hardware::Cpu { .. } => None,
+        self.build_on(plan, |threads| self.acquire(threads))
+    }
+
+    /// The backend for this rank's slab, with its part of any `initial` state.
+    pub(super) fn start_backend(
+        &self,
+        plan: &Plan,
+        mut gpu: Option<Gpu>,
+        threads: &Arc<rayon::ThreadPool>,
+        initial: Option<&InitialState>,
+    ) -> Result<Box<dyn Solver>> {
+        let free_on_gpu = gpu.as_mut().map(Gpu::free_bytes).transpose()?;
+        let needed =
+            MemoryNeeded::new(plan, self.precision).shared_by(self.ranks.place().count_on_node);
+        needed.check(plan, self.precision, free_on_gpu)?;
+        // No rank takes its memory before all have seen what is free.
+        self.ranks.barrier()?;
+        threads.install(|| {
+            let mut solver = match self.precision {
+                Precision::F64 => solver::<f64>(plan, &self.ranks, gpu, threads)?,
+                Precision::F32 => solver::<f32>(plan, &self.ranks, gpu, threads)?,
             };
-            Ok((hardware, gpu))
+            if let Some(initial) = initial {
+                (0..plan.model.fields.len())
+                    .try_for_each(|field| solver.load(Kept::Field(field), &initial.own(field)?))?;
+            }
+            Ok(solver)
         })
     }
 
@@ -145,6 +185,7 @@ impl Settings {
         acquire: impl FnOnce(&rayon::ThreadPool) -> Result<(Hardware, Option<Gpu>)>,
     ) -> Result<Simulation> {
         let threads = self.thread_pool()?;
+        plan.split(0, self.ranks.count())?;
         if self.existing == Existing::Resume && self.output.is_none() {
             return Err(Error::input("there is no output folder to resume from"));
         }
@@ -156,19 +197,15 @@ impl Settings {
         let clock = saved.as_ref().map_or(Clock::new(plan.timing.start), |saved| saved.clock);
         let initial =
             saved.is_none().then(|| InitialState::open(&plan.model, self.precision)).transpose()?;
-        let (hardware, mut gpu) = acquire(&threads)?;
-        let free_on_gpu = gpu.as_mut().map(Gpu::free_bytes).transpose()?;
-        MemoryNeeded::new(&plan, self.precision).check(&plan, self.precision, free_on_gpu)?;
-
-        let solver = threads.install(|| -> Result<_> {
-            let mut solver = match self.precision {
-                Precision::F64 => solver::<f64>(&plan, gpu, &threads)?,
-                Precision::F32 => solver::<f32>(&plan, gpu, &threads)?,
-            };
-            if let Some(initial) = &initial {
-                for field in 0..plan.model.fields.len() {
-                    solver.load(field, &initial.whole(field)?)?;
-                }
+        let (hardware, gpu) = acquire(&threads)?;
+        let start = || self.start_backend(&plan, gpu, &threads, initial.as_ref());
+        let mut solver = if self.ranks.is_alone() {
+            start()?
+        } else {
+            Box::new(Team::start(self, &plan, &hardware, initial.is_some(), start)?)
+        };
+        threads.install(|| {
+            if initial.is_some() {
                 solver.project()?;
             }
             for (set, particles) in plan.model.particles.iter().enumerate() {
@@ -176,12 +213,11 @@ impl Settings {
                     saved.as_ref().map(|saved| saved.particles(particles)).transpose()?.flatten();
                 let variables = kept.map_or_else(|| particles.starts(&plan.model), Ok)?;
                 for (variable, values) in variables.iter().enumerate() {
-                    solver.load_kept(Kept::Particles { set, variable }, values)?;
+                    solver.load(Kept::Particles { set, variable }, values)?;
                 }
             }
             saved.iter().try_for_each(|saved| saved.load(&plan, &mut *solver))?;
-            solver.prepare(clock.time)?;
-            Ok(solver)
+            solver.prepare(clock.time)
         })?;
         let warnings: Vec<String> =
             initial.into_iter().flat_map(InitialState::into_warnings).collect();
@@ -212,14 +248,23 @@ impl Settings {
     }
 }
 
+/// Among other ranks on its node, a rank takes no more than its share of the cores.
+fn share_of_cores(place: Place) -> Option<usize> {
+    let mut system = sysinfo::System::new().ok().filter(|_| place.count_on_node > 1)?;
+    system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
+    let allowed = std::thread::available_parallelism().ok()?.get();
+    Some((system.cpus().len() / place.count_on_node).clamp(1, allowed))
+}
+
 fn solver<T: Real>(
     plan: &Plan,
+    ranks: &Ranks,
     gpu: Option<Gpu>,
     threads: &Arc<rayon::ThreadPool>,
 ) -> Result<Box<dyn Solver>> {
     let model = plan.model.clone();
     Ok(match gpu {
-        Some(gpu) => Box::new(GpuSolver::<T>::new(model, gpu)?),
-        None => Box::new(CpuSolver::<T>::new(model, threads.clone())?),
+        Some(gpu) => Box::new(GpuSolver::<T>::new(model, ranks.clone(), gpu)?),
+        None => Box::new(CpuSolver::<T>::new(model, ranks.clone(), threads.clone())?),
     })
 }

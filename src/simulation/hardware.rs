@@ -99,10 +99,12 @@ impl MemoryNeeded {
         let particles = model.particles.iter().map(|set| set.count * set.variables.len() * 8);
         let particles = particles.fold(0, usize::max);
         let setting_up = setting_up.max(particles);
-        let lengths = || model.extracts.iter().map(|extract| extract.length(&model.grid));
+        let lengths = || model.extracts.iter().map(|extract| extract.own_length(model));
         let (results, longest) = (lengths().sum::<usize>() * real, lengths().fold(0, usize::max));
         let queued = plan.outputs.iter().map(|output| {
-            buffered_records(output, model) * output.length(model) * output.precision.bytes()
+            let length: usize =
+                output.extracts(model).iter().map(|extract| extract.own_length(model)).sum();
+            buffered_records(output, model) * length * output.precision.bytes()
         });
         let recording = results + queued.sum::<usize>();
         let saving = if plan.checkpoints.is_some() { setting_up } else { 0 };
@@ -112,6 +114,13 @@ impl MemoryNeeded {
             host_alone: cpu::memory_needed(model, precision)
                 + setting_up.max(recording + saving.max(longest * (8 - real) * 2)) as u64,
         }
+    }
+
+    /// With so many ranks on the one host.
+    pub fn shared_by(self, ranks: usize) -> Self {
+        let [host_beside_gpu, host_alone] =
+            [self.host_beside_gpu, self.host_alone].map(|bytes| bytes * ranks as u64);
+        Self { host_beside_gpu, host_alone, ..self }
     }
 
     pub fn gpu_total(&self) -> u64 {
@@ -126,12 +135,16 @@ impl MemoryNeeded {
             if let Some(free) = free.filter(|free| needed > *free) {
                 let cells = human::count(plan.model.grid.cells() as u64);
                 let (needed, free) = (human::bytes(needed), human::bytes(free));
+                let (ranks, whose) = match plan.model.slab.ranks {
+                    1 => ("", String::new()),
+                    ranks => (", or more ranks or nodes", format!(" on {ranks} ranks")),
+                };
                 let narrower =
                     if precision == Precision::F64 { ", or --precision f32" } else { "" };
                 return Err(Error::input(format!(
-                    "a grid of {cells} cells needs {needed} of {place} memory, but {free} is free"
+                    "a grid of {cells} cells{whose} needs {needed} of {place} memory, but {free} is free"
                 ))
-                .help(format!("use a smaller grid.size{narrower}")));
+                .help(format!("use a smaller grid.size{narrower}{ranks}")));
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use super::step_limit::{Culprit, StepLimit};
 use crate::error::{Error, Result};
 use crate::human;
 use crate::model::{Location, Stepping, W};
-use crate::solver::Kept;
+use crate::solver::{Kept, Source};
 
 /// An adaptive step has collapsed when it is below this share of the longest so far,
 const COLLAPSED_SHARE: f64 = 1e-5;
@@ -57,7 +57,7 @@ impl Simulation {
         let particles = &self.plan.model.particles[set];
         let mut values = Vec::new();
         for (variable, own) in particles.variables.iter().enumerate() {
-            let value = self.solver.read_kept(Kept::Particles { set, variable })?[index];
+            let value = self.solver.read(Kept::Particles { set, variable })?[index];
             values.push(format!("{} = {}", own.name, human::number(value)));
         }
         let (name, values) = (&particles.name, values.join(", "));
@@ -80,11 +80,16 @@ impl Simulation {
         };
         let mut worst = (0.0, suspects.start, 0);
         for field in suspects {
-            for (index, value) in self.solver.read_field(field)?.into_iter().enumerate() {
-                if value.abs() > f64::abs(worst.0) {
-                    worst = (value, field, index);
+            let (model, mut indices) = (&self.plan.model, 0..);
+            let (source, [nx, ny, _]) = (Source::Kept(Kept::Field(field)), model.shape(field));
+            self.solver.read_in_pieces(model, source, nx * ny, &mut |level| {
+                for (value, index) in level.iter().zip(&mut indices) {
+                    if value.abs() > f64::abs(worst.0) {
+                        worst = (*value, field, index);
+                    }
                 }
-            }
+                Ok(())
+            })?;
         }
         let (model, (value, field, index)) = (&self.plan.model, worst);
         let [columns, rows, _] = model.shape(field);

@@ -41,9 +41,10 @@ impl<'a> InitialState<'a> {
         self.sources.into_iter().filter_map(warning).collect()
     }
 
-    pub fn whole(&self, field: usize) -> Result<Vec<f64>> {
+    /// The levels of the model's slab.
+    pub fn own(&self, field: usize) -> Result<Vec<f64>> {
         let shape = self.model.shape(field);
-        self.part(field, 0..shape[Z], 0..shape[Y])
+        self.part(field, self.model.slab.share(&(0..=shape[Z] - 1)), 0..shape[Y])
     }
 
     /// Whole rows of a field, in [z][y][x] order.

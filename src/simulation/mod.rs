@@ -17,6 +17,7 @@ mod saved;
 mod schedule;
 mod step_limit;
 mod stepping;
+mod team;
 
 use std::path::PathBuf;
 
@@ -32,6 +33,7 @@ pub use field_array::FieldArray;
 pub use hardware::Backend;
 pub(crate) use hardware::{Hardware, MemoryNeeded};
 pub(crate) use preview::Preview;
+pub(crate) use team::{dismiss_followers, follow};
 
 use step_limit::StepControl;
 use step_limit::StepLimit;

@@ -117,12 +117,7 @@ impl Recorder {
     pub fn finish_records(&mut self, plan: &Plan, solver: &mut dyn Solver) -> Result<()> {
         for (number, series) in self.series.iter_mut().enumerate() {
             let Some(times) = series.in_progress.take() else { continue };
-            self.writer.write(plan, number, times, |variables| {
-                let mut extracts = plan.outputs[number].extracts.clone().zip(variables);
-                extracts.try_for_each(|(extract, values)| {
-                    solver.finish_extract(extract, values.as_mut())
-                })
-            })?;
+            self.writer.write(plan, number, times, solver)?;
         }
         self.writer.check()
     }

@@ -9,9 +9,9 @@ use crate::human;
 use crate::model::{
     Grid, Location, Model, Output, ParticleSet, ParticleVariable, Plan, WALL_NAMES, X, Y, Z,
 };
-use crate::output::{Checkpoint, CheckpointWriter, FileMark, Provenance, layout_id};
+use crate::output::{Checkpoint, CheckpointWriter, FileMark, Provenance, layout_id, piece_length};
 use crate::real::Precision;
-use crate::solver::{Kept, Solver};
+use crate::solver::{Kept, Solver, Source, Take};
 
 // The fields lie at the root, and no field can have a name with a hyphen.
 const CASE: &str = "run-state/case";
@@ -41,11 +41,11 @@ fn totals(model: &Model) -> BTreeMap<String, Kept> {
         terms.sort_unstable();
         terms.join("+")
     };
-    let walls = model.terms.tallies.iter().map(|(tally, _)| {
+    let walls = model.terms.tallies.iter().enumerate().map(|(number, (tally, _))| {
         let Boundary { field, axis, high } = tally.boundary;
         let name =
             format!("totals/{}/{}", model.fields[field].name, WALL_NAMES[axis][usize::from(high)]);
-        (name, Kept::Tally(*tally))
+        (name, Kept::Tally(number))
     });
     let clipped = model.terms.clip_totals.iter();
     let clipped = clipped.map(|total| {
@@ -109,17 +109,23 @@ pub(super) struct State<'a> {
 impl State<'_> {
     pub fn save(&self, to: &CheckpointWriter, solver: &mut dyn Solver) -> Result<()> {
         let (plan, model) = (self.plan, &self.plan.model);
-        for (index, field) in model.fields.iter().enumerate() {
-            let ([nx, ny, nz], values) = (model.shape(index), solver.read_field(index)?);
-            if self.provenance.precision == Precision::F64 {
-                to.put(&field.name, &[nz, ny, nx], &values)?;
-            } else {
-                to.put(
-                    &field.name,
-                    &[nz, ny, nx],
-                    &values.iter().map(|value| *value as f32).collect::<Vec<_>>(),
-                )?;
+        let mut put = |name: &str, kept: Kept| {
+            let (shape, precision) = match kept {
+                Kept::Field(field) => {
+                    (model.shape(field).into_iter().rev().collect(), self.provenance.precision)
+                }
+                _ => (vec![kept.length(model)], Precision::F64),
+            };
+            let fill = |take: &mut Take| {
+                solver.read_in_pieces(model, Source::Kept(kept), piece_length(&shape), take)
+            };
+            match precision {
+                Precision::F64 => to.put_pieces::<f64>(name, &shape, fill),
+                Precision::F32 => to.put_pieces::<f32>(name, &shape, fill),
             }
+        };
+        for (index, field) in model.fields.iter().enumerate() {
+            put(&field.name, Kept::Field(index))?;
         }
         let texts = [
             (CASE, plan.text.clone()),
@@ -134,12 +140,11 @@ impl State<'_> {
         to.put_list(TIMES, &times)?;
         to.put_list(COUNTS, &counts)?;
         for (name, kept) in totals(model) {
-            to.put_list(&name, &solver.read_kept(kept)?)?;
+            put(&name, kept)?;
         }
         for (set, particles) in model.particles.iter().enumerate() {
             for (variable, own) in particles.variables.iter().enumerate() {
-                let values = solver.read_kept(Kept::Particles { set, variable })?;
-                to.put_list(&of_particles(particles, own), &values)?;
+                put(&of_particles(particles, own), Kept::Particles { set, variable })?;
             }
         }
         for ((output, mark), duration) in plan.outputs.iter().zip(self.marks).zip(self.durations) {
@@ -150,10 +155,7 @@ impl State<'_> {
                     &[*duration, layout_id(plan, output).into()],
                 )?;
                 for (extract, name) in output.extracts.clone().zip(output.field_names(model)) {
-                    to.put_list(
-                        &of_output(output, &format!("sums/{name}")),
-                        &solver.read_kept(Kept::TimeMean(extract))?,
-                    )?;
+                    put(&of_output(output, &format!("sums/{name}")), Kept::TimeMean(extract))?;
                 }
             }
         }
@@ -228,20 +230,22 @@ impl Saved {
 
     pub fn load(&self, plan: &Plan, solver: &mut dyn Solver) -> Result<()> {
         let model = &plan.model;
+        let mut load = |name: &str, kept: Kept| {
+            solver.load_in_parts(model, kept, &|part| {
+                self.checkpoint.get_part(name, kept.length(model), part)
+            })
+        };
         for (index, field) in model.fields.iter().enumerate() {
-            solver.load(index, &self.checkpoint.get_exactly(&field.name, model.points(index))?)?;
+            load(&field.name, Kept::Field(index))?;
         }
         for (name, kept) in totals(model).into_iter().filter(|total| self.checkpoint.has(&total.0))
         {
-            solver.load_kept(kept, &self.checkpoint.get_exactly(&name, kept.length(model))?)?;
+            load(&name, kept)?;
         }
         for output in plan.outputs.iter().filter(|output| self.duration(output, plan).is_some()) {
             for (number, extract) in output.extracts.clone().zip(output.extracts(model)) {
                 let name = of_output(output, &format!("sums/{}", extract.quantity.name));
-                solver.load_kept(
-                    Kept::TimeMean(number),
-                    &self.checkpoint.get_exactly(&name, extract.length(&model.grid))?,
-                )?;
+                load(&name, Kept::TimeMean(number))?;
             }
         }
         Ok(())

@@ -29,9 +29,6 @@ fn allowance(example: &str, precision: Precision) -> (f64, Option<f64>) {
         // drives up to 2% of w in ten minutes. Convection then sets in, and amplifies it. In f64 the
         // density's rounding, g ε, is 1e-10 of the buoyancy.
         "wind_convection" => (pick(1e-9, 3e-2), Some(600.0)),
-        // Its w is what the pressure leaves of a far larger push of buoyancy. Rounding the pressure
-        // costs ε Δb dt nz, or 25,000 ε of w, and the steps add that up at random.
-        "baroclinic_adjustment" => (pick(6e-11, 3e-2), None),
         _ => (Comparison::default_tolerance(precision), None),
     }
 }

@@ -23,6 +23,8 @@ mod particles;
 mod physics;
 mod plot;
 mod properties;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod restart;
 mod stepping;
 mod tables;

@@ -1,7 +1,10 @@
 //! A GPU with no ordering at all. Only the queue drives one.
 
-use super::work::{Argument, Direction, Element, Kernel, Program, Region, Stream, TransformShape};
+use super::work::{
+    Argument, Direction, Element, Kernel, Program, Region, Route, Stream, TransformShape,
+};
 use crate::error::Result;
+use crate::ranks::Ranks;
 
 pub(super) const MOST_ARGUMENTS: usize = 12;
 
@@ -32,10 +35,12 @@ pub(super) enum Operation<'a> {
         region: Region,
         to: usize,
     },
-    /// Copies one whole device buffer to the start of another.
+    /// Copies elements from one buffer to another, either of which may be pinned.
     Duplicate {
         from: usize,
         to: usize,
+        starts: [usize; 2],
+        length: usize,
     },
     Replay {
         sequence: usize,
@@ -84,6 +89,9 @@ pub(super) trait Device: Send {
 
     /// The contents of pinned memory, which the device may not be filling.
     fn host_bytes(&mut self, buffer: usize) -> &[u8];
+
+    /// Has MPI read one buffer and fill another, neither of which the device may be using.
+    fn exchange(&mut self, buffers: [usize; 2], ranks: &Ranks, routes: &[Route]) -> Result<()>;
 
     /// Asked when no kernel is running.
     fn stray_access(&mut self) -> Option<StrayAccess>;

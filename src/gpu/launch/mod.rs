@@ -1,12 +1,13 @@
 //! The only way to put work on the GPU.
 //!
 //! A launch borrows what it reads and writes, and the [`Queue`] adds the event waits that this
-//! implies. Nothing else can launch: streams and device addresses never leave this module, and the
-//! rest of the crate may not use `unsafe`.
+//! implies. Nothing else can launch: streams and device addresses never leave this module, but
+//! for the mail that it lends to MPI.
 
 mod cuda;
 mod device;
 mod inventory;
+mod mailbox;
 mod order;
 mod queue;
 #[cfg(test)]
@@ -15,8 +16,9 @@ mod trail;
 mod work;
 
 pub(crate) use inventory::{DeviceInfo, devices};
+pub(super) use mailbox::{Mailbox, Posted};
 pub(super) use queue::Queue;
 pub(super) use work::{
-    Argument, Buffer, Direction, Element, HostBuffer, Kernel, Parameter, Program, Region, Sequence,
-    Stream, Transform, TransformShape,
+    Argument, Buffer, Direction, Element, HostBuffer, Kernel, Parameter, Program, Region, Route,
+    Sequence, Stream, Transform, TransformShape,
 };

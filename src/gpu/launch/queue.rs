@@ -8,10 +8,11 @@ use super::device::{Device, MOST_ARGUMENTS, Memory, Operation, StrayAccess};
 use super::order::{Access, Order};
 use super::trail::Trail;
 use super::work::{
-    Argument, Buffer, Direction, Element, HostBuffer, Kernel, Parameter, Program, Region, Sequence,
-    Stream, Transform, TransformShape,
+    Argument, Buffer, Direction, Element, HostBuffer, Kernel, Parameter, Program, Region, Route,
+    Sequence, Stream, Transform, TransformShape,
 };
 use crate::error::{Error, Result};
+use crate::ranks::Ranks;
 use crate::real::Real;
 
 struct Allocation {
@@ -193,10 +194,23 @@ impl Queue {
         self.submit(stream, &[name], &operation, [(from.id, Access::Read), (to.id, Access::Write)])
     }
 
-    pub fn duplicate(&mut self, stream: Stream, from: &Buffer, to: &mut Buffer) -> Result<()> {
-        let (name, source) = (self.names.duplicate.clone(), &self.allocations[from.id]);
-        self.check_fits(&name, to.id, source.element, source.length)?;
-        let operation = Operation::Duplicate { from: from.id, to: to.id };
+    /// Copies `length` elements. Each buffer comes with the first of them.
+    pub fn duplicate(
+        &mut self,
+        stream: Stream,
+        (from, source): (&Buffer, usize),
+        (to, destination): (&mut Buffer, usize),
+        length: usize,
+    ) -> Result<()> {
+        let (name, element) = (self.names.duplicate.clone(), self.allocations[from.id].element);
+        self.check_fits(&name, from.id, element, source + length)?;
+        self.check_fits(&name, to.id, element, destination + length)?;
+        let operation = Operation::Duplicate {
+            from: from.id,
+            to: to.id,
+            starts: [source, destination],
+            length,
+        };
         self.submit(stream, &[name], &operation, [(from.id, Access::Read), (to.id, Access::Write)])
     }
 
@@ -206,6 +220,33 @@ impl Queue {
         self.check_fits("read", buffer.id, T::PRECISION, 0)?;
         self.clear_the_way(None, buffer.id, Access::Read)?;
         Ok(bytemuck::cast_slice(self.device.host_bytes(buffer.id)))
+    }
+
+    /// Waits until the host may read `from` and write `to`.
+    pub(super) fn claim(&mut self, from: &Buffer, to: &mut Buffer) -> Result<()> {
+        self.check_healthy()?;
+        self.clear_the_way(None, from.id, Access::Read)?;
+        self.clear_the_way(None, to.id, Access::Write)
+    }
+
+    /// Returns once the elements have gone and arrived. Other work on the device goes on meanwhile.
+    pub(super) fn exchange(
+        &mut self,
+        from: &Buffer,
+        to: &mut Buffer,
+        ranks: &Ranks,
+        routes: &[Route],
+    ) -> Result<()> {
+        let element = self.allocations[from.id].element;
+        for route in routes {
+            self.check_fits("exchange", from.id, element, route.sent.end)?;
+            self.check_fits("exchange", to.id, element, route.received.end)?;
+        }
+        self.claim(from, to)?;
+        nvtx::range_push!("exchange");
+        let exchanged = self.device.exchange([from.id, to.id], ranks, routes);
+        nvtx::range_pop!();
+        exchanged
     }
 
     /// Until [`Self::finish_sequence`], launches on `stream` are kept rather than run.

@@ -1,5 +1,6 @@
 //! The terms in which work is asked of a queue.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::order::Access;
@@ -69,6 +70,11 @@ pub(in crate::gpu) struct Kernel {
 }
 
 impl Kernel {
+    /// The same, launched with so many blocks.
+    pub fn with_blocks(&self, blocks: usize) -> Self {
+        Self { blocks, ..self.clone() }
+    }
+
     /// What messages and profiles call it, in the place of its name in the source.
     pub fn known_as(self, name: &str) -> Self {
         Self { name: name.into(), ..self }
@@ -129,6 +135,14 @@ impl Parameter {
     }
 }
 
+/// What goes to one rank from the outgoing mail, and where its answer lies in the incoming.
+#[derive(Clone, Debug)]
+pub(in crate::gpu) struct Route {
+    pub peer: usize,
+    pub sent: Range<usize>,
+    pub received: Range<usize>,
+}
+
 /// A box of elements within a buffer. On the host it is dense.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::gpu) struct Region {
@@ -141,6 +155,10 @@ pub(in crate::gpu) struct Region {
 impl Region {
     pub fn flat(length: usize) -> Self {
         Self { start: 0, shape: [length, 1, 1], row_stride: length, rows_a_level: 1 }
+    }
+
+    pub fn of(elements: Range<usize>) -> Self {
+        Self { start: elements.start, ..Self::flat(elements.len()) }
     }
 
     pub fn length(&self) -> usize {
@@ -160,6 +178,8 @@ pub(in crate::gpu) struct TransformShape {
     pub fast: usize,
     pub slow: usize,
     pub batch: usize,
+    /// How many planes of real values to leave room for, ahead of those that are transformed.
+    pub lead: usize,
 }
 
 /// The transforms work within one buffer: the real values, the spectrum, then cuFFT's work area.
@@ -171,8 +191,12 @@ impl TransformShape {
         (self.fast / 2 + 1) * self.slow
     }
 
+    pub fn real_start(&self) -> usize {
+        (self.fast * self.slow * self.lead).next_multiple_of(Self::ALIGNMENT)
+    }
+
     pub fn spectrum_start(&self) -> usize {
-        (self.fast * self.slow * self.batch).next_multiple_of(Self::ALIGNMENT)
+        self.real_start() + (self.fast * self.slow * self.batch).next_multiple_of(Self::ALIGNMENT)
     }
 
     pub fn work_start(&self) -> usize {

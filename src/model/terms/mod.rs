@@ -55,6 +55,8 @@ pub(crate) struct Terms {
     pub is_unsteady: bool,
     /// How far past the sides the routines read.
     pub halo: usize,
+    /// How far below and above their levels.
+    pub vertical_reach: usize,
     timed_lookups: Vec<TimedLookup>,
 }
 
@@ -155,7 +157,7 @@ impl Terms {
             terms.passes_for.push(terms.passes_behind(&routine));
             terms.extracts.push(routine);
         }
-        Ok(Self { halo: terms.reach(grid), profiles, ..terms })
+        Ok(Self { halo: terms.reach(grid), vertical_reach: terms.reach_in_z(), profiles, ..terms })
     }
 
     fn add_passes(
@@ -190,21 +192,53 @@ impl Terms {
         needed
     }
 
-    fn reach(&self, grid: &Grid) -> usize {
-        // A kernel computes fluxes one cell past both edges, whichever their axis.
-        let fluxes = self.fluxes.iter().flatten().flatten().map(|routine| (routine, [1, 1]));
-        let others = (self.passes.iter().map(Pass::routine))
+    /// Those that are evaluated at points of the grid, but for the fluxes.
+    fn sweeps(&self) -> impl Iterator<Item = &Routine> {
+        (self.passes.iter().map(Pass::routine))
             .chain([&self.sources, &self.readings].into_iter().flatten())
             .chain(&self.extracts)
             .chain(self.tallies.iter().map(|tally| &tally.1))
-            .map(|routine| {
-                (
-                    routine,
-                    [X, Y].map(|axis| {
-                        (routine.ranges[axis].end() + 1).saturating_sub(grid.size[axis])
-                    }),
-                )
+    }
+
+    fn reach_in_z(&self) -> usize {
+        // A slab computes the flux through its ceiling too.
+        let fluxes = self.fluxes.iter().flat_map(|axes| {
+            axes.iter().zip([0, 0, 1]).filter_map(|(routine, past)| Some((routine.as_ref()?, past)))
+        });
+        let reaches =
+            fluxes.chain(self.sweeps().map(|routine| (routine, 0))).flat_map(|(routine, past)| {
+                routine.inputs().map(move |input| match input {
+                    Input::Load { offset: [_, _, up], .. } | Input::Datum { up, .. } => {
+                        (-up).max(up + past)
+                    }
+                    _ => 0,
+                })
             });
+        // A particle reads the levels next to its own.
+        reaches.fold(i32::from(!self.particles.is_empty()), i32::max) as usize
+    }
+
+    /// The totals on a lid that an extract reads. Only the rank at that lid adds to one.
+    pub fn lid_tallies(&self, extract: usize) -> impl Iterator<Item = Tally> {
+        let passes = self.passes_for[extract].iter().map(|pass| self.passes[*pass].routine());
+        let inputs: Vec<Input> =
+            passes.chain([&self.extracts[extract]]).flat_map(Routine::inputs).collect();
+        self.tallies.iter().map(|tally| tally.0).filter(
+            move |&Tally { boundary, start, strides, .. }| {
+                boundary.axis == Z && inputs.contains(&Input::Plane { start, strides })
+            },
+        )
+    }
+
+    fn reach(&self, grid: &Grid) -> usize {
+        // A kernel computes fluxes one cell past both edges, whichever their axis.
+        let fluxes = self.fluxes.iter().flatten().flatten().map(|routine| (routine, [1, 1]));
+        let others = self.sweeps().map(|routine| {
+            (
+                routine,
+                [X, Y].map(|axis| (routine.ranges[axis].end() + 1).saturating_sub(grid.size[axis])),
+            )
+        });
         let reaches = fluxes.chain(others).flat_map(|(routine, past)| {
             routine.inputs().flat_map(move |input| match input {
                 Input::Load { offset, .. } => {

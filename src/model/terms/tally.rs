@@ -1,7 +1,9 @@
 //! The totals that build up as the run steps.
 
+use std::ops::Range;
+
 use crate::formula::{Boundary, Ranges};
-use crate::model::{Grid, RK3_STAGES, X, Y, Z};
+use crate::model::{Grid, Model, RK3_STAGES, Spread, X, Y, Z};
 
 /// What clipping has added to a weighted sum of the fields. It lies in one of the stored arrays.
 #[derive(Clone, Debug)]
@@ -36,6 +38,22 @@ impl Tally {
         let index = if high { grid.size[axis] - 1 } else { 0 };
         cells[axis] = index..=index;
         cells
+    }
+
+    pub fn spread(self, grid: &Grid) -> Spread {
+        let [_, _, levels] = self.cells(grid);
+        Spread::Stacked { plane: self.length / levels.clone().count(), levels }
+    }
+
+    /// Where the values that the model's slab adds to lie among the profiles.
+    pub fn own_values(self, model: &Model) -> Range<usize> {
+        let part = self.spread(&model.grid).part(model.slab);
+        self.start + part.start..self.start + part.end
+    }
+
+    /// The rank that adds to it, if it is on a lid.
+    pub fn owner(self, model: &Model) -> usize {
+        model.slab.owner(*self.cells(&model.grid)[Z].start())
     }
 
     /// The share of a whole step that rests on the tendency of `stage`.

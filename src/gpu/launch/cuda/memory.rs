@@ -1,5 +1,7 @@
 //! Allocations, and copies to and from them. The context must be current for every call.
 
+use std::ops::Range;
+
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUmemorytype};
 
@@ -43,8 +45,10 @@ impl Block {
         Ok(Self { address, length, element, memory })
     }
 
-    pub fn bytes(&self) -> usize {
-        self.length * self.element.bytes()
+    /// The address and the bytes of some of its elements.
+    pub fn part(&self, elements: Range<usize>) -> (u64, usize) {
+        let bytes = self.element.bytes();
+        (self.address + (elements.start * bytes) as u64, elements.len() * bytes)
     }
 
     /// Empty for device memory.
@@ -54,7 +58,12 @@ impl Block {
         }
         // SAFETY: the memory is initialised and this long, and the queue asks for it only when the
         // device has finished with it.
-        unsafe { std::slice::from_raw_parts_mut(self.address as *mut u8, self.bytes()) }
+        unsafe {
+            std::slice::from_raw_parts_mut(
+                self.address as *mut u8,
+                self.length * self.element.bytes(),
+            )
+        }
     }
 
     /// # Safety

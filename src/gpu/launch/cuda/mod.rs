@@ -18,9 +18,10 @@ use transform::Plans;
 
 use super::device::{Device, MOST_ARGUMENTS, Memory, Operation, StrayAccess};
 use super::inventory::{DeviceInfo, driver_error};
-use super::work::{Argument, Element, Kernel, Program, Stream, TransformShape};
+use super::work::{Argument, Element, Kernel, Program, Route, Stream, TransformShape};
 use crate::error::{Error, Result};
 use crate::gpu::toolkit::Version;
+use crate::ranks::{Direction, Parcel, Ranks};
 
 const NO_STRAY: i64 = i64::MIN;
 
@@ -208,10 +209,12 @@ impl Device for CudaDevice {
             Operation::Download { from, region, to } => unsafe {
                 self.blocks[from].download(self.blocks[to].address, region, raw_stream)
             },
-            // SAFETY: the queue has checked that the destination is long enough.
-            Operation::Duplicate { from, to } => unsafe {
-                let (from, to) = (&self.blocks[from], &self.blocks[to]);
-                result::memcpy_dtod_async(to.address, from.address, from.bytes(), raw_stream)
+            // SAFETY: the queue has checked that both are long enough, and of one type.
+            Operation::Duplicate { from, to, starts: [source, destination], length } => unsafe {
+                let (source, bytes) = self.blocks[from].part(source..source + length);
+                let (destination, _) = self.blocks[to].part(destination..destination + length);
+                sys::cuMemcpyAsync(destination, source, bytes, raw_stream)
+                    .result()
                     .map_err(driver_error)
             },
             // SAFETY: each part was checked when it was captured, and its buffers still live.
@@ -285,6 +288,21 @@ impl Device for CudaDevice {
 
     fn host_bytes(&mut self, buffer: usize) -> &[u8] {
         self.blocks[buffer].host_bytes()
+    }
+
+    fn exchange(&mut self, [from, to]: [usize; 2], ranks: &Ranks, routes: &[Route]) -> Result<()> {
+        self.context.enter()?;
+        let lend = |route: &Route| {
+            [(from, &route.sent, Direction::Out), (to, &route.received, Direction::In)].map(
+                |(buffer, elements, direction)| {
+                    let (address, bytes) = self.blocks[buffer].part(elements.clone());
+                    // SAFETY: the queue has checked the routes, and waited for all work on both
+                    // buffers. They are on the device only if MPI takes that.
+                    unsafe { Parcel::at(address as *mut u8, bytes, direction, route.peer) }
+                },
+            )
+        };
+        ranks.exchange(&mut routes.iter().flat_map(lend).collect::<Vec<_>>())
     }
 
     fn stray_access(&mut self) -> Option<StrayAccess> {

@@ -71,7 +71,7 @@ impl Plans {
     ) -> Result<()> {
         let part =
             |start: usize| (buffer + (start * self.shape.element.bytes()) as u64) as *mut c_void;
-        let (real, spectrum) = (part(0), part(self.shape.spectrum_start()));
+        let (real, spectrum) = (part(self.shape.real_start()), part(self.shape.spectrum_start()));
         let (from, to) =
             if direction == Direction::Forward { (real, spectrum) } else { (spectrum, real) };
         let Plan { cufft, handle, .. } = self.plans[direction as usize];

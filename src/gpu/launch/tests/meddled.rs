@@ -5,9 +5,10 @@ use std::process::Command;
 use super::super::cuda::CudaDevice;
 use super::super::device::{Device, Memory, Operation, StrayAccess};
 use super::super::work::TransformShape;
-use super::super::{Argument, Element, Program, Queue, Stream};
+use super::super::{Argument, Element, Program, Queue, Route, Stream};
 use super::{VARIANTS, Variant, simulation};
 use crate::Result;
+use crate::ranks::Ranks;
 
 #[derive(Clone, Copy, Default)]
 struct Meddling {
@@ -105,6 +106,10 @@ impl Device for Meddler {
 
     fn host_bytes(&mut self, buffer: usize) -> &[u8] {
         self.device.host_bytes(buffer)
+    }
+
+    fn exchange(&mut self, buffers: [usize; 2], ranks: &Ranks, routes: &[Route]) -> Result<()> {
+        self.device.exchange(buffers, ranks, routes)
     }
 
     fn stray_access(&mut self) -> Option<StrayAccess> {

@@ -8,9 +8,12 @@ use std::sync::{Arc, Mutex};
 
 use super::super::device::{Device, Memory, Operation, StrayAccess};
 use super::super::work::TransformShape;
-use super::super::{Argument, Element, Parameter, Program, Queue, Region, Stream};
-use super::{VARIANTS, Variant, simulation};
+use super::super::{Argument, Element, Parameter, Program, Queue, Region, Route, Stream};
+use super::{VARIANTS, Variant, case, simulation};
 use crate::Result;
+use crate::gpu::{Gpu, GpuSolver};
+use crate::ranks::{Parcel, Place, Ranks, Wire};
+use crate::solver::{Sampling, Solver, Step};
 
 /// A stream, or `None` for the host.
 type Actor = Option<Stream>;
@@ -103,7 +106,7 @@ impl Device for Recorder {
             Operation::Upload { to, .. } => {
                 self.work(actor, "upload", vec![UPLOAD_SOURCE], vec![to])
             }
-            Operation::Duplicate { from, to } => {
+            Operation::Duplicate { from, to, .. } => {
                 self.work(actor, "duplicate", vec![from], vec![to])
             }
             Operation::Replay { sequence } => {
@@ -126,6 +129,10 @@ impl Device for Recorder {
     fn host_bytes(&mut self, buffer: usize) -> &[u8] {
         self.work(None, "host", vec![buffer], vec![]).unwrap();
         bytemuck::cast_slice(&self.memory[buffer])
+    }
+
+    fn exchange(&mut self, [from, to]: [usize; 2], _: &Ranks, _: &[Route]) -> Result<()> {
+        self.work(None, "exchange", vec![from], vec![to])
     }
 
     fn stray_access(&mut self) -> Option<StrayAccess> {
@@ -249,6 +256,57 @@ fn surveys_and_records_overlap_the_next_tendencies() {
     let before_tendency = &happens_before(&log)[find(Stream::Compute, "tendency_0")];
     assert!(!before_tendency[find(Stream::Reduce, "survey_tiles")]);
     assert!(!before_tendency[find(Stream::Reduce, "extract_0")]);
+}
+
+/// Other ranks that never fail, and send nothing but zeros.
+struct Silence;
+
+impl Wire for Silence {
+    fn transfer(&self, _: &mut [Parcel]) {}
+
+    fn largest(&self, values: [u64; 2]) -> [u64; 2] {
+        values
+    }
+
+    fn abort(&self, _: u8) {}
+
+    fn finalize(&self) {}
+}
+
+#[test]
+fn mail_is_ordered_like_other_work_and_travels_beside_the_inner_tendencies() {
+    for (variant, takes_device_pointers) in
+        VARIANTS.into_iter().flat_map(|variant| [(variant, false), (variant, true)])
+    {
+        let mut plan = case(variant).set("grid.size", "[40, 20, 30]").unwrap().plan().unwrap();
+        plan.split(1, 3).unwrap();
+        let place =
+            Place { rank: 1, count: 3, rank_on_node: 0, count_on_node: 1, takes_device_pointers };
+        let (ranks, recorder) = (Ranks::over(Box::new(Silence), place), Recorder::default());
+        let gpu = Gpu(Queue::over(Box::new(recorder.clone()), false));
+        let mut solver = GpuSolver::<f64>::new(plan.model.clone(), ranks, gpu).unwrap();
+        solver.project().and_then(|()| solver.prepare(0.0)).unwrap();
+        solver.start_survey().unwrap();
+        (0..plan.model.extracts.len())
+            .for_each(|n| solver.start_extract(n, Sampling::Snapshot).unwrap());
+        let before = recorder.log.lock().unwrap().len();
+        solver.advance(Step { start: 0.0, dt: 1.0, end: 1.0 }).unwrap();
+
+        let log = recorder.log.lock().unwrap().clone();
+        assert_eq!(first_race(&log), None);
+        let all = |wanted: &'static str| {
+            let log = &log;
+            (before..log.len())
+                .filter(move |at| matches!(&log[*at], Entry::Work { name, .. } if name == wanted))
+        };
+        let ordered = happens_before(&log);
+        for stage in 0..3 {
+            let [border, inner] =
+                [0, 1].map(|part| all("tendency_0").nth(2 * stage + part).unwrap());
+            let exchange = all("exchange").find(|at| *at > border).unwrap();
+            assert!(ordered[exchange][border] && exchange > inner && !ordered[exchange][inner]);
+        }
+    }
 }
 
 #[test]

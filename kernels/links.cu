@@ -1,0 +1,80 @@
+// Joins the tridiagonal solves of the slabs into one. src/cpu/links.rs is the Rust twin, and gives
+// the method.
+//
+// The real and the imaginary part of a mode are each a column. In the mail, a column has its rising
+// value and then its falling one.
+
+constexpr Index COLUMNS = 2 * MODES;
+// The columns that each rank chains.
+constexpr Index SHARE = (COLUMNS + RANKS - 1) / RANKS;
+
+inline Index pivot_of(Index column) { return distinct_mode(column / 2) * PARTS + column % PARTS; }
+
+inline Index in_spectrum(int k, Index column) {
+  return SPECTRUM_START + (k - OWN.first) * COLUMNS + column;
+}
+
+struct Sweep {
+  real rising, falling = 0, transmission = 1;
+
+  void add_level(real value, Levels levels, int k, real reciprocal_pivot) {
+    rising = (value + levels.coupling(k) * rising) * reciprocal_pivot;
+    falling += transmission * rising;
+    transmission *= levels.coupling(k + 1) * reciprocal_pivot;
+  }
+};
+
+// Runs once. For each slab and each column of the share, the sweep of a 1 that comes from below.
+extern "C" __global__ void link_responses(In<real> level_table, Out<real> responses) {
+  const Index n = thread_number(), column = RANK * SHARE + n;
+  if (n >= SHARE || column >= COLUMNS) return;
+  Pivots pivots(pivot_of(column));
+  for (int rank = 0, k = 0; rank < RANKS; ++rank) {
+    Sweep sweep{1};
+    for (; k < Index(rank + 1) * NZ / RANKS; ++k)
+      sweep.add_level(0, {level_table}, k, pivots.next({level_table}, k));
+    const Index at = 3 * (rank * SHARE + n);
+    responses[at] = sweep.rising, responses[at + 1] = sweep.falling,
+    responses[at + 2] = sweep.transmission;
+  }
+}
+
+// What would come out of this slab if nothing went in.
+extern "C" __global__ void link_ends(In<real> level_table, In<real> reciprocal_pivots,
+                                     In<real> scratch, Out<real> outgoing) {
+  const Index column = thread_number();
+  if (column >= COLUMNS) return;
+  const Index pivot = pivot_of(column);
+  Sweep sweep{0};
+#pragma unroll 4
+  for (int k = OWN.first; k < OWN.end; ++k) {
+    sweep.add_level(scratch[in_spectrum(k, column)], {level_table}, k,
+                    reciprocal_pivots[(k - OWN.first) * DISTINCT_MODES * PARTS + pivot]);
+  }
+  outgoing[2 * column] = sweep.rising, outgoing[2 * column + 1] = sweep.falling;
+}
+
+// From what would come out of each slab, what goes into it.
+extern "C" __global__ void link_chain(In<real> responses, In<real> incoming, Out<real> outgoing) {
+  const Index n = thread_number();
+  if (n >= SHARE || RANK * SHARE + n >= COLUMNS) return;
+  real carried = 0;
+  for (Index at = n; at < RANKS * SHARE; at += SHARE) {
+    outgoing[2 * at] = carried;
+    carried = incoming[2 * at] + responses[3 * at] * carried;
+  }
+  carried = 0;
+  for (Index at = n + (RANKS - 1) * SHARE; at >= 0; at -= SHARE) {
+    outgoing[2 * at + 1] = carried;
+    carried = incoming[2 * at + 1] + responses[3 * at + 1] * outgoing[2 * at] +
+              responses[3 * at + 2] * carried;
+  }
+}
+
+extern "C" __global__ void link_feed(In<real> level_table, In<real> incoming, Out<real> scratch) {
+  const Levels levels{level_table};
+  const Index column = thread_number();
+  if (column >= COLUMNS) return;
+  scratch[in_spectrum(OWN.first, column)] += levels.coupling(OWN.first) * incoming[2 * column];
+  scratch[in_spectrum(OWN.end - 1, column)] += levels.coupling(OWN.end) * incoming[2 * column + 1];
+}

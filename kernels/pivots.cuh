@@ -1,0 +1,42 @@
+// The pivots of the tridiagonal system of each horizontal mode.
+
+// Without walls, slow modes m and n - m share an eigenvalue, and so their pivots.
+constexpr Index DISTINCT_MODES =
+    Index(FAST_MODES) * (SLOW_WALLS ? SLOW_POINTS : SLOW_POINTS / 2 + 1);
+// With walls along the fast axis, the two parts of a value are different modes: see cosine.cu.
+constexpr int PARTS = FAST_WALLS ? 2 : 1;
+
+inline Index distinct_mode(Index mode) {
+  const int slow = mode / FAST_MODES, fast = mode % FAST_MODES;
+  return Index(SLOW_WALLS ? slow : min(slow, SLOW_POINTS - slow)) * FAST_MODES + fast;
+}
+
+inline double eigenvalue(int mode, int points, bool has_walls, double per_spacing) {
+  const double root = 2 * sinpi(double(mode) / points / (has_walls ? 2 : 1)) * per_spacing;
+  return root * root;
+}
+
+// Those of one part of a distinct mode, from the bottom up. A pivot is its upper coupling plus an
+// excess, whose recurrence never subtracts.
+class Pivots {
+ public:
+  explicit Pivots(Index part) {
+    const Index mode = part / PARTS;
+    const int fast = part % PARTS == 0 ? mode % FAST_MODES : FAST_POINTS - mode % FAST_MODES;
+    horizontal = eigenvalue(fast, FAST_POINTS, FAST_WALLS, NX > 1 ? PER_DX : PER_DY) +
+                 eigenvalue(mode / FAST_MODES, SLOW_POINTS, SLOW_WALLS, PER_DY);
+  }
+
+  // The reciprocal of the pivot of level k.
+  real next(Levels levels, int k) {
+    const double upper = levels.coupling(k + 1);
+    const double excess = horizontal * levels.thickness(k) + inherited;
+    // The mean mode's last pivot is 0: its potential is free, and is pinned to 0 there.
+    const double reciprocal = upper + excess > 0 ? 1 / (upper + excess) : 0;
+    inherited = upper * excess * reciprocal;
+    return reciprocal;
+  }
+
+ private:
+  double horizontal, inherited = 0;
+};

@@ -1,0 +1,96 @@
+//! Exchanges among all the ranks. Sums are added in the order of the ranks, so they repeat exactly.
+
+use bytemuck::Pod;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Parcel, Ranks, decode, encode};
+use crate::error::Result;
+
+impl Ranks {
+    pub fn barrier(&self) -> Result<()> {
+        self.exchange(&mut [])
+    }
+
+    pub fn broadcast<T: Pod>(&self, from: usize, values: &mut [T]) -> Result<()> {
+        self.exchange(&mut Parcel::broadcast(self.place(), from, values))
+    }
+
+    /// Both have an equal block for each rank. Block r goes to rank r, and comes from it.
+    pub fn all_to_all<T: Pod>(&self, outgoing: &[T], incoming: &mut [T]) -> Result<()> {
+        let block = outgoing.len() / self.count();
+        self.swap(outgoing.chunks(block), incoming.chunks_mut(block))
+    }
+
+    fn swap<'a, T: Pod>(
+        &self,
+        outgoing: impl Iterator<Item = &'a [T]>,
+        incoming: impl Iterator<Item = &'a mut [T]>,
+    ) -> Result<()> {
+        if self.is_alone() {
+            incoming.zip(outgoing).for_each(|(to, from)| to.copy_from_slice(from));
+            return Ok(());
+        }
+        let outgoing = outgoing.enumerate().map(|(peer, values)| Parcel::to(peer, values));
+        let incoming = incoming.enumerate().map(|(peer, values)| Parcel::from(peer, values));
+        self.exchange(&mut outgoing.chain(incoming).collect::<Vec<_>>())
+    }
+
+    /// Sends each rank a list of any length, and gives the list that each has sent.
+    fn trade<T: Pod>(&self, outgoing: &[impl AsRef<[T]>]) -> Result<Vec<Vec<T>>> {
+        let sent: Vec<usize> = outgoing.iter().map(|list| list.as_ref().len()).collect();
+        let mut lengths = vec![0; self.count()];
+        self.all_to_all(&sent, &mut lengths)?;
+        let mut incoming: Vec<_> =
+            lengths.iter().map(|length| vec![T::zeroed(); *length]).collect();
+        self.swap(outgoing.iter().map(AsRef::as_ref), incoming.iter_mut().map(Vec::as_mut_slice))?;
+        Ok(incoming)
+    }
+
+    /// The value of every rank.
+    pub fn gather<T: Serialize + DeserializeOwned>(&self, own: &T) -> Result<Vec<T>> {
+        let all = self.trade(&vec![encode(own)?; self.count()])?;
+        all.iter().map(|bytes| decode(bytes)).collect()
+    }
+
+    /// Replaces each of a few values by its sum over the ranks.
+    pub fn total(&self, values: &mut [f64]) -> Result<()> {
+        let mut all = vec![0.0; values.len() * self.count()];
+        self.all_to_all(&values.repeat(self.count()), &mut all)?;
+        let (first, others) = all.split_at(values.len());
+        values.copy_from_slice(first);
+        for other in others.chunks(values.len()) {
+            values.iter_mut().zip(other).for_each(|(sum, value)| *sum += value);
+        }
+        Ok(())
+    }
+
+    /// Replaces each value by its sum over the higher ranks. Every rank adds up a part of them.
+    pub fn sum_over_higher(&self, values: &mut [f64]) -> Result<()> {
+        let block = values.len().div_ceil(self.count());
+        let (mut own, mut part) = (values.to_vec(), vec![0.0; block * self.count()]);
+        own.resize(part.len(), 0.0);
+        self.all_to_all(&own, &mut part)?;
+        let mut sums = vec![0.0; block];
+        for of_rank in part.rchunks_mut(block) {
+            for (value, sum) in of_rank.iter_mut().zip(&mut sums) {
+                (*value, *sum) = (*sum, *sum + *value);
+            }
+        }
+        self.all_to_all(&part, &mut own)?;
+        values.copy_from_slice(&own[..values.len()]);
+        Ok(())
+    }
+
+    /// Sends each record of `width` values to its `destination`, and gives those that arrive.
+    pub fn route(
+        &self,
+        records: &[f64],
+        width: usize,
+        destination: impl Fn(&[f64]) -> usize,
+    ) -> Result<Vec<f64>> {
+        let mut outgoing = vec![Vec::new(); self.count()];
+        records.chunks(width).for_each(|record| outgoing[destination(record)].extend(record));
+        Ok(self.trade(&outgoing)?.concat())
+    }
+}

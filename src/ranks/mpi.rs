@@ -1,0 +1,97 @@
+//! The calls into MPI.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::sync::Mutex;
+
+use mpi::Threading;
+use mpi::collective::SystemOperation;
+use mpi::datatype::{DynBuffer, DynBufferMut};
+use mpi::environment::Universe;
+use mpi::request::WaitGuard;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
+
+use super::{Direction, Parcel, Place, Ranks, Wire};
+use crate::error::{Error, Result};
+
+/// MPI counts in 32 bits.
+const LONGEST_MESSAGE: usize = 1 << 30;
+/// Set, it keeps device pointers from an MPI that wrongly claims to take them.
+const FORCE_STAGING: &str = "HALOCLINE_STAGE_ON_HOST";
+
+struct Mpi(Mutex<Option<Universe>>);
+
+pub(super) fn initialize() -> Result<Ranks> {
+    // The CPU backend communicates from a thread of its pool.
+    let (universe, _) = mpi::initialize_with_threading(Threading::Serialized)
+        .filter(|(_, granted)| *granted >= Threading::Serialized)
+        .ok_or_else(|| Error::other("this MPI does not offer MPI_THREAD_SERIALIZED"))?;
+    let world = universe.world();
+    let node = world.split_shared(world.rank());
+    let place = Place {
+        rank: world.rank() as usize,
+        count: world.size() as usize,
+        rank_on_node: node.rank() as usize,
+        count_on_node: node.size() as usize,
+        takes_device_pointers: std::env::var_os(FORCE_STAGING).is_none() && is_cuda_aware(),
+    };
+    Ok(Ranks::over(Box::new(Mpi(Mutex::new(Some(universe)))), place))
+}
+
+/// Open MPI and MPICH have this query. An MPI without it is taken not to be.
+fn is_cuda_aware() -> bool {
+    let process = libloading::os::unix::Library::this();
+    // SAFETY: both declare it with this signature.
+    unsafe {
+        let query = process.get::<unsafe extern "C" fn() -> c_int>(b"MPIX_Query_cuda_support\0");
+        query.is_ok_and(|query| query() == 1)
+    }
+}
+
+impl Wire for Mpi {
+    fn transfer(&self, parcels: &mut [Parcel]) {
+        let (world, mut outgoing, mut incoming) = (SimpleCommunicator::world(), vec![], vec![]);
+        for parcel in parcels {
+            for start in (0..parcel.bytes).step_by(LONGEST_MESSAGE) {
+                let (address, kind) =
+                    (parcel.address.wrapping_add(start), u8::equivalent_datatype());
+                let count = LONGEST_MESSAGE.min(parcel.bytes - start) as mpi::Count;
+                let peer = world.process_at_rank(parcel.peer as mpi::Rank);
+                // SAFETY: the parcel lends these bytes, and the guards below wait for the transfer.
+                unsafe {
+                    match parcel.direction {
+                        Direction::Out => {
+                            outgoing.push((peer, DynBuffer::from_raw(address, count, kind)))
+                        }
+                        Direction::In => {
+                            incoming.push((peer, DynBufferMut::from_raw(address, count, kind)))
+                        }
+                    }
+                }
+            }
+        }
+        mpi::request::scope(|scope| {
+            let _receives: Vec<_> = (incoming.iter_mut())
+                .map(|(peer, bytes)| WaitGuard::from(peer.immediate_receive_into(scope, bytes)))
+                .collect();
+            let _sends: Vec<_> = (outgoing.iter())
+                .map(|(peer, bytes)| WaitGuard::from(peer.immediate_send(scope, bytes)))
+                .collect();
+        });
+    }
+
+    fn largest(&self, values: [u64; 2]) -> [u64; 2] {
+        let mut largest = [0; 2];
+        SimpleCommunicator::world().all_reduce_into(&values, &mut largest, SystemOperation::max());
+        largest
+    }
+
+    fn abort(&self, status: u8) {
+        SimpleCommunicator::world().abort(status.into())
+    }
+
+    fn finalize(&self) {
+        drop(self.0.lock().map(|mut universe| universe.take()));
+    }
+}

@@ -1,0 +1,132 @@
+//! Each rank's part in a task.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Task;
+use crate::error::Result;
+use crate::model::{Location, Model, Spread, Z};
+use crate::ranks::{Parcel, Ranks, Traffic};
+use crate::solver::{Give, Kept, Solver, Source, Survey, Take};
+
+pub(super) struct Member {
+    pub model: Arc<Model>,
+    pub ranks: Ranks,
+    pub backend: Box<dyn Solver>,
+}
+
+impl Member {
+    /// As a rank that is asked for no values, and is handed none.
+    pub fn perform(&mut self, task: Task) -> Result<()> {
+        match task {
+            Task::Load(kept) => self.load(kept, &|_| Ok(Vec::new())),
+            Task::Read { source, piece } => self.read(source, piece, &mut |_| Ok(())),
+            Task::Project => self.backend.project(),
+            Task::Prepare { time } => self.backend.prepare(time),
+            Task::Advance(step) => self.backend.advance(step),
+            Task::StartSurvey => self.backend.start_survey(),
+            Task::FinishSurvey => self.finish_survey().map(drop),
+            Task::StartExtract(extract, sampling) => self.backend.start_extract(extract, sampling),
+            Task::TakeTraffic => self.take_traffic().map(drop),
+        }
+    }
+
+    pub fn finish_survey(&mut self) -> Result<Survey> {
+        let all = self.ranks.gather(&self.backend.finish_survey()?)?;
+        Ok(all.into_iter().reduce(Survey::merge).unwrap_or_default())
+    }
+
+    pub fn take_traffic(&mut self) -> Result<Traffic> {
+        let all = self.ranks.gather(&self.ranks.take_traffic())?;
+        Ok(Traffic {
+            bytes: all.iter().map(|own| own.bytes).fold(0, u64::max),
+            seconds: all.iter().map(|own| own.seconds).sum::<f64>() / all.len() as f64,
+        })
+    }
+
+    /// Rank 0 gets each rank's part in turn, and sends it on.
+    pub fn load(&mut self, kept: Kept, give: &Give) -> Result<()> {
+        let (spread, slab) = (kept.spread(&self.model), self.model.slab);
+        let mut own = vec![0.0; spread.part(slab).len()];
+        if let Spread::Stacked { .. } = spread {
+            for other in slab.all().skip(1) {
+                match slab.rank {
+                    0 => self
+                        .ranks
+                        .exchange(&mut [Parcel::to(other.rank, &give(spread.part(other))?)]),
+                    _ if other == slab => self.ranks.exchange(&mut [Parcel::from(0, &mut own)]),
+                    _ => self.ranks.barrier(),
+                }?;
+            }
+        }
+        // Of a sum, the other ranks start at zero.
+        if slab.rank == 0 {
+            own = give(spread.part(slab))?;
+        }
+        if let Kept::Particles { .. } = kept {
+            self.ranks.broadcast(0, &mut own)?;
+        }
+        self.backend.load(kept, &own)
+    }
+
+    /// Rank 0 puts each piece together, and hands it over.
+    pub fn read(&mut self, source: Source, piece: usize, take: &mut Take) -> Result<()> {
+        let (spread, own) = (source.spread(&self.model), self.own_values(source)?);
+        for start in (0..spread.length()).step_by(piece) {
+            let wanted = start..spread.length().min(start.saturating_add(piece));
+            take(&self.collect(&spread, &own, wanted)?)?;
+        }
+        Ok(())
+    }
+
+    /// A particle's values count only on the rank that carries it.
+    fn own_values(&mut self, source: Source) -> Result<Vec<f64>> {
+        let Self { model, backend, .. } = self;
+        let mut values = source.own_values(model, &mut **backend)?;
+        if let Source::Kept(Kept::Particles { set, .. }) = source {
+            let z_faces = model.grid.coordinates(Location::Face(Z), Z);
+            let particles =
+                values.iter_mut().zip(backend.read(Kept::Particles { set, variable: Z })?);
+            let others =
+                particles.filter(|(_, z)| model.slab.carrier(&z_faces, *z) != model.slab.rank);
+            others.for_each(|(value, _)| *value = 0.0);
+        }
+        Ok(values)
+    }
+
+    /// The `wanted` values on rank 0, and none on the others.
+    fn collect(&self, spread: &Spread, own: &[f64], wanted: Range<usize>) -> Result<Vec<f64>> {
+        let (slab, mut incoming) = (self.model.slab, Vec::new());
+        let mut values = vec![0.0; if slab.rank == 0 { wanted.len() } else { 0 }];
+        for other in slab.all() {
+            let part = spread.part(other);
+            let (start, end) = (part.start.max(wanted.start), part.end.min(wanted.end));
+            if start >= end {
+                continue;
+            }
+            let within = start - part.start..end - part.start;
+            let arrived = match (slab.rank, other.rank) {
+                (0, 0) => &own[within],
+                (0, peer) => {
+                    incoming.resize(within.len(), 0.0);
+                    self.ranks.exchange(&mut [Parcel::from(peer, &mut incoming)])?;
+                    &incoming
+                }
+                (_, 0) => continue,
+                (rank, peer) => {
+                    let sent = (rank == peer).then(|| Parcel::to(0, &own[within]));
+                    self.ranks.exchange(&mut Vec::from_iter(sent))?;
+                    continue;
+                }
+            };
+            let place = &mut values[start - wanted.start..end - wanted.start];
+            match spread {
+                Spread::Stacked { .. } => place.copy_from_slice(arrived),
+                Spread::Summed(_) => {
+                    place.iter_mut().zip(arrived).for_each(|(sum, term)| *sum += term)
+                }
+            }
+        }
+        Ok(values)
+    }
+}

@@ -1,0 +1,188 @@
+//! One simulation on several ranks.
+//!
+//! Rank 0 alone has the clock, the schedules and the files. Its solver is a [`Team`], which passes
+//! each call on as an order to the others, so that they have no decisions of their own to make.
+
+mod follower;
+mod member;
+
+pub(crate) use follower::follow;
+use member::Member;
+use serde::{Deserialize, Serialize};
+
+use super::{Hardware, Settings};
+use crate::error::Result;
+use crate::model::{Model, Plan, Recipe};
+use crate::ranks::{Ranks, Traffic};
+use crate::real::{Precision, ValuesMut};
+use crate::solver::{Give, Kept, Sampling, Solver, Source, Step, Survey, Take};
+
+#[derive(Serialize, Deserialize)]
+enum Order {
+    Start(Box<Setup>),
+    Work(Task),
+    /// Frees the backend.
+    Stop,
+    Exit,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Task {
+    Load(Kept),
+    Read { source: Source, piece: usize },
+    Project,
+    Prepare { time: f64 },
+    Advance(Step),
+    StartSurvey,
+    FinishSurvey,
+    StartExtract(usize, Sampling),
+    TakeTraffic,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Setup {
+    recipe: Recipe,
+    fingerprint: String,
+    is_gpu: bool,
+    is_single_precision: bool,
+    threads: Option<usize>,
+    device: usize,
+    debug_gpu: bool,
+    /// Otherwise the state comes from rank 0's checkpoint.
+    starts_afresh: bool,
+}
+
+/// The same on two ranks only if they have read the same case.
+fn fingerprint(plan: &Plan) -> String {
+    format!("{}\n{}\n{:?}", env!("CARGO_PKG_VERSION"), plan.text, plan.table_digests)
+}
+
+/// Ends [`follow`] on the other ranks.
+pub(crate) fn dismiss_followers(ranks: &Ranks) -> Result<()> {
+    ranks.announce(&Order::Exit)
+}
+
+/// The whole grid, as rank 0 sees it.
+pub(super) struct Team(Member);
+
+impl Team {
+    /// `start` gives this rank's backend, while the others make theirs.
+    pub fn start(
+        settings: &Settings,
+        plan: &Plan,
+        hardware: &Hardware,
+        starts_afresh: bool,
+        start: impl FnOnce() -> Result<Box<dyn Solver>>,
+    ) -> Result<Self> {
+        let &Settings { ref ranks, threads, device, debug_gpu, precision, .. } = settings;
+        ranks.announce(&Order::Start(Box::new(Setup {
+            recipe: plan.recipe.clone(),
+            fingerprint: fingerprint(plan),
+            is_gpu: hardware.is_gpu(),
+            is_single_precision: precision == Precision::F32,
+            threads,
+            device,
+            debug_gpu,
+            starts_afresh,
+        })))?;
+        let backend = ranks.conclude(start())?;
+        Ok(Self(Member { model: plan.model.clone(), ranks: ranks.clone(), backend }))
+    }
+
+    /// This rank's `work` must make the same exchanges as the `task` does on the others.
+    fn together<T>(
+        &mut self,
+        task: Task,
+        work: impl FnOnce(&mut Member) -> Result<T>,
+    ) -> Result<T> {
+        self.0.ranks.announce(&Order::Work(task))?;
+        let result = work(&mut self.0);
+        self.0.ranks.conclude(result)
+    }
+
+    fn order(&mut self, task: Task) -> Result<()> {
+        self.together(task, |member| member.perform(task))
+    }
+
+    /// For what is small, or has been asked for whole.
+    fn whole(&mut self, source: Source) -> Result<Vec<f64>> {
+        let (model, mut all) = (self.0.model.clone(), Vec::new());
+        self.read_in_pieces(&model, source, usize::MAX, &mut |values| {
+            all.extend_from_slice(values);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+}
+
+impl Drop for Team {
+    fn drop(&mut self) {
+        let ranks = &self.0.ranks;
+        ranks.announce(&Order::Stop).and_then(|()| ranks.conclude(Ok(()))).ok();
+    }
+}
+
+impl Solver for Team {
+    fn load(&mut self, kept: Kept, values: &[f64]) -> Result<()> {
+        self.load_in_parts(&self.0.model.clone(), kept, &|part| Ok(values[part].to_vec()))
+    }
+
+    fn load_in_parts(&mut self, _: &Model, kept: Kept, give: &Give) -> Result<()> {
+        self.together(Task::Load(kept), |member| member.load(kept, give))
+    }
+
+    fn read(&mut self, kept: Kept) -> Result<Vec<f64>> {
+        self.whole(Source::Kept(kept))
+    }
+
+    fn read_in_pieces(
+        &mut self,
+        _: &Model,
+        source: Source,
+        piece: usize,
+        take: &mut Take,
+    ) -> Result<()> {
+        self.together(Task::Read { source, piece }, |member| member.read(source, piece, take))
+    }
+
+    fn project(&mut self) -> Result<()> {
+        self.order(Task::Project)
+    }
+
+    fn prepare(&mut self, time: f64) -> Result<()> {
+        self.order(Task::Prepare { time })
+    }
+
+    fn advance(&mut self, step: Step) -> Result<()> {
+        self.order(Task::Advance(step))
+    }
+
+    /// The launches are those of rank 0.
+    fn advance_timed(&mut self, step: Step) -> Result<Vec<(String, f64)>> {
+        self.together(Task::Advance(step), |member| member.backend.advance_timed(step))
+    }
+
+    fn device_bytes_in_use(&mut self) -> Result<Option<u64>> {
+        self.0.backend.device_bytes_in_use()
+    }
+
+    fn take_traffic(&mut self) -> Result<Option<Traffic>> {
+        self.together(Task::TakeTraffic, Member::take_traffic).map(Some)
+    }
+
+    fn start_survey(&mut self) -> Result<()> {
+        self.order(Task::StartSurvey)
+    }
+
+    fn finish_survey(&mut self) -> Result<Survey> {
+        self.together(Task::FinishSurvey, Member::finish_survey)
+    }
+
+    fn start_extract(&mut self, extract: usize, sampling: Sampling) -> Result<()> {
+        self.order(Task::StartExtract(extract, sampling))
+    }
+
+    fn finish_extract(&mut self, extract: usize, to: ValuesMut) -> Result<()> {
+        self.whole(Source::Extract(extract)).map(|values| to.copy_from(&values))
+    }
+}

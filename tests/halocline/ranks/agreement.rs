@@ -1,0 +1,222 @@
+//! Several ranks write what one does.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use halocline::Backend;
+use rayon::prelude::*;
+
+use super::{on_ranks, succeed};
+use crate::support::{backend_flag, halocline, largest, largest_difference, records};
+
+on_both_backends!(
+    the_reference_cases_match_one_rank,
+    every_example_matches_one_rank,
+    all_that_crosses_between_slabs_matches_one_rank,
+    other_grids_and_precisions_match_one_rank,
+    particles_may_leap_over_slabs,
+    a_run_resumes_on_any_number_of_ranks,
+    records_of_many_chunks_arrive_whole,
+);
+
+const TOLERANCE: f64 = 1e-12;
+const EVERYTHING: &str = include_str!("everything.toml");
+
+/// Every variable of every output, and every array of the newest checkpoint that holds the state.
+fn results(folder: &Path) -> BTreeMap<String, Vec<f64>> {
+    fn arrays(group: &hdf5::Group, all: &mut BTreeMap<String, Vec<f64>>) {
+        group.groups().unwrap().iter().for_each(|inner| arrays(inner, all));
+        for array in group.datasets().unwrap() {
+            if !array.dtype().unwrap().is::<u8>() && !array.name().ends_with("/file") {
+                all.insert(
+                    format!("{} in the checkpoint", &array.name()[1..]),
+                    array.read_raw().unwrap(),
+                );
+            }
+        }
+    }
+    let numbers =
+        |(name, bits): (_, Vec<u64>)| (name, bits.into_iter().map(f64::from_bits).collect());
+    let mut all: BTreeMap<_, _> = records(folder).into_iter().map(numbers).collect();
+    let checkpoints = folder.join("checkpoints").read_dir().into_iter().flatten();
+    if let Some(newest) = checkpoints.map(|entry| entry.unwrap().path()).max() {
+        arrays(&hdf5::File::open(newest).unwrap(), &mut all);
+    }
+    all
+}
+
+#[track_caller]
+fn assert_alike(tested: &Path, reference: &Path, tolerance: f64) {
+    let (found, expected) = (results(tested), results(reference));
+    assert!(found.keys().eq(expected.keys()), "{:?} in {tested:?}", found.keys());
+    // A component of the velocity may be nothing but round-off.
+    let is_velocity =
+        |name: &str| ["u in", "v in", "w in"].iter().any(|start| name.starts_with(start));
+    let speed = largest(
+        expected
+            .iter()
+            .filter(|(name, _)| is_velocity(name))
+            .flat_map(|(_, values)| values.clone()),
+    );
+    let misses = expected.iter().filter_map(|(name, values)| {
+        let scale = if is_velocity(name) { speed } else { largest(values.clone()) };
+        let difference = largest_difference(&found[name], values);
+        (difference > tolerance * scale)
+            .then(|| format!("{name} is off by {:e}", difference / scale))
+    });
+    assert_eq!(misses.collect::<Vec<_>>(), [""; 0], "in {tested:?}");
+}
+
+/// Runs a case alone, and on each count of ranks that it has the levels for. Gives how many did.
+fn compare(backend: Backend, folder: &Path, case: &[&str], tolerance: f64) -> usize {
+    let most = halocline(folder, &[&["check", "--json"], case].concat()).json()["most_ranks"]
+        .as_u64()
+        .unwrap();
+    let run = [&["run", "--quiet", "--threads=1", backend_flag(backend)], case].concat();
+    let alone = halocline(folder, &[&run[..], &["--output=1"]].concat());
+    assert_eq!(alone.status, 0, "{}", alone.stderr);
+    let counts = 2..=most.min(4) as usize;
+    for ranks in counts.clone() {
+        let split = succeed(ranks, folder, &[&run[..], &[&format!("--output={ranks}")]].concat());
+        assert_eq!(split.stderr, alone.stderr);
+        assert_alike(&folder.join(ranks.to_string()), &folder.join("1"), tolerance);
+    }
+    counts.count()
+}
+
+fn folder_with(name: &str, case: &str) -> tempfile::TempDir {
+    let folder = tempfile::Builder::new().prefix(name).tempdir().unwrap();
+    std::fs::write(folder.path().join("case.toml"), case).unwrap();
+    folder
+}
+
+fn the_reference_cases_match_one_rank(backend: Backend) {
+    let cases = Path::new("validation/oceananigans").canonicalize().unwrap().read_dir().unwrap();
+    let cases: Vec<_> = cases.map(|entry| entry.unwrap()).collect();
+    let splits = cases.par_iter().map(|entry| {
+        let (folder, case) =
+            (folder_with(entry.file_name().to_str().unwrap(), ""), entry.path().join("case.toml"));
+        compare(backend, folder.path(), &[case.to_str().unwrap()], TOLERANCE)
+    });
+    let splits: Vec<usize> = splits.collect();
+    assert!(splits.len() == 22 && !splits.contains(&0) && splits.contains(&3), "{splits:?}");
+}
+
+fn every_example_matches_one_rank(backend: Backend) {
+    let files = Path::new("examples").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let files: Vec<_> =
+        files.filter(|path| path.extension().is_some_and(|ending| ending == "toml")).collect();
+    assert!(files.len() >= 9);
+    files.par_iter().for_each(|path| {
+        let mut case: toml::Table = std::fs::read_to_string(path).unwrap().parse().unwrap();
+        case.entry("output").or_insert(toml::toml!(all.every_steps = 1).into());
+        let writers =
+            case.iter_mut().filter(|(key, _)| ["output", "particles"].contains(&key.as_str()));
+        for (_, output) in writers.flat_map(|(_, all)| all.as_table_mut().unwrap()) {
+            let output = output.as_table_mut().unwrap();
+            output.retain(|key, _| !["every", "window"].contains(&key));
+            output.extend([("every_steps".into(), 5.into()), ("precision".into(), "f64".into())]);
+        }
+        let [nx, ny] = [0, 1]
+            .map(|axis| if case["grid"]["size"][axis] == 1.into() { 1 } else { 12 - 2 * axis });
+        let size = format!("--set=grid.size=[{nx},{ny},25]");
+        let folder = folder_with(path.file_stem().unwrap().to_str().unwrap(), &case.to_string());
+        let case = ["case.toml", &size, "--set=time.steps=10", "--set=checkpoint.every_steps=10"];
+        assert_eq!(compare(backend, folder.path(), &case, TOLERANCE), 3);
+    });
+}
+
+fn all_that_crosses_between_slabs_matches_one_rank(backend: Backend) {
+    let folder = folder_with("everything", EVERYTHING);
+    assert_eq!(compare(backend, folder.path(), &["case.toml"], TOLERANCE), 3);
+    let found = results(&folder.path().join("4"));
+    let moved = found.iter().find(|(name, _)| name.starts_with("run-state/moved")).unwrap().1;
+    assert!(moved[0] > 0.0);
+}
+
+fn other_grids_and_precisions_match_one_rank(backend: Backend) {
+    let closed = "--set=grid.topology=['bounded', 'bounded', 'bounded']";
+    let variants: [(&[&str], f64); 4] = [
+        (&[closed, "--set=physics.advection=weno9", "--set=grid.size=[7,6,13]"], TOLERANCE),
+        (
+            &[
+                "--set=physics.advection=centered2",
+                "--set=grid.size=[1,9,70]",
+                "--set=time.dt=5e-4",
+            ],
+            TOLERANCE,
+        ),
+        (&["--set=time={ cfl = 0.5, steps = 12 }", "--set=grid.size=[10,9,8]"], TOLERANCE),
+        // Its cells are flat enough to be projected twice.
+        (
+            &[
+                "--precision=f32",
+                "--set=grid={ size = [10,9,11], x = [0, 12], y = [0, 9], z = [-1, 0], topology = ['periodic', 'bounded', 'bounded'] }",
+            ],
+            1e3 * f64::from(f32::EPSILON),
+        ),
+    ];
+    variants.par_iter().for_each(|(changes, tolerance)| {
+        let folder = folder_with("variant", EVERYTHING);
+        assert!(
+            compare(backend, folder.path(), &[&["case.toml"], *changes].concat(), *tolerance) > 0
+        );
+    });
+}
+
+fn particles_may_leap_over_slabs(backend: Backend) {
+    let case = r#"
+        grid = { size = [4, 3, 9], x = [0, 1], y = [0, 1], z = [0, 1] }
+        physics.advection = "centered2"
+        fields.w.background = "sin(pi * z) * if(x < 0.5, 1, -1)"
+        time = { dt = 1.2, steps = 2 }
+        particles.a = { count = 600, x = "rand()", y = 0.5, z = "rand()", state.s.rate = "z", every_steps = 1 }
+    "#;
+    let folder = folder_with("leaping", case);
+    assert_eq!(compare(backend, folder.path(), &["case.toml"], 0.0), 3);
+    let heights = &results(&folder.path().join("4"))["z in \"a.nc\""];
+    assert!(largest_difference(&heights[..600], &heights[600..1200]) > 0.5);
+}
+
+fn a_run_resumes_on_any_number_of_ranks(backend: Backend) {
+    let folder = folder_with("resumed", EVERYTHING);
+    let run = |ranks, output: &str, steps: u32| {
+        let [output, steps] = [format!("--output={output}"), format!("--set=time.steps={steps}")];
+        let flags =
+            ["run", "case.toml", "--resume", "--debug-gpu", backend_flag(backend), &output, &steps];
+        succeed(ranks, folder.path(), &flags).stdout
+    };
+    run(1, "unbroken", 12);
+    // The stops fall within the windows of the time means.
+    for (ranks, steps) in [(3, 4), (2, 7), (1, 9), (4, 12)] {
+        assert_eq!(
+            run(ranks, "broken", steps).matches("Resuming at").count(),
+            usize::from(steps > 4)
+        );
+    }
+    assert_alike(&folder.path().join("broken"), &folder.path().join("unbroken"), TOLERANCE);
+
+    // On as many ranks, the bits are the same.
+    for (output, steps) in [("twice", 7), ("twice", 12), ("once", 12)] {
+        run(3, output, steps);
+    }
+    assert_alike(&folder.path().join("twice"), &folder.path().join("once"), 0.0);
+}
+
+fn records_of_many_chunks_arrive_whole(backend: Backend) {
+    let folder = folder_with("large", "");
+    let output = "--set=output.all={ every_steps = 1, compress = true, precision = 'f64' }";
+    let run = |ranks, name: &str, steps: &str| {
+        let case = ["run", "benchmark", "--set=grid.size=[128,128,67]", output, "--resume"];
+        let finished = on_ranks(
+            ranks,
+            folder.path(),
+            &[&case[..], &[backend_flag(backend), "--output", name, "--set", steps]].concat(),
+        );
+        assert_eq!(finished.status, 0, "{}", finished.stderr);
+    };
+    run(1, "alone", "time.steps=2");
+    run(3, "split", "time.steps=1");
+    run(2, "split", "time.steps=2");
+    assert_alike(&folder.path().join("split"), &folder.path().join("alone"), TOLERANCE);
+}

@@ -1,0 +1,66 @@
+//! Runs under mpirun. On a GPU, the ranks share it.
+
+mod agreement;
+mod endings;
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::{Finished, finish};
+
+/// Ends a job that hangs, and with it the test.
+const SECONDS_ALLOWED: &str = "300";
+const PROGRAM: &str = env!("CARGO_BIN_EXE_halocline");
+
+fn mpirun(folder: &Path) -> Command {
+    let mut command = Command::new("mpirun");
+    command.current_dir(folder).args([
+        "--allow-run-as-root",
+        "--oversubscribe",
+        "--bind-to",
+        "none",
+    ]);
+    // The tests have more ranks than cores, and jobs that start together trip over shared folders.
+    command
+        .args(["--timeout", SECONDS_ALLOWED, "--mca", "mpi_yield_when_idle", "1"])
+        .env("TMPDIR", folder);
+    command
+}
+
+fn on_ranks(ranks: usize, folder: &Path, arguments: &[&str]) -> Finished {
+    finish(mpirun(folder).args(["-n", &ranks.to_string(), PROGRAM]).args(arguments))
+}
+
+#[track_caller]
+fn succeed(ranks: usize, folder: &Path, arguments: &[&str]) -> Finished {
+    let finished = on_ranks(ranks, folder, arguments);
+    assert_eq!(finished.status, 0, "{arguments:?} on {ranks} ranks: {}", finished.stderr);
+    finished
+}
+
+#[test]
+fn bench_reports_the_bytes_and_the_time_of_communication() {
+    let folder = tempfile::tempdir().unwrap();
+    let arguments =
+        ["bench", "--backend=cpu", "--size=16x8x12", "--scheme=centered2", "--precision=f64"];
+    let table = succeed(2, folder.path(), &arguments).stdout;
+    assert!(table.contains("2 ranks") && table.matches("MB sent").count() == 1, "{table}");
+
+    let report =
+        on_ranks(2, folder.path(), &[&arguments[..], &["--json", "--overwrite"]].concat()).json();
+    let number = |key: &str| report["runs"][0][key].as_f64().unwrap();
+    // The lower rank sends one padded level of four fields, and four levels of modes for the pressure.
+    let expected = (3 * 8 * (4 * 20 * 10 + 4 * 2 * 9 * 8)) as f64;
+    assert_eq!(report["ranks"], 2);
+    assert!((expected..expected + 100.0).contains(&number("bytes_sent_per_step")), "{report}");
+    assert!(number("communication_ms_per_step") > 0.0);
+}
+
+#[test]
+fn other_commands_speak_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let report =
+        on_ranks(3, folder.path(), &["check", "eady", "--set=grid.size=[8,8,19]", "--json"]).json();
+    assert_eq!(report["most_ranks"], 4);
+    assert_eq!(succeed(3, folder.path(), &["--version"]).stdout.lines().count(), 1);
+}
