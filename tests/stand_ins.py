@@ -67,6 +67,12 @@ def compute_sanitizer(flag, tool, program, *arguments):
     halocline(*arguments)
 
 
+def mpirun(flag, count, program, *arguments):
+    """The wheel has no MPI, so the command runs alone. tests/halocline/ranks uses the real one."""
+    assert (flag, program) == ("-n", "halocline") and int(count) > 1
+    halocline(*arguments)
+
+
 def sbatch(*arguments):
     """There is no Slurm. This runs each job at once, and notes its status in jobs.log."""
     *flags, script = arguments
@@ -96,6 +102,7 @@ PROGRAMS = {
     "python3": python3,
     "scripts/test": scripts_test,
     "compute-sanitizer": compute_sanitizer,
+    "mpirun": mpirun,
     "sbatch": sbatch,
 }
 

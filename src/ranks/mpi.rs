@@ -42,10 +42,12 @@ pub(super) fn initialize() -> Result<Ranks> {
 /// Open MPI and MPICH have this query. An MPI without it is taken not to be.
 fn is_cuda_aware() -> bool {
     let process = libloading::os::unix::Library::this();
-    // SAFETY: both declare it with this signature.
+    // SAFETY: both declare the query with this signature, and Open MPI its switch as a bool.
     unsafe {
         let query = process.get::<unsafe extern "C" fn() -> c_int>(b"MPIX_Query_cuda_support\0");
-        query.is_ok_and(|query| query() == 1)
+        // Open MPI 4.1 says yes even when this is off, as it is by default in conda's build.
+        let switch = process.get::<*const bool>(b"opal_cuda_support\0");
+        query.is_ok_and(|query| query() == 1) && !switch.is_ok_and(|switch| !**switch)
     }
 }
 

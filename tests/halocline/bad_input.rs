@@ -11,7 +11,10 @@ fn each_mistake_is_explained() {
     for (setting, expected) in [
         ("physics.advektion=weno5", "did you mean `advection`"),
         ("phsyics.advection=weno5", "did you mean `physics`"),
-        ("physics.advection=weno7", "centered2, centered4, upwind3, upwind5, weno5, weno9"),
+        (
+            "physics.advection=weno7",
+            "centered2, centered4, upwind1, upwind3, upwind5, weno5, weno9",
+        ),
         ("physics.buoyancy=u", "`u` cannot be used here"),
         ("physics.weno_epsilon=0", "above 0"),
         ("fields.b.background=N2 * z +", "the formula ends"),
