@@ -37,6 +37,11 @@ pub(crate) fn shape(sizes: &[usize]) -> String {
     sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(" × ")
 }
 
+/// Where a run is, given the `hardware` of its first rank.
+pub(crate) fn on_ranks(ranks: usize, hardware: &str) -> String {
+    if ranks > 1 { format!("{ranks} ranks, the first on {hardware}") } else { hardware.into() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

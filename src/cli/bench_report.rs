@@ -38,12 +38,7 @@ impl Machine {
                 (format!("{}, {}", processor_name().unwrap_or("CPU".into()), hardware.name()), None)
             }
         };
-        let name = if place.count > 1 {
-            format!("{} ranks, the first on {name}", place.count)
-        } else {
-            name
-        };
-        Ok(Self { name, hardware, copy_bandwidth, place })
+        Ok(Self { name: human::on_ranks(place.count, &name), hardware, copy_bandwidth, place })
     }
 
     /// As if each rank had a GPU to itself.

@@ -23,7 +23,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use interruption::Interruption;
 
 use crate::error::{Error, ErrorKind};
-use crate::ranks::{self, Joined, Ranks};
+use crate::ranks::{self, Ranks};
 use crate::simulation::{dismiss_followers, follow};
 
 /// Solves rotating, stratified, non-hydrostatic flow, on a GPU or on CPUs.
@@ -67,25 +67,34 @@ enum Command {
 
 /// Runs the command on a process's arguments, and gives its exit status. Not part of the API.
 pub fn command_line(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let ranks = match ranks::join() {
-        Ok(Joined::As(ranks)) => ranks,
-        Ok(Joined::Silently) => return 0,
-        Err(error) => return report_failure(&error),
+    let command = match CommandLine::try_parse_from(arguments) {
+        Ok(parsed) => parsed.command,
+        Err(usage) => {
+            if usage.use_stderr() {
+                ranks::let_the_first_speak();
+            }
+            usage.print().ok();
+            return usage.exit_code() as u8;
+        }
+    };
+    // MPI can be started only once in a job, so a script's other commands must leave it alone.
+    let is_split = matches!(command, Command::Run(_) | Command::Bench(_));
+    let ranks = match if is_split { ranks::join() } else { Ok(Ranks::default()) } {
+        Ok(ranks) => ranks,
+        Err(error) => {
+            ranks::let_the_first_speak();
+            return report_failure(&error);
+        }
     };
     report_panics(ranks.clone());
-    let (is_first, parsed) = (ranks.rank() == 0, CommandLine::try_parse_from(arguments));
-    let status = match parsed.map(|parsed| parsed.command) {
-        Ok(command) if is_first => lead(command, &ranks),
-        Err(usage) if is_first => {
-            usage.print().ok();
-            usage.exit_code() as u8
-        }
-        Ok(Command::Run(_)) => serve(&ranks, Interruption::watch(None).ok()),
-        _ => serve(&ranks, None),
-    };
-    if is_first {
+    let status = if ranks.rank() == 0 {
+        let status = lead(command, &ranks);
         dismiss_followers(&ranks).ok();
-    }
+        status
+    } else {
+        let catches_signals = matches!(command, Command::Run(_));
+        serve(&ranks, catches_signals.then(|| Interruption::watch(None).ok()).flatten())
+    };
     ranks.finalize();
     status
 }
@@ -108,7 +117,6 @@ fn report_panics(ranks: Ranks) {
     }));
 }
 
-/// Only `run` and `bench` have work for other ranks.
 fn lead(command: Command, ranks: &Ranks) -> u8 {
     let result = match command {
         // The result of a run is its files, whatever became of its log.

@@ -97,16 +97,8 @@ pub(super) fn run(arguments: &Arguments, ranks: &Ranks) -> Result<u8> {
     }
     let plan = simulation.plan();
     arguments.say(format_args!("{}: {}", plan.title, report::describe_grid(&plan.model)));
-    let team = if ranks.is_alone() {
-        String::new()
-    } else {
-        format!("{} ranks, the first on ", ranks.count())
-    };
-    arguments.say(format_args!(
-        "Running in {} on {team}{}",
-        settings.precision,
-        simulation.hardware()
-    ));
+    let hardware = human::on_ranks(ranks.count(), &simulation.hardware());
+    arguments.say(format_args!("Running in {} on {hardware}", settings.precision));
     if let Some(checkpoint) = simulation.resumed_from() {
         arguments.say(format_args!(
             "Resuming at t = {} from {}",

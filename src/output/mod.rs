@@ -32,7 +32,10 @@ use crate::real::Precision;
 #[derive(Clone, Debug)]
 pub(crate) struct Provenance {
     pub backend: &'static str,
+    /// Rank 0's.
     pub hardware: String,
+    /// Another count gives other round-off, and so in time another flow.
+    pub ranks: usize,
     pub precision: Precision,
 }
 

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::records::Outcome;
 use super::{Provenance, space};
 use crate::formula::{Kind, Variable};
+use crate::human;
 use crate::model::{AXIS_NAMES, Extract, Grid, Location, Output, Plan, Selection, X, Y, Z};
 use crate::real::Precision;
 
@@ -123,7 +124,7 @@ impl Skeleton<'_> {
             ("halocline_version", VERSION.into()),
             ("history", [&["started by halocline".into()], self.changes].concat().join("\n")),
             ("backend", self.provenance.backend.into()),
-            ("hardware", self.provenance.hardware.clone()),
+            ("hardware", human::on_ranks(self.provenance.ranks, &self.provenance.hardware)),
             ("precision", self.provenance.precision.to_string()),
             ("case", self.plan.text.clone()),
         ]

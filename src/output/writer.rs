@@ -7,13 +7,15 @@ use super::FileMark;
 use super::records::{Record, RecordFile, Variables};
 use super::skeleton::chunk_layer;
 use crate::error::{Error, Result};
-use crate::model::{Model, Output, Plan};
+use crate::model::{Extract, Model, Output, Plan};
 use crate::real::Values;
 use crate::solver::{Solver, Source};
 
+const BUFFERED_BYTES: usize = 8 << 20;
+
 /// How many of an output's records may wait to be written. When they do, the solver waits too.
 pub(crate) fn buffered_records(output: &Output, model: &Model) -> usize {
-    ((8 << 20) / (output.length(model) * output.precision.bytes())).clamp(1, 64)
+    (BUFFERED_BYTES / (output.length(model) * output.precision.bytes())).clamp(1, 64)
 }
 
 enum Job {
@@ -113,13 +115,17 @@ impl Writer {
         }
 
         // A record from many ranks may not fit this one, so it passes through in pieces.
-        let (pieces, coming) = sync_channel(output.extracts.len() + 1);
+        let piece = |extract: &Extract| chunk_layer(extract, &model.grid);
+        let largest =
+            output.extracts(model).iter().map(piece).fold(1, usize::max) * output.precision.bytes();
+        let (pieces, coming) =
+            sync_channel((BUFFERED_BYTES / largest).clamp(1, output.extracts.len()));
         self.send(Job::Append(
             number,
             Record { time, since, variables: Variables::Coming(coming) },
         ))?;
         output.extracts.clone().try_for_each(|extract| {
-            let piece = chunk_layer(&model.extracts[extract], &model.grid);
+            let piece = piece(&model.extracts[extract]);
             solver.read_in_pieces(model, Source::Extract(extract), piece, &mut |values| {
                 let mut piece = Values::zeros(output.precision, values.len());
                 piece.as_mut().copy_from(values);

@@ -1,5 +1,7 @@
 //! Finds out whether this process was started as one of several.
 
+use std::time::Duration;
+
 use super::Ranks;
 use crate::error::{Error, Result};
 
@@ -10,27 +12,34 @@ const VARIABLES: [[&str; 2]; 4] = [
     ["MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"],
     ["SLURM_STEP_NUM_TASKS", "SLURM_PROCID"],
 ];
-/// Set, it makes each process a run of its own.
+/// Set to 1, it makes each process a run of its own.
 const ALONE: &str = "HALOCLINE_ALONE";
 
-pub(crate) enum Joined {
-    As(Ranks),
-    /// The processes cannot work together, and the first of them says why.
-    Silently,
+pub(super) fn number(variable: &str) -> Option<usize> {
+    std::env::var(variable).ok()?.parse().ok()
+}
+
+/// The count and the rank, if there are several.
+fn launched() -> Option<(usize, usize)> {
+    let found = VARIABLES.iter().find_map(|[count, rank]| Some((number(count)?, number(rank)?)));
+    found.filter(|(count, _)| *count > 1 && number(ALONE) != Some(1))
 }
 
 /// MPI is left untouched by a process that is on its own.
-pub(crate) fn join() -> Result<Joined> {
-    let number = |name| std::env::var(name).ok()?.parse::<usize>().ok();
-    let launched = VARIABLES.iter().find_map(|[count, rank]| Some((number(count)?, number(rank)?)));
-    let Some((count @ 2.., rank)) = launched.filter(|_| std::env::var_os(ALONE).is_none()) else {
-        return Ok(Joined::As(Ranks::default()));
-    };
-    connect(count).map(Joined::As).or_else(|error| {
+pub(crate) fn join() -> Result<Ranks> {
+    let Some((count, _)) = launched() else { return Ok(Ranks::default()) };
+    connect(count).map_err(|error| {
         let advice = error.advice().map(|advice| format!("{advice}; ")).unwrap_or_default();
-        let help = format!("{advice}if each process has a run of its own, set {ALONE}=1");
-        if rank == 0 { Err(error.help(help)) } else { Ok(Joined::Silently) }
+        error.help(format!("{advice}if each process has a run of its own, set {ALONE}=1"))
     })
+}
+
+/// Before an error that every process has met with no MPI between them. mpirun ends the others as
+/// soon as the first has reported it, so that it is seen once.
+pub(crate) fn let_the_first_speak() {
+    if launched().is_some_and(|(_, rank)| rank > 0) {
+        std::thread::sleep(Duration::from_secs(5));
+    }
 }
 
 #[cfg(feature = "mpi")]

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 
 /// MPI counts in 32 bits.
 const LONGEST_MESSAGE: usize = 1 << 30;
-/// Set, it keeps device pointers from an MPI that wrongly claims to take them.
+/// Set to 1, it keeps device pointers from an MPI that wrongly claims to take them.
 const FORCE_STAGING: &str = "HALOCLINE_STAGE_ON_HOST";
 
 struct Mpi(Mutex<Option<Universe>>);
@@ -34,7 +34,7 @@ pub(super) fn initialize() -> Result<Ranks> {
         count: world.size() as usize,
         rank_on_node: node.rank() as usize,
         count_on_node: node.size() as usize,
-        takes_device_pointers: std::env::var_os(FORCE_STAGING).is_none() && is_cuda_aware(),
+        takes_device_pointers: super::launcher::number(FORCE_STAGING) != Some(1) && is_cuda_aware(),
     };
     Ok(Ranks::over(Box::new(Mpi(Mutex::new(Some(universe)))), place))
 }

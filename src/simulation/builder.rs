@@ -226,6 +226,7 @@ impl Settings {
         let provenance = Provenance {
             backend: hardware.backend_name(),
             hardware: hardware.name(),
+            ranks: self.ranks.count(),
             precision: self.precision,
         };
         let mut simulation = Simulation::start(plan, hardware, self.precision, solver, clock)?;

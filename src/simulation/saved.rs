@@ -76,8 +76,13 @@ fn field_names(plan: &Plan) -> String {
 }
 
 fn solver_name(provenance: &Provenance) -> String {
+    let ranks = if provenance.ranks > 1 {
+        format!(", on {} ranks", provenance.ranks)
+    } else {
+        String::new()
+    };
     format!(
-        "Halocline {} on the {} in {}",
+        "Halocline {} on the {} in {}{ranks}",
         env!("CARGO_PKG_VERSION"),
         provenance.backend,
         provenance.precision

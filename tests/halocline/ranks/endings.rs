@@ -144,3 +144,28 @@ fn a_rank_that_is_killed_ends_the_job() {
     let ended = signalled(Backend::Cpu, folder.path(), "KILL").wait_with_output().unwrap();
     assert_eq!(ended.status.code(), Some(128 + 9));
 }
+
+#[test]
+fn records_past_a_checkpoint_are_kept_only_by_as_many_ranks() {
+    let run = small(&[
+        "--backend=cpu",
+        "--set=time={ dt = 1, steps = 400 }",
+        "--set=output.snapshots={ every_steps = 1 }",
+        "--resume",
+    ]);
+    for (ranks, is_dropped) in [(2, false), (3, true)] {
+        let folder = tempfile::tempdir().unwrap();
+        assert_eq!(
+            on_ranks(2, folder.path(), &[&run[..], &["--wall-time=1e-6"]].concat()).status,
+            75
+        );
+        // A full disk leaves records that no checkpoint knows of.
+        let blocks =
+            std::fs::metadata(folder.path().join("eady/snapshots.nc")).unwrap().len() / 1024;
+        let limit = format!(r#"ulimit -f {}; exec "$@""#, blocks + 6000);
+        let limited = ["-n", "2", "bash", "-c", &limit, "limited", PROGRAM];
+        finish(mpirun(folder.path()).args(limited).args(&run)).assert_failed(1, &["cannot write"]);
+        let warnings = succeed(ranks, folder.path(), &run).stderr;
+        assert_eq!(warnings.contains("warning"), is_dropped, "{warnings}");
+    }
+}

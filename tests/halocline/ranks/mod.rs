@@ -57,10 +57,14 @@ fn bench_reports_the_bytes_and_the_time_of_communication() {
 }
 
 #[test]
-fn other_commands_speak_once() {
+fn a_job_s_script_may_use_other_commands_before_its_run() {
     let folder = tempfile::tempdir().unwrap();
+    let script = r#"
+        case="eady --set=grid.size=[8,8,19] --set=time.steps=1 --backend=cpu"
+        if [ $OMPI_COMM_WORLD_RANK = 1 ]; then "$0" check $case --json; fi
+        "$0" --version >/dev/null && "$0" run $case --quiet"#;
     let report =
-        on_ranks(3, folder.path(), &["check", "eady", "--set=grid.size=[8,8,19]", "--json"]).json();
+        finish(mpirun(folder.path()).args(["-n", "2", "bash", "-c", script, PROGRAM])).json();
     assert_eq!(report["most_ranks"], 4);
-    assert_eq!(succeed(3, folder.path(), &["--version"]).stdout.lines().count(), 1);
+    assert!(folder.path().join("eady/snapshots.nc").exists());
 }

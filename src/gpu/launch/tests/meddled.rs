@@ -75,7 +75,7 @@ impl Device for Meddler {
         }
         if let Operation::Kernel {
             kernel,
-            arguments: [Argument::Read(state), .., Argument::Integer(0), _, _],
+            arguments: [Argument::Read(state), .., Argument::Integer(0), _, _, _],
         } = operation
             && &*kernel.name == "tendency_1"
         {
