@@ -6,7 +6,7 @@
 constexpr Index POINTS = Index(NX) * NY * NZ;
 constexpr int SURVEY_THREADS = SURVEY_TILE.x * SURVEY_TILE.y;
 
-// Read as `Survey` by src/gpu/solver.rs.
+// Read as `Survey` by src/gpu/solver/requests.rs.
 struct Summary {
   double advection_rate, buoyancy_gradient, kinetic_energy;
   // How far the first non-finite value is from the end of all fields, or 0 if there is none.
