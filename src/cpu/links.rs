@@ -33,7 +33,8 @@ impl<T: Real> Sweep<T> {
     fn add_level(&mut self, value: T, [lower, upper]: [T; 2], reciprocal_pivot: T) {
         self.rising = (value + lower * self.rising) * reciprocal_pivot;
         self.falling += self.transmission * self.rising;
-        self.transmission = self.transmission * upper * reciprocal_pivot;
+        // Rounded as in the slab's own sweep, so that the two agree where slabs meet.
+        self.transmission = self.transmission * (upper * reciprocal_pivot);
     }
 }
 

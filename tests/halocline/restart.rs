@@ -204,13 +204,13 @@ fn r8_a_changed_interval_takes_effect_at_once(backend: Backend) {
     assert_eq!(times, [whole_numbers(0..=6), vec![10.0, 15.0]].concat());
 }
 
-/// The folder was written on a CPU, and was abandoned after the record that follows its checkpoint.
-/// It must stay as it is when later formats arrive.
-fn a_checkpoint_of_format_1_resumes(backend: Backend) {
-    let (kept, folder) = (Path::new("tests/formats/1"), tempfile::tempdir().unwrap());
+/// The folder was written on a CPU, and has a checkpoint at step 5. It must stay as it is when later
+/// formats arrive.
+fn assert_resumes(kept: &str, backend: Backend, variables: &[(&str, &str)]) {
+    let (kept, folder) = (Path::new("tests/formats").join(kept), tempfile::tempdir().unwrap());
     std::fs::create_dir(folder.path().join("checkpoints")).unwrap();
-    for (path, bytes) in contents(kept) {
-        std::fs::write(folder.path().join(path.strip_prefix(kept).unwrap()), bytes).unwrap();
+    for (path, bytes) in contents(&kept) {
+        std::fs::write(folder.path().join(path.strip_prefix(&kept).unwrap()), bytes).unwrap();
     }
     let case = Case::from_file(kept.join("case.toml")).unwrap();
     assert_eq!(resume(&case, backend, folder.path()).unwrap().steps(), 5);
@@ -218,13 +218,29 @@ fn a_checkpoint_of_format_1_resumes(backend: Backend) {
     for folder in [&folder, &fresh] {
         finish_run(&case, backend, folder.path());
     }
-    for (file, name) in
-        [("state.nc", "time"), ("state.nc", "b"), ("state.nc", "v"), ("means.nc", "b")]
-    {
+    for (file, name) in variables {
         let [resumed, unbroken] =
             [&folder, &fresh].map(|folder| read_variable(&folder.path().join(file), name));
         assert!(relative_error(&resumed, &unbroken) < 1e-12, "{name} in {file}");
     }
+}
+
+/// That run was abandoned after the record that follows its checkpoint.
+fn a_checkpoint_of_format_1_resumes(backend: Backend) {
+    assert_resumes(
+        "1",
+        backend,
+        &[("state.nc", "time"), ("state.nc", "b"), ("state.nc", "v"), ("means.nc", "b")],
+    );
+}
+
+#[test]
+fn particles_and_totals_of_format_1_resume() {
+    assert_resumes(
+        "1-particles",
+        Backend::Cpu,
+        &[("floats.nc", "x"), ("floats.nc", "eaten"), ("totals.nc", "lost")],
+    );
 }
 
 #[test]
