@@ -19,6 +19,8 @@ struct Sweep {
 
   void add_level(real value, Levels levels, int k, real reciprocal_pivot) {
     rising = (value + levels.coupling(k) * rising) * reciprocal_pivot;
+    // The level at the lid passes on what it is given.
+    if (k == NZ - 1) return;
     falling += transmission * rising;
     transmission *= levels.coupling(k + 1) * reciprocal_pivot;
   }
@@ -63,18 +65,9 @@ extern "C" __global__ void link_chain(In<real> responses, In<real> incoming, Out
     outgoing[2 * at] = carried;
     carried = incoming[2 * at] + responses[3 * at] * carried;
   }
-  carried = 0;
   for (Index at = n + (RANKS - 1) * SHARE; at >= 0; at -= SHARE) {
     outgoing[2 * at + 1] = carried;
     carried = incoming[2 * at + 1] + responses[3 * at + 1] * outgoing[2 * at] +
               responses[3 * at + 2] * carried;
   }
-}
-
-extern "C" __global__ void link_feed(In<real> level_table, In<real> incoming, Out<real> scratch) {
-  const Levels levels{level_table};
-  const Index column = thread_number();
-  if (column >= COLUMNS) return;
-  scratch[in_spectrum(OWN.first, column)] += levels.coupling(OWN.first) * incoming[2 * column];
-  scratch[in_spectrum(OWN.end - 1, column)] += levels.coupling(OWN.end) * incoming[2 * column + 1];
 }

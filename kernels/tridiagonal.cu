@@ -78,8 +78,10 @@ __forceinline__ void sweep(complex (&values)[SEGMENT_LEVELS], Factors factor, co
 // Two blocks fit a multiprocessor only if a segment takes few registers.
 constexpr int SOLVE_BLOCKS = SEGMENT_LEVELS * sizeof(Factor) <= 32 ? 2 : 1;
 
+// `entering` is what the other slabs put into each column: see links.cu.
 extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCKS)
-    solve_columns(In<real> level_table, In<real> reciprocal_pivots, Out<real> scratch) {
+    solve_columns(In<real> level_table, In<real> reciprocal_pivots, In<real> entering,
+                  Out<real> scratch) {
   const Levels levels{level_table};
   const Index mode = Index(blockIdx.x) * SOLVE_TILE.x + threadIdx.x;
   const Index distinct = distinct_mode(mode);
@@ -104,8 +106,12 @@ extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCK
       if (exists(n)) spectrum(scratch, first + n, mode) = values[n];
     }
   };
+  const auto entering_from = [&](bool above) {
+    if (RANKS == 1 || mode >= MODES) return complex{0, 0};
+    return complex{entering[4 * mode + above], entering[4 * mode + 2 + above]};
+  };
 
-  complex carry{0, 0};
+  complex carry = entering_from(false);
   for (int span = 0; span < SPANS; ++span) {
     load(span);
 #pragma unroll
@@ -115,7 +121,12 @@ extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCK
         carry);
     if (span < SPANS - 1) store();
   }
-  carry = {0, 0};
+  carry = entering_from(true);
+  // Nothing is carried into the level at the lid, or into those that pad the span.
+#pragma unroll
+  for (int n = 0; n < SEGMENT_LEVELS; ++n) {
+    if (RANKS > 1 && OWN.first + first + n >= min(OWN.end, NZ - 1)) values[n] = carry;
+  }
   for (int span = SPANS - 1; span >= 0; --span) {
     if (span < SPANS - 1) load(span);
     sweep<false>(

@@ -3,7 +3,10 @@
 //! Each sweep of the Thomas algorithm carries one value a column into a slab, and one out. What
 //! comes out is linear in what went in. So each rank first finds what would come out if nothing went
 //! in. Each then takes a share of the columns, and chains those values over all the slabs. What truly
-//! goes in is sent back, and is added to the ends of the slab's right-hand side.
+//! goes in is sent back, and the slab's sweeps start from it.
+//!
+//! The solution at the top lid is also found once, by the chain, and goes into the top slab from above.
+//! For long waves it magnifies round-off, so a second copy would tear that slab from the rest.
 
 use rayon::prelude::*;
 
@@ -32,9 +35,11 @@ impl<T: Real> Sweep<T> {
     #[inline(always)]
     fn add_level(&mut self, value: T, [lower, upper]: [T; 2], reciprocal_pivot: T) {
         self.rising = (value + lower * self.rising) * reciprocal_pivot;
-        self.falling += self.transmission * self.rising;
-        // Rounded as in the slab's own sweep, so that the two agree where slabs meet.
-        self.transmission = self.transmission * (upper * reciprocal_pivot);
+        // The level at the lid passes on what it is given.
+        if upper > T::zero() {
+            self.falling += self.transmission * self.rising;
+            self.transmission = self.transmission * (upper * reciprocal_pivot);
+        }
     }
 }
 
@@ -75,14 +80,14 @@ impl<T: Real> Links<T> {
         Self { slab, responses, own, shared }
     }
 
-    /// Changes the slab's right-hand sides, so that its own solve gives its part of the whole solution.
+    /// Gives what goes into each column of the slab, from below and from above.
     pub fn join(
         &mut self,
         grid: &Grid,
         ranks: &Ranks,
         reciprocal_pivots: &[T],
-        sides: &mut [T],
-    ) -> Result<()> {
+        sides: &[T],
+    ) -> Result<&[[T; 2]]> {
         let levels = self.slab.own();
         let columns = sides.len() / levels.len();
         self.own[..columns].par_chunks_mut(COLUMNS_A_TASK).enumerate().for_each(|(task, ends)| {
@@ -103,15 +108,7 @@ impl<T: Real> Links<T> {
         ranks.all_to_all(&self.own, &mut self.shared)?;
         self.chain();
         ranks.all_to_all(&self.shared, &mut self.own)?;
-        for (end, face, height) in [(0, levels.start, 0), (1, levels.end, levels.len() - 1)] {
-            let (level, coupling) =
-                (&mut sides[height * columns..][..columns], T::of(coupling(grid, face)));
-            level
-                .iter_mut()
-                .zip(&self.own)
-                .for_each(|(side, entering)| *side += coupling * entering[end]);
-        }
-        Ok(())
+        Ok(&self.own[..columns])
     }
 
     /// Replaces what would come out of each slab by what goes into it.
@@ -125,7 +122,6 @@ impl<T: Real> Links<T> {
                 (*rising, *carried) = (*carried, *rising + response.rising * *carried);
             }
         }
-        carried.fill(T::zero());
         for (ends, responses) in self.shared.rchunks_mut(share).zip(self.responses.rchunks(share)) {
             for (([rising, falling], response), carried) in
                 ends.iter_mut().zip(responses).zip(&mut carried)

@@ -88,10 +88,11 @@ impl<T: Real> Projection<T> {
         self.transform_divergence(flow);
         let (grid, sides) =
             (&flow.model.grid, bytemuck::cast_slice_mut(&mut self.spectrum[self.own.clone()]));
-        if let Some(links) = &mut self.links {
-            links.join(grid, &flow.ranks, &self.reciprocal_pivots, sides)?;
-        }
-        tridiagonal::solve(grid, flow.layout.slab, &self.reciprocal_pivots, sides);
+        let entering = match &mut self.links {
+            Some(links) => links.join(grid, &flow.ranks, &self.reciprocal_pivots, sides)?,
+            None => &[],
+        };
+        tridiagonal::solve(grid, flow.layout.slab, &self.reciprocal_pivots, entering, sides);
         Ok(())
     }
 

@@ -71,7 +71,14 @@ pub(super) fn factorise<T: Real>(grid: &Grid, slab: Slab, reciprocal_pivots: &mu
 }
 
 /// Replaces the right-hand sides in `spectrum`, in [z][column] order, with the solutions.
-pub(super) fn solve<T: Real>(grid: &Grid, slab: Slab, reciprocal_pivots: &[T], spectrum: &mut [T]) {
+/// `entering` is what the other slabs put into each column, and is empty on one rank.
+pub(super) fn solve<T: Real>(
+    grid: &Grid,
+    slab: Slab,
+    reciprocal_pivots: &[T],
+    entering: &[[T; 2]],
+    spectrum: &mut [T],
+) {
     let columns = 2 * modes(grid);
     let mut tasks: Vec<Vec<_>> = (0..columns.div_ceil(COLUMNS_A_TASK))
         .map(|_| Vec::with_capacity(slab.own().len()))
@@ -80,14 +87,20 @@ pub(super) fn solve<T: Real>(grid: &Grid, slab: Slab, reciprocal_pivots: &[T], s
         let pieces = level.chunks_mut(COLUMNS_A_TASK).zip(pivots.chunks(COLUMNS_A_TASK));
         tasks.iter_mut().zip(pieces).for_each(|(task, piece)| task.push(piece));
     }
-    tasks.into_par_iter().for_each(|mut levels| sweep(grid, slab.own().start, &mut levels));
+    tasks.into_par_iter().enumerate().for_each(|(task, mut levels)| {
+        let entering = entering.chunks(COLUMNS_A_TASK).nth(task).unwrap_or_default();
+        sweep(grid, slab.own().start, entering, &mut levels);
+    });
 }
 
 /// The Thomas algorithm, on many columns. Each level has their values and reciprocal pivots.
 #[multiversion(targets("x86_64+avx2+fma"))]
-fn sweep<T: Real>(grid: &Grid, first: usize, levels: &mut [(&mut [T], &[T])]) {
-    let (zeros, fma) = ([T::zero(); COLUMNS_A_TASK], target_fma!());
-    let mut below = &zeros[..];
+fn sweep<T: Real>(grid: &Grid, first: usize, entering: &[[T; 2]], levels: &mut [(&mut [T], &[T])]) {
+    let ([mut rising, mut falling], fma) = ([[T::zero(); COLUMNS_A_TASK]; 2], target_fma!());
+    for (column, ends) in entering.iter().enumerate() {
+        [rising[column], falling[column]] = *ends;
+    }
+    let mut below = &rising[..];
     for (k, (values, pivots)) in levels.iter_mut().enumerate() {
         let lower = T::of(coupling(grid, first + k));
         for ((value, below), pivot) in values.iter_mut().zip(below).zip(*pivots) {
@@ -95,7 +108,10 @@ fn sweep<T: Real>(grid: &Grid, first: usize, levels: &mut [(&mut [T], &[T])]) {
         }
         below = values;
     }
-    let mut above = &zeros[..];
+    if let Some((lid, _)) = levels.get_mut(grid.size[Z] - 1 - first) {
+        lid[..entering.len()].copy_from_slice(&falling[..entering.len()]);
+    }
+    let mut above = &falling[..];
     for (k, (values, pivots)) in levels.iter_mut().enumerate().rev() {
         let upper = T::of(coupling(grid, first + k + 1));
         for ((value, above), pivot) in values.iter_mut().zip(above).zip(*pivots) {

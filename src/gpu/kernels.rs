@@ -48,7 +48,6 @@ pub(super) struct LinkKernels {
     pub responses: Kernel,
     pub ends: Kernel,
     pub chain: Kernel,
-    pub feed: Kernel,
 }
 
 /// A case's program, and its kernels by their jobs.
@@ -120,7 +119,7 @@ impl Kernels {
         let [modes, segments, _] = assembly.tiling.solve;
         let shape = (storage.transform.modes().div_ceil(modes), [modes, segments]);
         let solve_columns =
-            assembly.program.declare("solve_columns", &[reads, reads, writes], shape);
+            assembly.program.declare("solve_columns", &[reads, reads, reads, writes], shape);
 
         let cosines = storage.walls.contains(&true).then(|| {
             assembly.add_unit(&COSINE, "");
@@ -138,7 +137,6 @@ impl Kernels {
                 responses: program.declare("link_responses", &[reads, writes], share),
                 ends: program.declare("link_ends", &[reads, reads, reads, writes], all),
                 chain: program.declare("link_chain", &[reads, reads, writes], share),
-                feed: program.declare("link_feed", &[reads, reads, writes], all),
             }
         });
 

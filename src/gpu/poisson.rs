@@ -57,13 +57,18 @@ impl Poisson {
         if let Some([to_cosines, _]) = &kernels.cosines {
             queue.launch(stream, to_cosines, &[Write(scratch)])?;
         }
-        if let Some((links, mailbox)) = kernels.links.as_ref().zip(mailbox) {
-            self.join_slabs(queue, links, mailbox, levels, scratch)?;
-        }
+        let entering = match kernels.links.as_ref().zip(mailbox) {
+            Some((links, mailbox)) => {
+                self.join_slabs(queue, links, mailbox, levels, scratch)?;
+                &mailbox.incoming
+            }
+            // Any buffer will do, since none of it is read.
+            None => &self.responses,
+        };
         queue.launch(
             stream,
             &kernels.solve_columns,
-            &[Read(levels), Read(&self.pivots), Write(scratch)],
+            &[Read(levels), Read(&self.pivots), Read(entering), Write(scratch)],
         )?;
         if let Some([_, from_cosines]) = &kernels.cosines {
             queue.launch(stream, from_cosines, &[Write(scratch)])?;
@@ -71,13 +76,14 @@ impl Poisson {
         queue.transform(stream, &self.transform, Direction::Inverse, scratch)
     }
 
+    /// Leaves what goes into each column of the slab in the incoming mail.
     fn join_slabs(
         &self,
         queue: &mut Queue,
         links: &LinkKernels,
         mail: &mut Mailbox,
         levels: &Buffer,
-        scratch: &mut Buffer,
+        scratch: &Buffer,
     ) -> Result<()> {
         let (stream, block) = (Stream::Compute, 2 * self.linked_columns);
         queue.launch(
@@ -91,7 +97,6 @@ impl Poisson {
             &links.chain,
             &[Read(&self.responses), Read(&mail.incoming), Write(&mut mail.outgoing)],
         )?;
-        mail.all_to_all(queue, block)?;
-        queue.launch(stream, &links.feed, &[Read(levels), Read(&mail.incoming), Write(scratch)])
+        mail.all_to_all(queue, block)
     }
 }

@@ -14,6 +14,7 @@ on_both_backends!(
     every_example_matches_one_rank,
     all_that_crosses_between_slabs_matches_one_rank,
     other_grids_and_precisions_match_one_rank,
+    slabs_of_a_wide_basin_stay_joined,
     particles_may_leap_over_slabs,
     a_run_resumes_on_any_number_of_ranks,
     records_of_many_chunks_arrive_whole,
@@ -162,6 +163,19 @@ fn other_grids_and_precisions_match_one_rank(backend: Backend) {
             compare(backend, folder.path(), &[&["case.toml"], *changes].concat(), *tolerance) > 0
         );
     });
+}
+
+/// The pressure of a wave 10,000 depths long magnifies round-off. Unless all slabs share the same
+/// error, a false w between them displaces b.
+fn slabs_of_a_wide_basin_stay_joined(backend: Backend) {
+    let case = r#"
+        grid = { size = [12, 10, 17], x = [0, 1e6], y = [0, 1e6], z = [-100, 0] }
+        physics = { advection = "centered2", buoyancy = "b" }
+        fields.b.initial = "1e-5 * z + 1e-4 * randn()"
+        time = { dt = 100, steps = 10 }
+        output.all = { fields = ["b"], every_steps = 10, precision = "f64" }
+    "#;
+    assert_eq!(compare(backend, folder_with("wide", case).path(), &["case.toml"], TOLERANCE), 3);
 }
 
 fn particles_may_leap_over_slabs(backend: Backend) {
