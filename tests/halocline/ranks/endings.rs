@@ -51,6 +51,16 @@ fn ranks_that_read_different_cases_are_refused() {
     apart().assert_failed(2, &["rank 1 cannot read the same case", "differ"]);
 }
 
+#[test]
+fn a_case_from_a_pipe_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = r#"
+        if [ $OMPI_COMM_WORLD_RANK = 0 ]; then mkfifo piped; "$0" example eady > piped & fi
+        "$0" run piped --set=grid.size=[8,8,16] --backend=cpu --output=run"#;
+    finish(mpirun(folder.path()).args(["-n", "2", "bash", "-c", script, PROGRAM]))
+        .assert_failed(2, &["rank 1 cannot read the same case", "piped is a stream"]);
+}
+
 fn a_blow_up_in_one_slab_ends_them_all(backend: Backend) {
     let folder = tempfile::tempdir().unwrap();
     let run = small(&[
