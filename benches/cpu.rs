@@ -1,4 +1,4 @@
-//! The CPU backend on the Eady front at 128 x 128 x 32: `cargo bench --bench cpu`.
+//! The CPU backend on the Eady front and in a column of plankton: `cargo bench --bench cpu`.
 
 use std::num::NonZero;
 use std::time::Duration;
@@ -8,31 +8,33 @@ use criterion::{
 };
 use halocline::{Backend, Case, Result, Simulation};
 
-const SIZE: [u64; 3] = [128, 128, 32];
+const BOX: [u64; 3] = [128, 128, 32];
 
-fn eady(scheme: &str, threads: usize) -> Result<Simulation> {
-    let case = Case::example("eady")?
-        .set("grid.size", format!("{SIZE:?}"))?
+fn eady(size: [u64; 3], scheme: &str) -> Result<Case> {
+    Case::example("eady")?
+        .set("grid.size", format!("{size:?}"))?
         .set("physics.advection", scheme)?
-        .set("output", "{}")?
-        // A finished simulation's steps do nothing, so the end must be out of reach.
-        .set("time.stop", "10000 days")?;
-    Simulation::builder(&case).backend(Backend::Cpu).threads(threads).build()
+        .set("output", "{}")
 }
 
 /// Times `work` on one thread and on all of them.
 fn time(
     criterion: &mut Criterion,
     name: &str,
-    scheme: &str,
+    case: Result<Case>,
     work: fn(&mut Simulation) -> Result<()>,
 ) {
+    // A finished simulation's steps do nothing, so the end must be out of reach.
+    let case = case.and_then(|case| case.set("time.stop", "1e6 days")).expect("the case is valid");
     let mut group = criterion.benchmark_group(name);
-    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(SIZE.iter().product()));
+    group.sampling_mode(SamplingMode::Flat);
     let mut thread_counts = vec![1, std::thread::available_parallelism().map_or(1, NonZero::get)];
     thread_counts.dedup();
     for threads in thread_counts {
-        let mut simulation = eady(scheme, threads).expect("the case is valid");
+        let builder = Simulation::builder(&case).backend(Backend::Cpu).threads(threads);
+        let mut simulation = builder.build().expect("the case is valid");
+        let cells = simulation.field("u").expect("every case has u").values().len();
+        group.throughput(Throughput::Elements(cells as u64));
         group.bench_function(BenchmarkId::new("threads", threads), |bencher| {
             bencher.iter(|| work(&mut simulation).expect("the run is stable"));
         });
@@ -42,12 +44,17 @@ fn time(
 
 fn step(criterion: &mut Criterion) {
     for scheme in ["centered2", "weno5"] {
-        time(criterion, &format!("step_{scheme}"), scheme, Simulation::step);
+        time(criterion, &format!("step_{scheme}"), eady(BOX, scheme), Simulation::step);
     }
+    for (name, size) in [("step_section", [1, 512, 128]), ("step_shallow", [256, 256, 1])] {
+        time(criterion, name, eady(size, "weno5"), Simulation::step);
+    }
+    let column = Case::from_toml(include_str!("cases/column.toml"));
+    time(criterion, "step_column", column, Simulation::step);
 }
 
 fn pressure_solve(criterion: &mut Criterion) {
-    time(criterion, "pressure_solve", "centered2", Simulation::project);
+    time(criterion, "pressure_solve", eady(BOX, "centered2"), Simulation::project);
 }
 
 criterion_group! {

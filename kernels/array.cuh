@@ -23,6 +23,11 @@ struct Array {
   }
 };
 
+// Starts a value on its way to the L2 cache.
+inline void start_prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // A buffer that the launch declares it only reads.
 template <typename T>
 struct In {
@@ -31,6 +36,7 @@ struct In {
     return __ldg(array.address(origin, shift, allowed));
   }
   T operator[](Index index) const { return at(0, index, true); }
+  void prefetch(Index index) const { start_prefetch(array.address(0, index, true)); }
   // The nth pair of elements.
   complex pair(Index n) const {
     return __ldg(reinterpret_cast<const complex*>(array.address(0, 2 * n, true)));
@@ -56,10 +62,7 @@ struct Part {
   bool holds(Index shift) const { return origin + shift >= first && origin + shift <= last; }
   decltype(auto) operator[](Index shift) const { return buffer.at(origin, shift, holds(shift)); }
   auto* address(Index shift) const { return buffer.array.address(origin, shift, holds(shift)); }
-  // Starts a value on its way to the L2 cache.
-  void prefetch(Index shift) const {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address(shift)));
-  }
+  void prefetch(Index shift) const { start_prefetch(address(shift)); }
 };
 
 // Holds each kernel's parameters to the access that the host orders its launches by.

@@ -1,8 +1,4 @@
 // The divergence, and its transform along x. solve_yz.cu and gradient_x.cu complete the projection.
-//
-// Two real rows a and b make one complex line z = a + i b. Their modes are then
-// A(m) = (Z(m) + conj Z(-m)) / 2 and B(m) = (Z(m) - conj Z(-m)) / 2i. The spectrum lies in
-// [z][x mode][y] order.
 
 constexpr int LINES = DIVERGENCE_BATCH.lines / 2, THREADS = DIVERGENCE_BATCH.threads;
 using RowPairs = Lines<NX, LINES, THREADS, 0>;
@@ -21,14 +17,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, DIVERGENCE_BATCH.blocks)
       lines.at(line.value, transform_order<X>(i)) = {side(0), side(1)};
     });
   });
-  barrier();
-  lines.forward(roots);
-  share_out<FAST_MODES * 2 * LINES, THREADS>([&](unsigned task, int) {
-    const unsigned row = task % (2 * LINES), mode = task / (2 * LINES);
-    const complex z = lines.mode(row / 2, mode),
-                  mirror = conjugate(lines.mode(row / 2, (NX - mode) % NX));
-    if (first_row + row < NY)
-      spectrum(scratch, k, Index(mode) * NY + first_row + row) =
-          real(0.5) * (row % 2 ? times_i(mirror - z) : z + mirror);
-  });
+  transform_rows(lines, roots, scratch, first_row, k,
+                 [](complex mode, complex& place) { place = mode; });
 }

@@ -10,8 +10,8 @@ __forceinline__ real coriolis_force(const Neighbours& q) {
 }
 
 // <b> for w. The projection cancels any force that is uniform across a level, but only to
-// round-off. Taking out each level's first value beforehand leaves a stratified fluid exactly at
-// rest.
+// round-off. Taking out each level's first value in the fluid beforehand leaves a stratified fluid
+// exactly at rest.
 template <typename Neighbours>
 __forceinline__ real buoyancy_force(const Neighbours& q) {
   real force = 0;
@@ -20,7 +20,8 @@ __forceinline__ real buoyancy_force(const Neighbours& q) {
     if constexpr (COEFFICIENT != 0) {
       const Taps<1> values = q.template along<tracer.value, Z, 1>();
       const auto departure = [&](int up) {
-        return values(up) - around({0, 0, max(q.cell.k + up, 0)}, q.state, tracer.value)[0];
+        return values(up) -
+               around(q.level_reference(max(q.cell.k + up, 0)), q.state, tracer.value)[0];
       };
       force += COEFFICIENT / 2 * (departure(-1) + departure(0));
     }

@@ -12,7 +12,25 @@ struct Inputs {
   // A field so many cells east, north and up from `cell`. Within the lids, that is on `level`.
   template <int FIELD, int EAST, int NORTH, int UP>
   __forceinline__ real field_at(Cell cell, int level) const {
-    return around(cell, state, FIELD)[EAST + NORTH * STRIDE<Y> + (level - cell.k) * STRIDE<Z>];
+    return around(cell, state, FIELD)[Cell{EAST, NORTH, level - cell.k}.offset()];
+  }
+
+  // Not 0 if a cell is fluid.
+  __forceinline__ real mask_at(Cell cell) const { return around(cell, auxiliary, MASK)[0]; }
+
+  // The first fluid cell of level k.
+  __forceinline__ Cell level_reference(int k) const {
+    if (!HAS_SOLID) return {0, 0, k};
+    return {int(lookup_table[REFERENCES + 2 * k]), int(lookup_table[REFERENCES + 2 * k + 1]), k};
+  }
+
+  template <typename Number>
+  static Number divide(Number a, Number b) {
+    return a / b;
+  }
+  template <typename Number>
+  static Number root(Number a) {
+    return sqrt(a);
   }
 };
 
@@ -20,8 +38,12 @@ struct NoFormula {
   static constexpr int RESULTS = 0;
 };
 
-// The level that is `up` from level k, within the levels 0 to `last`.
-inline int level_near(int k, int up, int last) { return max(0, min(k + up, last)); }
+// The power of a base to a constant that is no whole number. Powers of one base share its
+// logarithm.
+template <typename Number>
+Number fractional_power(Number base, Number exponent) {
+  return exp(exponent * log(base));
+}
 
 template <typename Number>
 Number sign(Number value) {

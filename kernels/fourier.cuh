@@ -91,10 +91,7 @@ __forceinline__ unsigned mode_at(unsigned place) {
 // and how many it has had before.
 template <int COUNT, int THREADS, typename Visit>
 __forceinline__ void share_out(Visit visit) {
-  // Hiding the thread's number keeps the compiler from holding every pass's addresses in registers.
-  unsigned thread = threadIdx.x;
-  asm volatile("" : "+r"(thread));
-  __builtin_assume(thread < THREADS);
+  const unsigned thread = hidden<THREADS>(threadIdx.x);
 #pragma unroll
   for (int nth = 0; nth < pieces(COUNT, THREADS); ++nth) {
     const int number = nth * THREADS + thread;

@@ -5,10 +5,16 @@
 
 constexpr bool IS_SPLIT = RANKS > 1;
 
+// Rows of cells, and so warps, run along x, or along y where the grid has no x.
+constexpr int ALONG = ROWS_RUN_ALONG_Y ? Y : X, ACROSS = ROWS_RUN_ALONG_Y ? X : Y;
+
 template <int AXIS>
-constexpr Index STRIDE = AXIS == X   ? 1
-                         : AXIS == Y ? ROW_STRIDE
-                                     : LEVEL_STRIDE;
+constexpr Index STRIDE = AXIS == ALONG    ? 1
+                         : AXIS == ACROSS ? ROW_STRIDE
+                                          : LEVEL_STRIDE;
+
+template <int AXIS>
+constexpr real PER_SPACING = AXIS == X ? PER_DX : PER_DY;
 
 template <int AXIS>
 constexpr int CELLS = AXIS == X   ? NX
@@ -22,14 +28,33 @@ constexpr bool HAS_WALLS = AXIS == X   ? WALLS_IN_X
 
 constexpr int pieces(int length, int piece) { return (length + piece - 1) / piece; }
 
+static_assert(LEVEL_STRIDE < 1LL << 31, "offsets within a level have 32 bits");
+
 struct Cell {
   int i, j, k;
   int along(int axis) const { return axis == X ? i : axis == Y ? j : k; }
+  // The cell so many `columns` along a row, and so many `rows` across them.
+  Cell moved(int columns, int rows) const {
+    return ALONG == X ? Cell{i + columns, j + rows, k} : Cell{i + rows, j + columns, k};
+  }
   // The offset within a field.
-  Index offset() const { return i + j * STRIDE<Y> + k * STRIDE<Z>; }
+  Index offset() const { return i * int(STRIDE<X>) + j * int(STRIDE<Y>) + k * STRIDE<Z>; }
   // The offset within an array that has no halos.
-  Index dense() const { return (Index(k) * NY + j) * NX + i; }
+  Index dense() const { return k * (Index(NX) * NY) + unsigned(j * NX + i); }
 };
+
+// The index within the grid whose value belongs at `index`, which may lie some cells outside. A
+// velocity normal to walls changes `sign` in each.
+template <int AXIS>
+int image(int index, bool is_normal, int& sign) {
+  constexpr int LENGTH = CELLS<AXIS>, PERIOD = HAS_WALLS<AXIS> ? 2 * LENGTH : LENGTH;
+  const int wrapped = unsigned(index + pieces(HALO + 4, PERIOD) * PERIOD) % PERIOD;
+  if (!HAS_WALLS<AXIS> || wrapped < LENGTH) return wrapped;
+  if (!is_normal) return PERIOD - 1 - wrapped;
+  sign = -sign;
+  // The far wall has the same zero as the near one.
+  return wrapped == LENGTH ? 0 : PERIOD - wrapped;
+}
 
 // Between walls, the even cells come first and the odd ones follow in reverse: see cosine.cuh.
 template <int AXIS>
@@ -45,15 +70,21 @@ inline Index in_scratch(int i, int j, int k) {
 // The low corner of this block's tile. Grids of blocks are one-dimensional, since only that
 // dimension is long enough for every grid.
 inline Cell block_corner(Tile tile, Extent extent = OWN) {
-  const unsigned along_x = pieces(NX, tile.x), along_y = pieces(NY, tile.y);
-  return {int(blockIdx.x % along_x) * tile.x, int(blockIdx.x / along_x % along_y) * tile.y,
-          extent.first + int(blockIdx.x / along_x / along_y) * tile.z};
+  const unsigned along = pieces(CELLS<ALONG>, tile.x), across = pieces(CELLS<ACROSS>, tile.y);
+  const Cell origin{0, 0, extent.first + int(blockIdx.x / along / across) * tile.z};
+  return origin.moved(blockIdx.x % along * tile.x, blockIdx.x / along % across * tile.y);
+}
+
+// The block whose tile holds a cell.
+inline int block_of(Cell cell, Tile tile) {
+  const int along = pieces(CELLS<ALONG>, tile.x), across = pieces(CELLS<ACROSS>, tile.y);
+  return ((cell.k - OWN.first) / tile.z * across + cell.along(ACROSS) / tile.y) * along +
+         cell.along(ALONG) / tile.x;
 }
 
 // The lowest cell of this thread's column of its block's tile.
 inline Cell column_base(Tile tile, Extent extent = OWN) {
-  const Cell corner = block_corner(tile, extent);
-  return {corner.i + int(threadIdx.x), corner.j + int(threadIdx.y), corner.k};
+  return block_corner(tile, extent).moved(threadIdx.x, threadIdx.y);
 }
 
 // This thread's number, in a launch of plain rows of threads.
@@ -71,6 +102,11 @@ Part<Buffer> around(Cell cell, Buffer fields, int field) {
   return {fields, first + FIELD_ORIGIN + cell.offset(), first, first + FIELD_LENGTH - 1};
 }
 
+// Which array holds a field's increments. The FIELDS_IN_STRIPS share the first: see update.cuh.
+constexpr int increments_of(int field) {
+  return FIELDS_IN_STRIPS > 0 ? field + 1 - FIELDS_IN_STRIPS : field;
+}
+
 template <int VALUE>
 struct Constant {
   static constexpr int value = VALUE;
@@ -85,7 +121,8 @@ __forceinline__ void for_each(Body body) {
   }
 }
 
-// The vertical spacings: three runs of NZ + 1 values.
+// The vertical spacings: three runs of NZ + 1 values. With topography, the levels of each tendency
+// tile that are near it follow.
 struct Levels {
   In<real> table;
   real thickness(int k) const { return STRETCHED ? table[k] : DZ; }
@@ -96,7 +133,12 @@ struct Levels {
   real coupling(int k) const { return k > 0 && k < NZ ? per_face_thickness(k) : real(0); }
 };
 
-inline real look_up(In<real> backgrounds, Table table, Cell cell) {
-  return backgrounds[table.offset + cell.i * table.x + cell.j * table.y +
-                     (cell.k - OWN.first) * table.z];
+// The level that is `up` from level k, within the levels 0 to `last`.
+inline int level_near(int k, int up, int last) { return max(0, min(k + up, last)); }
+
+// Tables of one shape share their address, but for a constant.
+inline real look_up(In<real> backgrounds, Table table, Cell cell, Index shift = 0) {
+  const Index within =
+      cell.i * int(table.x) + cell.j * int(table.y) + (cell.k - OWN.first) * table.z;
+  return backgrounds.at(within + shift, table.offset, true);
 }

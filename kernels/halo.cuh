@@ -1,24 +1,12 @@
 // Halos: periodic, or mirrored in a wall. src/cpu/halo.rs is the Rust twin.
 
-constexpr int PADDED_NX = NX + 2 * HALO;
-// A level's halo is the rows to its south and north, then the ends of its own rows.
-constexpr Index ROW_HALO_POINTS = Index(2 * HALO) * PADDED_NX;
-constexpr Index HALO_POINTS = ROW_HALO_POINTS + Index(2 * HALO) * NY;
+constexpr int PADDED_ROW = CELLS<ALONG> + 2 * HALO;
+// A level's halo is the rows on either side of it, then the ends of its own rows.
+constexpr Index ROW_HALO_POINTS = Index(2 * HALO) * PADDED_ROW;
+constexpr Index HALO_POINTS = ROW_HALO_POINTS + Index(2 * HALO) * CELLS<ACROSS>;
 
 // The nth of the 2 HALO indices that lie outside 0 .. length - 1.
 inline int outside(int n, int length) { return n < HALO ? n - HALO : length + n - HALO; }
-
-// The index whose value belongs at `index`. A velocity normal to walls changes `sign` in each.
-template <int AXIS>
-int image(int index, bool is_normal, int& sign) {
-  constexpr int LENGTH = CELLS<AXIS>, PERIOD = HAS_WALLS<AXIS> ? 2 * LENGTH : LENGTH;
-  const int wrapped = (index + HALO * PERIOD) % PERIOD;
-  if (!HAS_WALLS<AXIS> || wrapped < LENGTH) return wrapped;
-  if (!is_normal) return PERIOD - 1 - wrapped;
-  sign = -sign;
-  // The far wall has the same zero as the near one.
-  return wrapped == LENGTH ? 0 : PERIOD - wrapped;
-}
 
 // One thread for each halo point of each level, and of the top lid. The state has its neighbours'
 // levels by now, but an auxiliary array is yet to be sent.
@@ -29,8 +17,10 @@ void fill_halos_of(Out<real> arrays) {
   if (thread >= HALO_POINTS * (FILLED.count() + (FILLED.end == NZ))) return;
   const int k = FILLED.first + thread / HALO_POINTS, point = thread % HALO_POINTS,
             end = point - ROW_HALO_POINTS;
-  const Cell to = end < 0 ? Cell{point % PADDED_NX - HALO, outside(point / PADDED_NX, NY), k}
-                          : Cell{outside(end % (2 * HALO), NX), end / (2 * HALO), k};
+  const Cell origin{0, 0, k};
+  const Cell to =
+      end < 0 ? origin.moved(point % PADDED_ROW - HALO, outside(point / PADDED_ROW, CELLS<ACROSS>))
+              : origin.moved(outside(end % (2 * HALO), CELLS<ALONG>), end / (2 * HALO));
 #pragma unroll 4
   for (int n = FIRST; n < FIRST + COUNT; ++n) {
     if (k == NZ && !(HAS_VELOCITY && n == W)) continue;

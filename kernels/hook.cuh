@@ -20,8 +20,10 @@ class FieldName {
 
 class Column {
  public:
-  Column(In<real> state, In<double> z_faces, double time, Out<real> rates, Out<double> refusal)
+  Column(In<real> state, In<real> auxiliary, In<double> z_faces, double time, Out<real> rates,
+         Out<double> refusal)
       : state(state),
+        auxiliary(auxiliary),
         z_faces(z_faces),
         now(time),
         rates(rates),
@@ -34,6 +36,9 @@ class Column {
   double y() const { return center<Y>(); }
   double z(Index k) const { return 0.5 * (z_faces[level(k)] + z_faces[level(k) + 1]); }
   double dz(Index k) const { return z_faces[level(k) + 1] - z_faces[level(k)]; }
+  bool is_fluid(Index k) const {
+    return code_of(auxiliary, {own.i, own.j, int(level(k))}).bits > 0;
+  }
 
   __forceinline__ double get(FieldName name, Index k) const { return neighbour(name, 0, 0, k); }
 
@@ -49,7 +54,7 @@ class Column {
   }
 
  private:
-  In<real> state;
+  In<real> state, auxiliary;
   In<double> z_faces;
   double now;
   Out<real> rates;
@@ -102,11 +107,11 @@ class Column {
   }
 };
 
-#define HOOK_KERNEL(NAME)                                                                    \
-  extern "C" __global__ void __launch_bounds__(256)                                          \
-      NAME(In<real> state, In<double> z_faces, In<double> clock, int stage, Out<real> rates, \
-           Out<double> refusal) {                                                            \
-    if (thread_number() >= Index(NX) * NY) return;                                           \
-    Column column(state, z_faces, clock[1 + stage], rates, refusal);                         \
-    hook::tendency(column);                                                                  \
+#define HOOK_KERNEL(NAME)                                                                       \
+  extern "C" __global__ void __launch_bounds__(256)                                             \
+      NAME(In<real> state, In<real> auxiliary, In<double> z_faces, In<double> clock, int stage, \
+           Out<real> rates, Out<double> refusal) {                                              \
+    if (thread_number() >= Index(NX) * NY) return;                                              \
+    Column column(state, auxiliary, z_faces, clock[1 + stage], rates, refusal);                 \
+    hook::tendency(column);                                                                     \
   }

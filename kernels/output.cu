@@ -32,7 +32,9 @@ struct VariableInputs : Inputs<> {
   template <int FIELD, int EAST, int NORTH, int UP>
   __forceinline__ double field_at(Cell cell, int level) const {
     const double value = Inputs<>::field_at<FIELD, EAST, NORTH, UP>(cell, level);
-    return Variable::COUNTS_ROUNDING_ERRORS ? value + around(cell, increments, FIELD)[0] : value;
+    return Variable::COUNTS_ROUNDING_ERRORS
+               ? value + around(cell, increments, increments_of(FIELD))[0]
+               : value;
   }
 };
 

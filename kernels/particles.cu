@@ -50,13 +50,19 @@ inline void advance(Inputs<> inputs, In<double> z_faces, double dt, int stage, O
   }
   double rates[Motion::RESULTS];
   Motion::evaluate(particle, {}, rates);
+  double stepped[VARIABLES];
   for_each<0, VARIABLES>([&](auto n) {
-    const Index at = n.value * COUNT + number;
-    const double earlier = stage > 0 ? zeta * last_rates[at] : 0;
-    double &rate = rates[n.value], value = particle.values[n.value] + dt * (gamma * rate + earlier);
-    if constexpr (n.value <= Z) rate = confine<n.value>(value) ? -rate : rate;
-    values[at] = value;
-    if (stage < 2) last_rates[at] = rate;
+    const double earlier = stage > 0 ? zeta * last_rates[n.value * COUNT + number] : 0;
+    stepped[n.value] = particle.values[n.value] + dt * (gamma * rates[n.value] + earlier);
+  });
+  bool by_solid[3] = {};
+  if constexpr (HAS_SOLID) reflect(particle, z_faces, stepped, by_solid);
+  for_each<0, VARIABLES>([&](auto n) {
+    double& rate = rates[n.value];
+    if constexpr (n.value <= Z)
+      rate = confine<n.value>(stepped[n.value]) != by_solid[n.value] ? -rate : rate;
+    values[n.value * COUNT + number] = stepped[n.value];
+    if (stage < 2) last_rates[n.value * COUNT + number] = rate;
   });
   if (!is_in_slab(z_faces, values[Z * COUNT + number])) depart(number, values, rates, travellers);
   if (DEPOSITS > 0) {
@@ -75,7 +81,7 @@ inline void reductions(Inputs<> inputs, In<double> z_faces, In<double> values, O
     if (particle.is_own) Stiffness::evaluate(particle, {}, stiffness);
     for_each<0, VARIABLES>([&](auto n) { poison += 0 * particle.values[n.value]; });
   }
-  const double max_rates[2] = {stiffness[0], isnan(poison) ? double(COUNT - number) : 0};
+  const double max_rates[2] = {stiffness[0], isnan(poison) ? COUNT - values[NUMBERS + number] : 0};
 #pragma unroll
   for (int n = 0; n < 2; ++n) {
     const double largest = over_block(max_rates[n], [](double a, double b) { return fmax(a, b); });

@@ -122,9 +122,16 @@ inline void finish_means(In<double> sums, Index start, int means, Out<double> lo
     finish_means(sums, START, MEANS, lookup_table, PARTS);                                  \
   }
 
+// A Jacobian divides many times by few denominators. A limit on the step need not be rounded
+// exactly, so each of those is inverted once.
+struct RateInputs : Inputs<> {
+  static real divide(real a, real b) { return quick_quotient(a, b); }
+  static real root(real a) { return quick_root(a); }
+};
+
 // The largest value of each stability rate: first in each tile, and then over the tiles.
 template <typename Formula>
-void find_max_rates(Inputs<> inputs, Out<double> tiles) {
+void find_max_rates(RateInputs inputs, Out<double> tiles) {
   typename Formula::Number largest[Formula::RESULTS] = {};
   down_column<Formula>(inputs, [&](Cell, const auto& results) {
 #pragma unroll
@@ -138,9 +145,9 @@ void find_max_rates(Inputs<> inputs, Out<double> tiles) {
 }
 
 #define RATE_KERNELS(NAME, TILES)                                                            \
-  extern "C" __global__ void __launch_bounds__(PASS_THREADS)                                 \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2)                              \
       NAME(In<real> state, In<real> auxiliary, In<double> lookup_table, Out<double> tiles) { \
-    find_max_rates<Formula>({state, auxiliary, lookup_table}, tiles);                        \
+    find_max_rates<Formula>({{state, auxiliary, lookup_table}}, tiles);                      \
   }                                                                                          \
   extern "C" __global__ void NAME##_finish(In<double> tiles, Out<double> max_rates) {        \
     merge_maxima(tiles, TILES, max_rates);                                                   \

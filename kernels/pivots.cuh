@@ -39,4 +39,14 @@ struct Pivots {
     inherited = upper * excess * result;
     return result;
   }
+
+  // The excess of level k, if the elimination runs from the lid down.
+  double excess_from_lid(Levels levels, int k) const {
+    double excess = horizontal * levels.thickness(NZ - 1);
+    for (int level = NZ - 2; level >= k; --level) {
+      const double upper = levels.coupling(level + 1);
+      excess = horizontal * levels.thickness(level) + upper * excess * reciprocal(upper + excess);
+    }
+    return excess;
+  }
 };

@@ -1,6 +1,6 @@
 // Clips negative values, and keeps each group's sum. src/cpu/positive.rs is the Rust twin.
 //
-// The generated constants give, for every field, whether it `IS_MEMBER` of a group, its `WEIGHTS`
+// The generated constants give, for every field, whether it `IS_KEPT_POSITIVE`, its `WEIGHTS`
 // in each of the `GROUPS`, and its `COEFFICIENTS` in each of the `TOTALS`, which lie in `ARRAYS`.
 
 // Calls `body` with each field of a group, and its weight.
@@ -15,7 +15,7 @@ __forceinline__ void over_group(Body body) {
 template <typename Body>
 __forceinline__ void over_members(Body body) {
   for_each<0, FIELDS>([&](auto field) {
-    constexpr bool IS = IS_MEMBER[field.value];
+    constexpr bool IS = IS_KEPT_POSITIVE[field.value];
     if constexpr (IS) body(field);
   });
 }
@@ -39,9 +39,13 @@ __forceinline__ double rescale(double (&values)[FIELDS]) {
 }
 
 // `clipped_amounts` has a sum for each group and each tile. The neighbours' levels are clipped but
-// not counted.
+// not counted. Unless it is told to look `everywhere`, it visits only the tiles in which the
+// tendency kernels have marked `negatives`.
 extern "C" __global__ void __launch_bounds__(PASS_THREADS)
-    clip(Out<real> state, Out<real> auxiliary, In<real> levels, Out<double> clipped_amounts) {
+    clip(Out<real> state, Out<real> auxiliary, In<real> levels, int everywhere,
+         Out<float> negatives, Out<double> clipped_amounts) {
+  if (!__syncthreads_or(everywhere || negatives[blockIdx.x] != 0)) return;
+  if (is_first_thread()) negatives[blockIdx.x] = 0;
   double deficits[GROUPS] = {};
   bool has_clipped = false;
   over_column(

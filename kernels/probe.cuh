@@ -3,6 +3,10 @@
 // A set has a generated `COUNT` of particles with so many `VARIABLES`, of which x, y and z come
 // first. Its buffers hold one variable after another.
 
+// After them comes each particle's own number, which differs from its place while the set is
+// sorted.
+constexpr Index NUMBERS = VARIABLES * COUNT;
+
 // The two points around a particle along one axis, and the weight of the higher.
 struct Bracket {
   int low, high;
@@ -42,16 +46,30 @@ struct Particle : Inputs<> {
 
   template <bool X_FACE, bool Y_FACE, bool Z_FACE>
   __forceinline__ double probe(In<real> arrays, int array) const {
-    if (!is_located) return __longlong_as_double(0x7ff8000000000000LL);
-    const Bracket x = X_FACE ? faces[X] : centers[X], y = Y_FACE ? faces[Y] : centers[Y];
-    return (Z_FACE ? faces[Z] : centers[Z]).blend([&](int k) {
-      return y.blend([&](int j) {
-        return x.blend([&](int i) { return double(around({i, j, k}, arrays, array)[0]); });
-      });
+    return interpolate<X_FACE, Y_FACE, Z_FACE>(
+        [&](Cell point) { return around(point, arrays, array)[0]; });
+  }
+
+  // The weight of the points that touch the fluid. A face does if either of its cells is fluid.
+  template <bool X_FACE, bool Y_FACE, bool Z_FACE>
+  __forceinline__ double fluid_weight() const {
+    return interpolate<X_FACE, Y_FACE, Z_FACE>([&](Cell point) {
+      const Cell low{point.i - X_FACE, point.j - Y_FACE, point.k - Z_FACE};
+      return code_of(auxiliary, point).bits + code_of(auxiliary, low).bits > 0;
     });
   }
 
  private:
+  template <bool X_FACE, bool Y_FACE, bool Z_FACE, typename Value>
+  __forceinline__ double interpolate(Value value) const {
+    if (!is_located) return __longlong_as_double(0x7ff8000000000000LL);
+    const Bracket x = X_FACE ? faces[X] : centers[X], y = Y_FACE ? faces[Y] : centers[Y];
+    return (Z_FACE ? faces[Z] : centers[Z]).blend([&](int k) {
+      return y.blend(
+          [&](int j) { return x.blend([&](int i) { return double(value(Cell{i, j, k})); }); });
+    });
+  }
+
   // No position can give an index outside the grid and its halo.
   template <int AXIS>
   __forceinline__ void locate_sideways() {

@@ -25,7 +25,7 @@ extern "C" __global__ void divergence(In<real> state, In<real> level_table, Out<
 }
 
 extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_table,
-                                             Out<real> state) {
+                                             In<real> auxiliary, Out<real> state) {
   const Levels levels{level_table};
   const Cell base = column_base(PROJECTION_TILE, HELD);
   if (base.i >= NX || base.j >= NY) return;
@@ -45,6 +45,9 @@ extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_ta
     velocity[n][V] = around(base, state, V)[up] - (here - scratch[d + south]) * PER_DY;
     velocity[n][W] = around(base, state, W)[up] - (here - below) * levels.coupling(base.k + n);
     below = here;
+    const MaskCode code = code_of(auxiliary, {base.i, base.j, base.k + n});
+    for (int axis = X; axis <= Z; ++axis)
+      velocity[n][axis] = code.is_open(axis) ? velocity[n][axis] : 0;
   }
 #pragma unroll
   for (int n = 0; n < PROJECTION_TILE.z; ++n) {

@@ -11,7 +11,7 @@ int previous(int index) {
 
 // -dz div(u), over the factor that the two transforms will multiply by.
 __forceinline__ real right_hand_side(In<real> state, Levels levels, Cell cell) {
-  const Index east = cell.i + 1 < NX ? 1 : 1 - NX;
+  const Index east = (cell.i + 1 < NX ? 1 : 1 - NX) * STRIDE<X>;
   const Index north = (cell.j + 1 < NY ? 1 : 1 - NY) * STRIDE<Y>;
   const auto u = around(cell, state, U), v = around(cell, state, V), w = around(cell, state, W);
   const real horizontal = (u[0] - u[east]) * PER_DX + (v[0] - v[north]) * PER_DY;

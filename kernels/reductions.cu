@@ -8,17 +8,20 @@ constexpr int REDUCTION_THREADS = SWEEP_TILE.x * SWEEP_TILE.y;
 
 // src/gpu/solver/operations.rs reads this as `Reductions`.
 struct Summary {
-  double advection_rate, buoyancy_gradient, kinetic_energy;
+  double advection_rate, buoyancy_gradient, horizontal_gradient, kinetic_energy;
   // How far the first non-finite value is from the end of all fields, or 0 if there is none.
   double non_finite;
 
   void merge(Summary other) {
     advection_rate = fmax(advection_rate, other.advection_rate);
     buoyancy_gradient = fmax(buoyancy_gradient, other.buoyancy_gradient);
+    horizontal_gradient = fmax(horizontal_gradient, other.horizontal_gradient);
     kinetic_energy += other.kinetic_energy;
     non_finite = fmax(non_finite, other.non_finite);
   }
 };
+
+constexpr int SUMMARY_LENGTH = sizeof(Summary) / sizeof(double);
 
 inline void write_block_summary(Summary own, Out<double> summaries) {
   __shared__ Summary shared[REDUCTION_THREADS];
@@ -29,11 +32,12 @@ inline void write_block_summary(Summary own, Out<double> summaries) {
     if (thread < half) shared[thread].merge(shared[thread + half]);
   }
   if (thread > 0) return;
-  const Index start = 4 * Index(blockIdx.x);
+  const Index start = SUMMARY_LENGTH * Index(blockIdx.x);
   summaries[start] = shared[0].advection_rate;
   summaries[start + 1] = shared[0].buoyancy_gradient;
-  summaries[start + 2] = shared[0].kinetic_energy;
-  summaries[start + 3] = shared[0].non_finite;
+  summaries[start + 2] = shared[0].horizontal_gradient;
+  summaries[start + 3] = shared[0].kinetic_energy;
+  summaries[start + 4] = shared[0].non_finite;
 }
 
 template <int AXIS>
@@ -59,7 +63,8 @@ inline real buoyancy_difference(In<real> state, In<real> backgrounds, Cell low, 
   for_each<0, FIELDS>([&](auto tracer) {
     constexpr real COEFFICIENT = BUOYANCY[tracer.value];
     constexpr Table BACKGROUND = BACKGROUNDS[tracer.value];
-    if constexpr (COEFFICIENT != 0) {
+    // Beside topography a formula finds the gradient, within the fluid.
+    if constexpr (COEFFICIENT != 0 && !HAS_SOLID) {
       const auto q = around(low, state, tracer.value);
       real difference = q[high.offset() - low.offset()] - q[0];
       if constexpr (BACKGROUND.exists()) {
@@ -74,7 +79,7 @@ inline real buoyancy_difference(In<real> state, In<real> backgrounds, Cell low, 
 
 // Sums over a short column, for which the working precision is enough.
 struct ColumnReductions {
-  real advection_rate = 0, buoyancy_gradient = 0, kinetic_energy = 0;
+  real advection_rate = 0, buoyancy_gradient = 0, horizontal_gradient = 0, kinetic_energy = 0;
   // Zero times every value, and so NaN if any is not finite.
   real poison = 0;
 
@@ -82,7 +87,7 @@ struct ColumnReductions {
     real rate = 0, gradient = 0;
     for_each<X, 3>([&](auto axis) {
       constexpr int AXIS = axis.value;
-      const real per_width = AXIS == X ? PER_DX : AXIS == Y ? PER_DY : levels.per_thickness(cell.k);
+      const real per_width = AXIS == Z ? levels.per_thickness(cell.k) : PER_SPACING<AXIS>;
       if constexpr (CELLS < AXIS >> 1) {
         rate += fastest_face<AXIS>(state, backgrounds, cell) * per_width;
       }
@@ -90,6 +95,7 @@ struct ColumnReductions {
       high.k = min(high.k, NZ - 1);
       const real per_distance = AXIS == Z ? levels.per_face_thickness(cell.k + 1) : per_width;
       gradient += fabs(buoyancy_difference(state, backgrounds, cell, high)) * per_distance;
+      if constexpr (AXIS == Y) horizontal_gradient = fmax(horizontal_gradient, gradient);
       const real speed = around(cell, state, AXIS)[0];
       const real below = levels.thickness(max(cell.k - (AXIS == Z), 0));
       kinetic_energy += (below + levels.thickness(cell.k)) / 4 * speed * speed;
@@ -121,16 +127,17 @@ extern "C" __global__ void __launch_bounds__(REDUCTION_THREADS, 2)
     for (Cell cell = base; cell.k < end; ++cell.k) column.add(state, {levels}, backgrounds, cell);
   }
   const double non_finite = isnan(column.poison) ? first_non_finite(state, base, end) : 0;
-  write_block_summary(
-      {column.advection_rate, column.buoyancy_gradient, column.kinetic_energy, non_finite},
-      summaries);
+  write_block_summary({column.advection_rate, column.buoyancy_gradient, column.horizontal_gradient,
+                       column.kinetic_energy, non_finite},
+                      summaries);
 }
 
 extern "C" __global__ void merge_surveys(In<double> summaries, Out<double> whole) {
   Summary own{};
-  for (Index start = 4 * threadIdx.x; start < summaries.array.length;
-       start += 4 * REDUCTION_THREADS) {
-    own.merge({summaries[start], summaries[start + 1], summaries[start + 2], summaries[start + 3]});
+  for (Index start = SUMMARY_LENGTH * threadIdx.x; start < summaries.array.length;
+       start += SUMMARY_LENGTH * REDUCTION_THREADS) {
+    own.merge({summaries[start], summaries[start + 1], summaries[start + 2], summaries[start + 3],
+               summaries[start + 4]});
   }
   write_block_summary(own, whole);
 }

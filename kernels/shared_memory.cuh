@@ -8,6 +8,15 @@ Contents& shared_memory() {
   return *reinterpret_cast<Contents*>(memory);
 }
 
+// A thread's number, hidden from the compiler, which would otherwise hold every address that
+// follows from it in registers.
+template <int THREADS>
+__forceinline__ int hidden(int thread) {
+  asm volatile("" : "+r"(thread));
+  __builtin_assume(thread >= 0 && thread < THREADS);
+  return thread;
+}
+
 // NVRTC 13.0 can leave a warp split by an earlier branch at a barrier, which then lets threads
 // past.
 __forceinline__ void barrier() {
@@ -32,10 +41,15 @@ __forceinline__ void start_copy(void* to, const void* from) {
 #endif
 }
 
-// A barrier, after which the block sees all that its threads have copied.
-__forceinline__ void await_copies() {
+// After this a thread sees what it has copied itself.
+__forceinline__ void await_own_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
+}
+
+// A barrier, after which the block sees all that its threads have copied.
+__forceinline__ void await_copies() {
+  await_own_copies();
   barrier();
 }

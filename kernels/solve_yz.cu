@@ -3,6 +3,8 @@
 // A block has one mode in x, and takes its levels a batch at a time. On the way up it transforms
 // them and eliminates, but keeps only where each batch starts from. On the way down it does both
 // again, substitutes and transforms back. That costs less than storing the eliminated values.
+//
+// For sources beside the solid alone, phi is needed only there, so it stops at SOURCE_LEVELS.
 
 constexpr int THREADS = YZ_BATCH.threads, LEVELS = YZ_BATCH.lines, BATCHES = pieces(NZ, LEVELS);
 constexpr int MODES_A_THREAD = pieces(NY, THREADS);
@@ -45,13 +47,13 @@ struct Column {
   __forceinline__ void restart(Out<real> scratch, int batch, int place, bool is_saving) {
     constexpr Index RESTARTS = BATCHES * MODES;
     const Index own = batch * MODES + Index(blockIdx.x) * NY + place;
-    complex& saved = reinterpret_cast<complex&>(scratch[WORK_START + 2 * own]);
+    complex& saved = reinterpret_cast<complex&>(scratch[RESTARTS_START + 2 * own]);
     if (is_saving)
       saved = below;
     else
       below = saved;
     for (int part = 0; part < PARTS; ++part) {
-      real& inherited = scratch[WORK_START + (2 + part) * RESTARTS + own];
+      real& inherited = scratch[RESTARTS_START + (2 + part) * RESTARTS + own];
       // Both sweeps go on from the rounded value, so that they have the same pivots.
       const real rounded = is_saving ? real(pivots[part].inherited) : inherited;
       if (is_saving) inherited = rounded;
@@ -59,8 +61,20 @@ struct Column {
     }
   }
 
+  // The solution on level SOURCE_LEVELS, with no right-hand side from there up. Eliminating those
+  // levels from the lid down leaves (its excess + that from below) phi = coupling * below.
+  __forceinline__ complex over_sources(Levels levels) const {
+    real gains[PARTS];
+    for (int part = 0; part < PARTS; ++part) {
+      const double excess =
+          pivots[part].excess_from_lid(levels, SOURCE_LEVELS) + pivots[part].inherited;
+      gains[part] = excess > 0 ? levels.coupling(SOURCE_LEVELS) * reciprocal(excess) : 0;
+    }
+    return {gains[0] * below.x, gains[PARTS - 1] * below.y};
+  }
+
   __forceinline__ void sweep(LevelBatch& lines, int place, Levels levels, int first,
-                             bool is_descending) {
+                             bool is_descending, bool stops_short) {
     complex values[LEVELS], reciprocals[LEVELS];
     const auto by_parts = [](complex a, complex b) { return complex{a.x * b.x, a.y * b.y}; };
     const int count = NZ % LEVELS == 0 ? LEVELS : NZ - first;
@@ -73,6 +87,7 @@ struct Column {
           by_parts(reciprocals[N], lines.at(N, place) + levels.coupling(first + N) * below);
     });
     if (!is_descending) return;
+    if (stops_short) above = over_sources(levels);
     for_each<0, LEVELS>([&](auto n) {
       constexpr int N = LEVELS - 1 - n.value;
       if (N >= count) return;
@@ -83,11 +98,12 @@ struct Column {
 };
 
 extern "C" __global__ void __launch_bounds__(THREADS, YZ_BATCH.blocks)
-    solve_columns_y(In<real> level_table, In<real> roots, Out<real> scratch) {
+    solve_columns_y(In<real> level_table, In<real> roots, int is_for_sources, Out<real> scratch) {
   auto& buffers = shared_memory<LevelBatch[2], YZ_BATCH.shared_bytes>();
   // The top batch is visited once, and the others twice.
-  constexpr int VISITS = 2 * BATCHES - 1;
-  const auto batch_of = [](int visit) { return min(visit, VISITS - 1 - visit); };
+  const bool stops_short = SOURCE_LEVELS < NZ && is_for_sources;
+  const int top = (stops_short ? SOURCE_LEVELS / LEVELS : BATCHES) - 1, visits = 2 * top + 1;
+  const auto batch_of = [=](int visit) { return min(visit, visits - 1 - visit); };
   const auto fetch = [&](int visit) {
     pair_up(scratch, batch_of(visit), buffers[visit % 2], [](complex& global, complex& shared) {
       start_copy<sizeof(complex)>(&shared, &global);
@@ -98,19 +114,20 @@ extern "C" __global__ void __launch_bounds__(THREADS, YZ_BATCH.blocks)
   share_out<NY, THREADS>([&](unsigned place, int nth) { columns[nth].start(mode_at<NY>(place)); });
 
 #pragma unroll 1
-  for (int visit = 0; visit < VISITS; ++visit) {
+  for (int visit = 0; visit < visits; ++visit) {
     const int batch = batch_of(visit);
-    const bool is_descending = visit >= BATCHES - 1;
+    const bool is_descending = visit >= top;
     LevelBatch& lines = buffers[visit % 2];
     await_copies();
-    if (visit + 1 < VISITS) fetch(visit + 1);
+    if (visit + 1 < visits) fetch(visit + 1);
     share_out<NY, THREADS>([&](unsigned place, int nth) {
-      if (visit != BATCHES - 1) columns[nth].restart(scratch, batch, place, !is_descending);
+      if (visit != top) columns[nth].restart(scratch, batch, place, !is_descending);
     });
     lines.forward(roots);
     mix_modes(lines, roots, true);
     share_out<NY, THREADS>([&](unsigned place, int nth) {
-      columns[nth].sweep(lines, place, {level_table}, batch * LEVELS, is_descending);
+      columns[nth].sweep(lines, place, {level_table}, batch * LEVELS, is_descending,
+                         stops_short && visit == top);
     });
     barrier();
     if (!is_descending) continue;

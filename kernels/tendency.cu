@@ -5,17 +5,27 @@
 // cells, which lets it finish the cells below. It then finds their west and south fluxes. By the
 // next level, its neighbours have supplied the east and the north ones.
 
-// The levels that this block marches through. Those that other ranks wait for have a launch of
-// their own, of two layers of tiles, so that they can travel while the rest are stepped.
-inline Extent marched(bool is_edge) {
+// The low corner of this block's tile, and the level that it marches up to.
+struct Share {
+  Cell corner;
+  int end;
+};
+
+// A launch covers some `rows`, in layers of tiles. The levels that other ranks wait for have a
+// launch of their own, of two layers, so that they can travel while the rest are stepped.
+inline Share share_of_block(Extent rows, bool is_edge) {
   constexpr int LOW = OWN.first + HALO_LEVELS;
   constexpr int HIGH = OWN.end - HALO_LEVELS > LOW ? OWN.end - HALO_LEVELS : LOW;
-  const int first = block_corner(TENDENCY_TILE, {LOW, HIGH}).k;
-  if (IS_SPLIT && is_edge) return first == LOW ? Extent{OWN.first, LOW} : Extent{HIGH, OWN.end};
-  return {first, min(first + TENDENCY_TILE.z, HIGH)};
+  const unsigned along = pieces(CELLS<ALONG>, COLUMNS), tiles = along * pieces(rows.count(), ROWS);
+  const int tile = blockIdx.x % tiles, layer = blockIdx.x / tiles;
+  const int march = pieces(HIGH - LOW, gridDim.x / tiles);
+  Extent levels{LOW + layer * march, min(LOW + (layer + 1) * march, HIGH)};
+  if (IS_SPLIT && is_edge) levels = layer == 0 ? Extent{OWN.first, LOW} : Extent{HIGH, OWN.end};
+  return {Cell{0, 0, levels.first}.moved(tile % along * COLUMNS, rows.first + tile / along * ROWS),
+          levels.end};
 }
 
-constexpr bool IS_TILED_EXACTLY = NX % COLUMNS == 0 && NY % ROWS == 0;
+constexpr bool IS_TILED_EXACTLY = CELLS<ALONG> % COLUMNS == 0 && CELLS<ACROSS> % ROWS == 0;
 
 // A thread past the grid's edge reads the last cell, and writes nothing.
 inline Cell inside(Cell cell) {
@@ -36,22 +46,23 @@ struct March {
   Inputs<> inputs;
   Levels levels;
   In<real> backgrounds;
+  PendingGradient gradient;
   Update update;
   Memory& memory;
   Cell corner;
   real below[ROWS_A_THREAD][COUNT][REACH], bottom[ROWS_A_THREAD][COUNT];
   Unfinished cells[ROWS_A_THREAD][COUNT];
 
-  template <bool ON_SIDE>
-  __forceinline__ Neighbours<Memory, ON_SIDE> neighbours(int column, int row, int k, int r) const {
-    Cell cell{corner.i + column, corner.j + row, k};
-    if (!IS_TILED_EXACTLY) cell = {min(cell.i, NX), min(cell.j, NY), k};
-    return {inputs, memory, cell, column, row, below[r]};
+  __forceinline__ Cell cell_at(int column, int row, int k) const {
+    const Cell cell = Cell{corner.i, corner.j, k}.moved(column, row);
+    return IS_TILED_EXACTLY ? cell : Cell{min(cell.i, NX), min(cell.j, NY), k};
   }
 
   // Around this thread's cell in the rth of its rows.
-  __forceinline__ auto own(int r, int k) const {
-    return neighbours<false>(threadIdx.x, threadIdx.y * ROWS_A_THREAD + r, k, r);
+  __forceinline__ Neighbours<Memory, NEAR_SIDE, false, FIRST, COUNT, REACH> own(int r,
+                                                                                int k) const {
+    const int column = threadIdx.x, row = threadIdx.y * ROWS_A_THREAD + r;
+    return {inputs, memory, gradient, cell_at(column, row, k), column, row, below[r]};
   }
 
   template <typename Visit>
@@ -62,23 +73,25 @@ struct March {
   __forceinline__ void run(Extent extent) {
     memory.fetch(inputs.state, corner, extent.first, true);
     for_each_value([&](auto r, auto n) {
-      for_each<0, REACH>([&](auto down) {
-        const int k = held_level(FIRST + n.value, extent.first - 1 - down.value);
-        below[r.value][n.value][down.value] =
-            around(own(r.value, k).cell, inputs.state, FIRST + n.value)[0];
-      });
+      constexpr int FIELD = FIRST + n.value;
+      const auto q = own(r.value, extent.first);
+#pragma unroll
+      for (int down = 0; down < REACH; ++down)
+        below[r.value][n.value][down] = q.template from_global_memory<FIELD>(0, 0, -1 - down);
     });
+    // WENO is bound by arithmetic, which half of the warps do while the rest work out addresses.
+    constexpr bool IS_WENO = VALUE_STENCILS[REACH - 1] >= Stencil::Weno3;
+    const bool fetches_late = IS_WENO && threadIdx.y / 4 % 2 == 1;
 #pragma unroll 1
     for (int k = extent.first;; ++k) {
-      await_copies();
-      if (k < extent.end) memory.fetch(inputs.state, corner, k + 1, false);
-      if (k < extent.end) prefetch(k);
+      memory.await(gradient, corner, k, k == extent.first);
+      if (k < extent.end && !fetches_late) fetch(k);
+      if (k < extent.end) find_side_fluxes(k, k == extent.first);
       // The fluxes hide the wait for these loads.
       Update::Waiting waiting[ROWS_A_THREAD][COUNT];
       for_each_value([&](auto r, auto n) {
-        if (k > extent.first)
-          waiting[r.value][n.value] =
-              update.load<FIRST + n.value>(inside(own(r.value, k - 1).cell));
+        const Cell cell = own(r.value, max(k - 1, extent.first)).cell;
+        waiting[r.value][n.value] = update.load<FIRST + n.value>(inside(cell));
       });
       if (k >= REACH && k <= NZ - REACH) {
         find_bottom_fluxes<false>(k);
@@ -87,18 +100,21 @@ struct March {
       }
       if (k > extent.first) finish_level(k - 1, waiting);
       if (k == extent.end) return;
+      if (fetches_late) fetch(k);
       start_level(k);
     }
   }
 
-  // Starts what will be read from global memory on its way to the cache. Each quarter of a warp
-  // takes a row of one array.
-  __forceinline__ void prefetch(int k) const {
-    const int quarter = threadIdx.x / 8, i = corner.i + threadIdx.x % 8 * 4;
+  // Starts the next level on its way to shared memory, and what else will be read on its way to the
+  // cache. For that, each quarter of a warp takes a row of one array.
+  __forceinline__ void fetch(int k) {
+    memory.fetch(inputs.state, corner, k + 1, false);
+    const int quarter = threadIdx.x / 8;
     for_each<0, ROWS_A_THREAD>([&](auto r) {
-      Cell cell = inside({i, own(r.value, k).cell.j, k});
+      Cell cell = inside(cell_at(threadIdx.x % 8 * 4, threadIdx.y * ROWS_A_THREAD + r.value, k));
       update.prefetch<FIRST, COUNT>(cell, FIRST + quarter);
       cell.k = held_level(U, k + 2);
+      if (HAS_SOLID && NEAR_SIDE && quarter == 3) around(cell, inputs.auxiliary, MASK).prefetch(0);
       const int array = MIXING_ARRAYS.first + quarter;
       if (MIXING_ARRAYS.count() > 0 && MIXING_ARRAYS.holds(array))
         around(cell, inputs.auxiliary, array).prefetch(0);
@@ -117,6 +133,36 @@ struct March {
     return field == W ? levels.per_face_thickness(k) : levels.per_thickness(k);
   }
 
+  // The warps share out the fluxes through the tile's own north and east sides.
+  __forceinline__ void find_side_fluxes(int k, bool is_first) {
+    const int lane = threadIdx.x, warp = threadIdx.y;
+    for_each<0, COUNT>([&](auto n) {
+      constexpr int N = n.value;
+      if (warp == N % WARPS)
+        memory.north[k & 1][N][WARPS - 1][lane] =
+            side_flux<FIRST + N, ACROSS>(lane, ROWS, k, is_first, memory.north_below[lane]);
+      if (warp == (COUNT + N) % WARPS && lane < ROWS)
+        memory.east[k & 1][N][lane] =
+            side_flux<FIRST + N, ALONG>(COLUMNS, lane, k, is_first, memory.east_below[lane]);
+    });
+  }
+
+  // The whole block waits for this flux, so the velocity that carries w is `kept` from level to
+  // level, rather than read from global memory.
+  template <int FIELD, int AXIS>
+  __forceinline__ real side_flux(int column, int row, int k, bool is_first, real (&kept)[2]) const {
+    constexpr bool KEEPS = FIELD == W && REACH > 1;
+    const Neighbours<Memory, NEAR_SIDE, true, AXIS, KEEPS, 2> q{
+        inputs, memory, gradient, cell_at(column, row, k), column, row, &kept};
+    if (KEEPS && is_first) {
+      for (int down = 0; down < 2; ++down)
+        kept[down] = q.template from_global_memory<AXIS>(0, 0, -1 - down);
+    }
+    const real flux = Fluxes<true, NEAR_SIDE>{levels, backgrounds}.template flux<FIELD, AXIS>(q);
+    if (KEEPS) kept[1] = kept[0], kept[0] = q.template at<AXIS>();
+    return flux;
+  }
+
   __forceinline__ void start_level(int k) {
     const Fluxes<true, NEAR_SIDE> fluxes{levels, backgrounds};
     const int lane = threadIdx.x, warp = threadIdx.y;
@@ -126,26 +172,16 @@ struct March {
       constexpr int FIELD = FIRST + n.value;
       const auto q = own(r.value, k);
       Unfinished& cell = cells[r.value][n.value];
-      cell.west = fluxes.template flux<FIELD, X>(q);
-      cell.south = fluxes.template flux<FIELD, Y>(q);
+      cell.west = fluxes.template flux<FIELD, ALONG>(q);
+      cell.south = fluxes.template flux<FIELD, ACROSS>(q);
       cell.rest = bottom[r.value][n.value] * per_height(FIELD, k) + body_force<FIELD>(q);
       // A small source joins a compensated field only once the fluxes of its large value have
       // cancelled.
       constexpr bool IS_COMPENSATED = COMPENSATED[FIELD];
       if (!IS_COMPENSATED) cell.rest += cell.source, cell.source = real(-0.0);
     });
-    // The warps share out the fluxes through the tile's own north and east sides.
     for_each<0, COUNT>([&](auto n) {
-      constexpr int FIELD = FIRST + n.value;
       if (warp > 0) memory.north[k & 1][n.value][warp - 1][lane] = cells[0][n.value].south;
-      if (warp == n.value % WARPS) {
-        memory.north[k & 1][n.value][WARPS - 1][lane] =
-            fluxes.template flux<FIELD, Y>(neighbours<true>(lane, ROWS, k, 0));
-      }
-      if (warp == (COUNT + n.value) % WARPS && lane < ROWS) {
-        memory.east[k & 1][n.value][lane] =
-            fluxes.template flux<FIELD, X>(neighbours<true>(COLUMNS, lane, k, 0));
-      }
     });
     for_each_value([&](auto r, auto n) {
       real(&column)[REACH] = below[r.value][n.value];
@@ -177,40 +213,73 @@ struct March {
       const real north = R + 1 < ROWS_A_THREAD ? cells[(R + 1) % ROWS_A_THREAD][N].south
                                                : memory.north[k & 1][N][warp][lane];
       const real tendency = cell.rest - bottom[R][N] * per_height(FIELD, k) +
-                            (cell.west - east) * PER_DX + (cell.south - north) * PER_DY;
+                            (cell.west - east) * PER_SPACING<ALONG> +
+                            (cell.south - north) * PER_SPACING<ACROSS>;
       const Cell at = own(R, k).cell;
       if (is_inside(at))
-        update.apply<FIELD>(at, below[R][N][0], tendency + cell.source, waiting[R][N]);
+        update.apply<FIELD>(at, !NEAR_SIDE || code_of(inputs.auxiliary, at).is_open(FIELD),
+                            below[R][N][0], tendency + cell.source, waiting[R][N]);
     });
   }
 };
 
 template <int AXIS>
-bool is_near_wall(int first, int width) {
+bool is_near_wall(Cell corner, int width) {
+  const int first = corner.along(AXIS);
   return HAS_WALLS<AXIS> && (first < REACH || first + width > CELLS<AXIS> - REACH);
 }
 
-// Only the tiles beside a side wall take the code that tests for one.
+// Only the levels of a tile that are beside a side wall or the solid take the code that tests for
+// one.
 template <typename Memory>
-__forceinline__ void step_tile(Memory& memory, Inputs<> inputs, Levels levels, In<real> backgrounds,
-                               Update update, bool is_edge) {
-  const Cell corner = block_corner(TENDENCY_TILE);
-  if constexpr (WALLS_IN_X || WALLS_IN_Y) {
-    if (is_near_wall<X>(corner.i, COLUMNS) || is_near_wall<Y>(corner.j, ROWS)) {
-      return March<Memory, true>{inputs, levels, backgrounds, update, memory, corner}.run(
-          marched(is_edge));
+__forceinline__ void step_tile(Memory& memory, Inputs<> inputs, In<real> backgrounds,
+                               PendingGradient gradient, Update update, Share share) {
+  const Cell corner = share.corner;
+  const Levels levels = gradient.levels;
+  const auto march = [&](auto is_near, Extent extent) {
+    March<Memory, is_near.value>{inputs, levels, backgrounds, gradient, update, memory, corner}.run(
+        extent);
+  };
+  const bool is_beside_wall =
+      is_near_wall<ALONG>(corner, COLUMNS) || is_near_wall<ACROSS>(corner, ROWS);
+  if constexpr (HAS_SOLID) {
+    const Index tile =
+        NEAR_SOLID_START + 2 * block_of({corner.i, corner.j, OWN.first}, {COLUMNS, ROWS, 1});
+    const Extent near = is_beside_wall
+                            ? Extent{0, NZ}
+                            : Extent{int(levels.table[tile]), int(levels.table[tile + 1])};
+    for (int first = corner.k, end; first < share.end; first = end) {
+      end = min(share.end, first < near.first ? near.first : first < near.end ? near.end : NZ);
+      near.holds(first) ? march(Constant<true>{}, {first, end})
+                        : march(Constant<false>{}, {first, end});
+      barrier();
     }
+    return;
+  } else if constexpr (WALLS_IN_X || WALLS_IN_Y) {
+    if (is_beside_wall) return march(Constant<true>{}, {corner.k, share.end});
   }
-  March<Memory, false>{inputs, levels, backgrounds, update, memory, corner}.run(marched(is_edge));
+  march(Constant<false>{}, {corner.k, share.end});
+}
+
+// On a large grid each stage has a kernel of its own, without the others' branches. That of the
+// first stage takes trial steps too.
+inline int known(int stage) {
+  if (OWN_STAGE < 0) return stage;
+  return OWN_STAGE == FIRST_STAGE && stage == TRIAL_STAGE ? TRIAL_STAGE : OWN_STAGE;
 }
 
 // Many fields would not fit one kernel's registers, so each group of them has its own.
-#define TENDENCY_KERNEL(NAME, FIRST, COUNT, SHARED_BYTES)                                  \
-  extern "C" __global__ void __launch_bounds__(THREADS, TENDENCY_BLOCKS)                   \
-      NAME(In<real> state, In<real> auxiliary, In<double> lookup_table, In<real> levels,   \
-           In<real> backgrounds, In<double> clock, int stage, int is_edge, Out<real> next, \
-           Out<real> increments) {                                                         \
-    step_tile(shared_memory<TileMemory<FIRST, COUNT>, SHARED_BYTES>(),                     \
-              {state, auxiliary, lookup_table}, {levels}, backgrounds,                     \
-              Update(clock[0], stage, next, increments), is_edge != 0);                    \
+#define TENDENCY_KERNEL(NAME, FIRST, COUNT, SHARED_BYTES)                                          \
+  extern "C" __global__ void __launch_bounds__(THREADS, TENDENCY_BLOCKS)                           \
+      NAME(In<real> state, In<real> auxiliary, In<double> lookup_table, In<real> levels,           \
+           In<real> backgrounds, In<double> clock, In<real> scratch, int stage, int is_edge,       \
+           int first_row, int end_row, Out<real> next, Out<real> increments, Out<real> spent,      \
+           Out<float> negatives) {                                                                 \
+    stage = known(stage);                                                                          \
+    const bool is_pending = DEFERS_GRADIENT && (stage == SECOND_STAGE || stage == THIRD_STAGE);    \
+    step_tile(                                                                                     \
+        shared_memory<TileMemory<FIRST, COUNT>, SHARED_BYTES>(), {state, auxiliary, lookup_table}, \
+        backgrounds, {is_pending, scratch, {levels}},                                              \
+        Update(clock[0], stage, first_row == NORTHERN_STRIP, next, increments, spent, negatives),  \
+        share_of_block({first_row, end_row}, is_edge != 0));                                       \
   }

@@ -85,7 +85,7 @@ def test_too_little_memory_is_explained(tmp_path):
     status, found = doctor("cuda12", tmp_path, driver=12040)
     assert status == 4 and "nvidia-smi" in found["GPU memory"]["help"]
     assert (
-        "100.00 MiB of 40.00 GiB is free: room for about 1.0 million"
+        "100.00 MiB of 40.00 GiB is free: room for about 0.9 million"
         in found["GPU memory"]["detail"]
     )
 

@@ -85,6 +85,8 @@ def test_a_reader_and_a_run_do_not_lock_each_other_out(tmp_path):
     locking = {key: value for key, value in os.environ.items() if key != "HDF5_USE_FILE_LOCKING"}
     subprocess.run(command(), cwd=tmp_path, env=locking, check=True)
     with h5py.File(path, locking=True) as held:
+        b = held["b"]
+        first = b[0]
         run = subprocess.Popen(command("--resume", endless), cwd=tmp_path, env=locking)
         count = [sys.executable, "-c", f"import h5py; print(len(h5py.File('{path}')['time']))"]
         deadline, records = time.time() + 60, 0
@@ -94,4 +96,15 @@ def test_a_reader_and_a_run_do_not_lock_each_other_out(tmp_path):
             records = int(opened.stdout or 0)
         run.terminate()
         assert (records > 3, run.wait()) == (True, 75)
-        assert np.isfinite(held["b"][0]).all()
+        np.testing.assert_array_equal(b[0], first)
+
+
+def test_xarray_masks_the_solid(tmp_path):
+    (tmp_path / "case.toml").write_text(
+        'include = ["internal_tide"]\ngrid.size = [64, 1, 8]\ntime.steps = 0\n'
+        'output.snapshots.fields = ["b", "fluid"]'
+    )
+    subprocess.run(command(), cwd=tmp_path, check=True)
+    snapshots = xr.load_dataset(tmp_path / "case/snapshots.nc")
+    assert snapshots.b.isnull().any()
+    np.testing.assert_array_equal(snapshots.b.notnull(), snapshots.fluid)

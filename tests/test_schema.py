@@ -32,10 +32,12 @@ FIRST = """
 title = "Every key"
 seed = 1
 parameters.depth = 2
+topography = { bottom = -2, solid = "-x - y - z - 0.25" }
+pressure = { tolerance = 1e-6, max_iterations = 50 }
 tables.cast = { file = "cast.csv", by = "depth", column = "heat" }
 closure = [
   { kind = "laplacian", directions = "all", viscosity = 1, diffusivity = { c = 1 } },
-  { kind = "biharmonic", viscosity = 1, diffusivity = 1 },
+  { kind = "biharmonic", acts_on = "total", viscosity = 1, diffusivity = 1 },
   { kind = "smagorinsky", constant = 0.1, stratification = 1, prandtl = { c = 1 } },
   { kind = "amd", constant = 0.1, tracer_constant = { c = 1 } },
 ]
@@ -75,6 +77,7 @@ top.flux = 1
 
 [fields.c]
 forcing.source = 1
+topography.flux = 1
 sinking = 1
 open_bottom = false
 units = "1"
@@ -106,6 +109,7 @@ SECOND = """
 include = ["npzd"]
 grid = { size = [2, 2, 2], x = [0, 2], y = [0, 2], z_faces = [-2, -1, 0] }
 time = { steps = 1, dt = 1 }
+topography.bottom = { file = "start.h5", variable = "floor" }
 fields.b.initial = { file = "spin_up/state.nc", variable = "b", time = 0 }
 particles.floats = { file = "release.csv", every_steps = 1 }
 output.state = { every_steps = 1, mean = ["x"] }
@@ -166,6 +170,7 @@ def refusal(tmp_path_factory):
     (folder / "release.csv").write_text("x,y,z\n1,1,-1\n")
     with h5py.File(folder / "start.h5", "w") as file:
         file["b"] = np.zeros((2, 2, 2))
+        file["floor"] = np.full((2, 2), -2.0)
 
     # In this process, since the tests read over a thousand cases.
     def read(case):

@@ -143,6 +143,7 @@ impl Worker {
     fn wait<R: 'static>(&self, py: Python<'_>, listener: Option<&Listener>) -> PyResult<R> {
         let mut raised = None;
         let answer = loop {
+            let mut resume = None;
             let handled = match py
                 .detach(|| lock(&self.events).recv_timeout(LOOK_FOR_SIGNALS_EVERY))
             {
@@ -151,7 +152,7 @@ impl Worker {
                     let called = listener
                         .iter()
                         .try_for_each(|listener| listener.call_back.call1((number,)).map(drop));
-                    self.send(Request::Resume { has_succeeded: called.is_ok() })?;
+                    resume = Some(Request::Resume { has_succeeded: called.is_ok() });
                     called
                 }
                 Ok(Event::Warning(text)) => {
@@ -169,6 +170,8 @@ impl Worker {
             if let Some(listener) = listener.filter(|_| !matches!(stop, Ok(false))) {
                 listener.stop.store(true, Ordering::Relaxed);
             }
+            // The worker goes on only now, or it could take a step before it was told to stop.
+            resume.into_iter().try_for_each(|request| self.send(request))?;
             raised = raised.or(stop.err());
         };
         // Only Python's exit closes a simulation during a job. The waiting thread then ends quietly.

@@ -110,7 +110,7 @@ pub(crate) fn along_flow<T: Real, const N: usize>(q: [T; TAPS], from_low_side: b
 }
 
 #[inline(always)]
-fn converted<T: Real, S: Real, const N: usize>(values: [T; N]) -> [S; N] {
+pub(crate) fn converted<T: Real, S: Real, const N: usize>(values: [T; N]) -> [S; N] {
     let mut results = [S::zero(); N];
     for (result, value) in results.iter_mut().zip(values) {
         *result = S::of(value.into());
@@ -125,8 +125,19 @@ pub(crate) fn from_upstream<T: Real>(q: [T; TAPS], from_low_side: bool, rise: T)
 }
 
 impl Stencil {
+    pub const ALL: [Self; 9] = [
+        Self::Centered2,
+        Self::Centered4,
+        Self::Upwind1,
+        Self::Upwind3,
+        Self::Upwind5,
+        Self::Weno3,
+        Self::Weno5,
+        Self::Weno7,
+        Self::Weno9,
+    ];
+
     /// Whether the value is the same for a flow from either side.
-    #[inline(always)]
     pub fn is_centered(self) -> bool {
         matches!(self, Self::Centered2 | Self::Centered4)
     }

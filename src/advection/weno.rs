@@ -34,17 +34,16 @@ impl<T: Real> WenoEpsilon<T> {
         let epsilon = fma.of(self.relative, sum, self.absolute * T::of(1.0 / unit));
         let scale = (sum + epsilon).normaliser();
         let tau = (beta[0] - beta[N - 1]) * scale;
-        let mut squares = beta;
-        for value in &mut squares {
-            *value = square((*value + epsilon) * scale);
+        let mut padded = beta;
+        for value in &mut padded {
+            *value = (*value + epsilon) * scale;
         }
-        let mut factors = squares;
+        let others =
+            |r: usize| (2..N).fold(padded[(r + 1) % N], |all, n| all * padded[(r + n) % N]);
+        let (one, mut factors) = (square(padded[0] * others(0)), padded);
         for (r, factor) in factors.iter_mut().enumerate() {
-            let mut others = T::one();
-            for other in 1..N {
-                others = others * squares[(r + other) % N];
-            }
-            *factor = fma.of(tau, tau, squares[r]) * others;
+            let ratio = tau * others(r);
+            *factor = fma.of(ratio, ratio, one);
         }
         factors
     }
@@ -63,8 +62,8 @@ pub(super) fn third_order<T: Real>(behind: T, ahead: T, epsilon: WenoEpsilon<T>,
     fma.of(a0, ahead, a1 * behind) / (T::of(2.0) * (a0 + a1))
 }
 
-/// Fifth-order WENO partway through: the middle candidate's rise in sixths, the first's departure
-/// from it in sixths, the last's in thirds, and the three indicators.
+/// Fifth-order WENO partway through: the middle candidate's rise in sixths, how far the first
+/// falls short of it in sixths, how far the last does in thirds, and the three indicators.
 #[derive(Clone, Copy)]
 pub(crate) struct Weno5Candidates<T>(pub [T; WENO5_PARTS]);
 
@@ -74,23 +73,25 @@ impl<T: Real> Weno5Candidates<T> {
     #[inline(always)]
     pub fn new([d1, d2, d3, d4]: [T; 4], fma: Fma) -> Self {
         let n = T::of;
-        let (c0, c1, c2) = (d4 - d3, d3 - d2, d2 - d1);
-        let beta = |curve, slope| fma.of(n(13.0 / 3.0) * curve, curve, square(slope));
+        // With its square completed, each indicator is t² + 39/64 d², which is 3/4 of Jiang and Shu's.
+        let (t0, t1, t2) =
+            (fma.of(n(-1.375), d3, d4), fma.of(n(-0.625), d3, d2), fma.of(n(-1.375), d2, d1));
+        let beta = |t: T, d: T| fma.of(t, t, n(39.0 / 64.0) * d * d);
         Self([
             fma.of(n(2.0), d3, d2),
-            c1 - c0,
-            c2 - c1,
-            beta(c0, fma.of(n(-2.0), d3, c0)),
-            beta(c1, d2 + d3),
-            beta(c2, fma.of(n(2.0), d2, c2)),
+            t0 + t1,
+            fma.of(n(-2.0), d2, d1 + d3),
+            beta(t0, d3),
+            beta(t1, d3),
+            beta(t2, d2),
         ])
     }
 
-    /// What the weights add to the middle candidate, in sixths. The ideal ones are 3/2 : 3 : 1/2.
+    /// What the weights take from the middle candidate, in sixths. The ideal ones are 3/2 : 3 : 1/2.
     #[inline(always)]
     pub fn correction(self, epsilon: WenoEpsilon<T>, fma: Fma) -> T {
         let [_, first, last, betas @ ..] = self.0;
-        let [z0, z1, z2] = epsilon.factors(betas, 0.75, fma);
+        let [z0, z1, z2] = epsilon.factors(betas, 4.0, fma);
         let first_weight = T::of(1.5) * z0;
         let weights = fma.of(T::of(3.0), z1, fma.of(T::of(0.5), z2, first_weight));
         fma.of(first_weight, first, z2 * last) / weights
@@ -98,7 +99,7 @@ impl<T: Real> Weno5Candidates<T> {
 
     #[inline(always)]
     pub fn rise(self, correction: T) -> T {
-        T::of(1.0 / 6.0) * (self.0[0] + correction)
+        T::of(1.0 / 6.0) * (self.0[0] - correction)
     }
 }
 

@@ -6,7 +6,7 @@ use super::Configuration;
 use crate::case::Plan;
 use crate::dynamics::Step;
 use crate::error::Result;
-use crate::grid::VELOCITY_NAMES;
+use crate::gpu;
 use crate::ranks::Traffic;
 use crate::simulation::{MemoryNeeded, STEPS_BETWEEN_CHECKS, Settings, Simulation};
 
@@ -21,6 +21,8 @@ pub(crate) struct Measurement {
     /// prediction.
     pub bytes: u64,
     pub predicted_bytes: u64,
+    /// How often a step on the GPU reads or writes a field-sized array.
+    passes: f64,
     /// Among several ranks, the bytes and the seconds of a step's communication.
     pub communication: Option<[f64; 2]>,
     /// The seconds a step of each kernel, launched one by one. Empty on the CPU.
@@ -38,15 +40,7 @@ impl Measurement {
 
     /// The bytes a second that the GPU's kernels move, if each reads and writes every value once.
     pub fn traffic(&self) -> f64 {
-        let Configuration { precision, tracers, .. } = self.configuration;
-        let fields = (VELOCITY_NAMES.len() + tracers) as f64;
-        // Over the three stages a field is passed over 3, 4 and 3 times. With cuFFT, a projection takes
-        // 4 passes for the divergence, 8 for the transforms, 2.5 for the solve and 7 for the gradient.
-        // The fused one takes 4, 3 and 7, and spares each field a pass in the first stage.
-        let uses_cufft = self.kernels.iter().any(|(name, _)| name.starts_with("cufft"));
-        let passes =
-            if uses_cufft { 10.0 * fields + 3.0 * 21.5 } else { 9.0 * fields + 3.0 * 14.0 };
-        passes * precision.bytes() as f64 * self.cells_a_second()
+        self.passes * self.configuration.precision.bytes() as f64 * self.cells_a_second()
     }
 }
 
@@ -56,6 +50,7 @@ pub(crate) fn measure(
     settings: &Settings,
 ) -> Result<Measurement> {
     let needed = MemoryNeeded::new(&plan, settings.precision);
+    let passes = gpu::passes_a_step(&plan.model, settings.precision);
     let mut simulation = settings.build(plan)?;
     simulation.step()?;
     simulation.solver().take_traffic()?;
@@ -69,6 +64,7 @@ pub(crate) fn measure(
         seconds_a_step,
         bytes: on_device.filter(|_| settings.ranks.is_alone()).unwrap_or(predicted_bytes),
         predicted_bytes,
+        passes,
         communication: traffic
             .map(|Traffic { bytes, seconds }| [bytes as f64 / steps, seconds / steps]),
         kernels: if on_device.is_some() { kernel_times(&mut simulation)? } else { Vec::new() },

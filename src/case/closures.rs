@@ -7,7 +7,7 @@ use super::values::Section;
 use crate::error::Result;
 use crate::formula::Expression;
 use crate::grid::VELOCITY_NAMES;
-use crate::model::{Closure, Model};
+use crate::model::{Closure, ConditionKind, Model};
 
 const FIRST_TRACER: usize = VELOCITY_NAMES.len();
 const MOST_CLOSURES: usize = 32;
@@ -52,7 +52,7 @@ pub(super) fn read(node: &Node, names: &Names, start: f64, model: &mut Model) ->
         let mut closure = match kind {
             Kind::Laplacian => reader.laplacian(node)?,
             Kind::Biharmonic => {
-                let keys = ["kind", "viscosity", "diffusivity"];
+                let keys = ["kind", "acts_on", "viscosity", "diffusivity"];
                 let section = node.section("a biharmonic closure", &keys)?;
                 Closure::Biharmonic { coefficients: reader.coefficients(&section)? }
             }
@@ -67,7 +67,35 @@ pub(super) fn read(node: &Node, names: &Names, start: f64, model: &mut Model) ->
                 *coefficient = 0.0.into();
             }
         }
+        let acts_on = node
+            .get("acts_on")
+            .map(|node| node.choice("part", &[("departure", false), ("total", true)]));
+        model.physics.acts_on_total.push(acts_on.transpose()?.unwrap_or(false));
         model.physics.closures.push(closure);
+        check_conditions(node, model)?;
+    }
+    Ok(())
+}
+
+/// A wall's value or gradient is either the total's or the departure's.
+fn check_conditions(closure: &Node, model: &Model) -> Result<()> {
+    for (index, field) in
+        model.fields.iter().enumerate().filter(|(_, field)| field.background.is_some())
+    {
+        for (axis, walls) in field.walls.iter().enumerate() {
+            let is_set = walls.iter().flatten().any(|wall| wall.kind != ConditionKind::Flux);
+            if is_set
+                && [false, true]
+                    .iter()
+                    .all(|part| model.mixing(index, axis).any(|own| own == *part))
+            {
+                let message = format!(
+                    "`{}` has a value or a gradient at a wall, so the closures that mix it there must agree on `acts_on`",
+                    field.name
+                );
+                return Err(closure.error(message));
+            }
+        }
     }
     Ok(())
 }
@@ -79,8 +107,10 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn laplacian(&self, node: &Node) -> Result<Closure> {
-        let section =
-            node.section("[[closure]]", &["kind", "directions", "viscosity", "diffusivity"])?;
+        let section = node.section(
+            "[[closure]]",
+            &["kind", "acts_on", "directions", "viscosity", "diffusivity"],
+        )?;
         let directions = [("all", [0, 3]), ("horizontal", [0, 2]), ("vertical", [2, 3])];
         let [first, end] = section
             .optional("directions", |node| node.choice("directions", &directions))?
@@ -90,7 +120,7 @@ impl Reader<'_> {
     }
 
     fn smagorinsky(&self, node: &Node) -> Result<Closure> {
-        let keys = ["kind", "constant", "stratification", "prandtl"];
+        let keys = ["kind", "acts_on", "constant", "stratification", "prandtl"];
         let section = node.section("a smagorinsky closure", &keys)?;
         let number = |key| section.optional(key, |node| self.at_least_zero(node));
         let positive = |node: &Node| node.positive(&self.names.numbers);
@@ -102,7 +132,8 @@ impl Reader<'_> {
     }
 
     fn minimum_dissipation(&self, node: &Node) -> Result<Closure> {
-        let section = node.section("an amd closure", &["kind", "constant", "tracer_constant"])?;
+        let section =
+            node.section("an amd closure", &["kind", "acts_on", "constant", "tracer_constant"])?;
         let read = |node: &Node| self.at_least_zero(node);
         let constant = section.optional("constant", read)?.unwrap_or(1.0 / 3.0);
         let constants =

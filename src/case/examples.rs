@@ -18,7 +18,7 @@ macro_rules! examples {
     };
 }
 
-pub(crate) const EXAMPLES: [Example; 9] = examples! {
+pub(crate) const EXAMPLES: [Example; 11] = examples! {
     "examples";
     "eady": "A front breaks into eddies over ten days",
     "eady_lobster": "The same front with plankton, carbon and drifting particles",
@@ -28,6 +28,8 @@ pub(crate) const EXAMPLES: [Example; 9] = examples! {
     "baroclinic_adjustment": "A front in a channel slumps into mesoscale eddies",
     "kelvin_helmholtz": "A stratified shear layer rolls up into billows",
     "tilted_boundary_layer": "A current along a slope overturns its bottom layer",
+    "internal_tide": "A tide over a ridge sends out beams of internal waves",
+    "headland_wake": "A coastal current sheds eddies behind a headland",
     "benchmark": "A rotating, stratified box of noise, for timing a step",
 };
 

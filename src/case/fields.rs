@@ -5,14 +5,24 @@ use super::names::Names;
 use super::terms::GridAtStart;
 use super::values::Section;
 use crate::error::Result;
-use crate::formula::{Formula, Variable, WALL_NAMES};
-use crate::grid::{AXIS_NAMES, Grid, Location, W, X, Y, Z};
+use crate::formula::{
+    Expression, Formula, Operator, Scope, TOPOGRAPHY, Uses, Variable, WALL_NAMES,
+};
+use crate::grid::{AXIS_NAMES, Location, W, X, Y, Z};
 use crate::lowering::Sampled;
 use crate::model::{ConditionKind, Field, FileVariable, Initial, Sinking, WallCondition};
 
 const VELOCITY_LONG_NAMES: [&str; 3] = ["x velocity", "y velocity", "upward velocity"];
-const KEYS: [&str; 7] =
-    ["initial", "background", "forcing", "sinking", "open_bottom", "units", "long_name"];
+const KEYS: [&str; 8] = [
+    "initial",
+    "background",
+    "forcing",
+    TOPOGRAPHY,
+    "sinking",
+    "open_bottom",
+    "units",
+    "long_name",
+];
 
 /// Every field, as yet without diffusion or buoyancy.
 pub(super) fn read(entries: &[Entry], names: &Names, setting: GridAtStart) -> Result<Vec<Field>> {
@@ -26,6 +36,7 @@ pub(super) fn read(entries: &[Entry], names: &Names, setting: GridAtStart) -> Re
             background: None,
             forcing: Vec::new(),
             walls: Default::default(),
+            topography: None,
             sinking: None,
             diffusivity: [0.0; 3],
             buoyancy: 0.0,
@@ -60,6 +71,7 @@ impl Reader<'_> {
         field.background = section.optional("background", |node| self.background(node))?;
         field.forcing = section.optional("forcing", |node| self.forcing(node))?.unwrap_or_default();
         field.sinking = self.sinking(&section)?;
+        field.topography = section.optional(TOPOGRAPHY, |node| self.topography(node))?;
         for axis in [X, Y, Z] {
             for (side, key) in WALL_NAMES[axis].into_iter().enumerate() {
                 field.walls[axis][side] =
@@ -91,11 +103,23 @@ impl Reader<'_> {
 
     fn background(&self, node: &Node) -> Result<Sampled> {
         let (background, axis) = (node.formula(&self.names.for_background())?, self.index);
-        let grid = self.setting.grid;
-        if axis <= Z && grid.bounded[axis] && crosses_a_wall(&background, grid, axis)? {
-            let ([low, high], name) = (WALL_NAMES[axis], self.name());
-            return Err(node
-                .error(format!("the background of `{name}` must vanish at the {high} and {low}")));
+        let (name, one) = (self.name(), Expression::from(1.0));
+        if axis <= Z && self.setting.grid.bounded[axis] {
+            let on_walls = [false, true].map(|high| one.on_wall(axis, high, 0.0));
+            if crosses(&background, on_walls.into_iter().sum(), axis, self.setting)? {
+                let [low, high] = WALL_NAMES[axis];
+                return Err(node.error(format!(
+                    "the background of `{name}` must vanish at the {high} and {low}"
+                )));
+            }
+        }
+        if axis <= Z
+            && self.setting.grid.solid.is_some()
+            && enters_solid(&background, axis, self.setting)?
+        {
+            return Err(node.error(format!("the background of `{name}` flows into the solid")).help(
+                "a background must run along the topography; drive a flow over it with a forcing, such as U * omega * cos(omega * t) for a tide",
+            ));
         }
         self.sampled(background)
     }
@@ -122,7 +146,9 @@ impl Reader<'_> {
             return Err(node.error("only a tracer can sink"));
         }
         if section.get("background").is_some() {
-            return Err(node.error("a tracer with a background cannot sink, since that is steady"));
+            return Err(
+                node.error("a tracer with a background cannot sink, since that would stay put")
+            );
         }
         let speed = node.formula(&self.names.for_sinking())?;
         let faces = Location::Face(Z).stagger();
@@ -143,6 +169,29 @@ impl Reader<'_> {
                 node.error(format!("`{name}` is 0 at the {wall}, and takes no condition there"))
             );
         }
+        let (kind, text, scope) = self.condition(node)?;
+        let Formula { expression, span } = text.formula(&scope)?;
+        let on_wall = |variable| {
+            (variable == Variable::Coordinate(axis)).then(|| grid.bounds[axis][side].into())
+        };
+        let formula = Formula { expression: expression.substitute(on_wall), span };
+        let what = format!("the {wall} {} of `{name}`", kind.name());
+        self.setting.range(&formula, [false; 3], &what)?;
+        Ok(WallCondition { kind, formula })
+    }
+
+    fn topography(&self, node: &Node) -> Result<WallCondition> {
+        let (kind, text, scope) = self.condition(node)?;
+        let formula = text.formula(&scope.with_normals())?;
+        let what = format!("the {} of `{}` on the topography", kind.name(), self.name());
+        if let Some(value) = formula.expression.non_finite_part() {
+            return Err(text.error(format!("{what} is {value}, at least in part")));
+        }
+        Ok(WallCondition { kind, formula })
+    }
+
+    /// The kind of a condition, its formula, and what that may use.
+    fn condition<'n>(&self, node: &'n Node) -> Result<(ConditionKind, &'n Node, Scope)> {
         let forms = "write { flux = ... }, { value = ... } or { gradient = ... }";
         let entries = node.entries().map_err(|error| error.help(forms))?;
         node.section("a boundary condition", &ConditionKind::NAMES.map(|kind| kind.0))?;
@@ -155,26 +204,42 @@ impl Reader<'_> {
             ConditionKind::Flux => self.names.for_flux(),
             ConditionKind::Value | ConditionKind::Gradient => self.names.for_ghost(),
         };
-        let Formula { expression, span } = text.formula(&scope)?;
-        let on_wall = |variable| {
-            (variable == Variable::Coordinate(axis)).then(|| grid.bounds[axis][side].into())
-        };
-        let formula = Formula { expression: expression.substitute(on_wall), span };
-        let what = format!("the {wall} {} of `{name}`", kind.name());
-        self.setting.range(&formula, [false; 3], &what)?;
-        Ok(WallCondition { kind, formula })
+        Ok((kind, text, scope))
     }
 }
 
-/// Whether the velocity along `axis` is more than round-off on a wall, beside its value inside.
-fn crosses_a_wall(velocity: &Formula, grid: &Grid, axis: usize) -> Result<bool> {
-    let largest = |expression, location: Location| -> Result<f64> {
-        let formula = Formula { expression, span: velocity.span.clone() };
-        let [least, greatest] =
-            Sampled::new(formula, grid, location.stagger())?.extremes(grid, 0.0);
-        Ok(least.value.abs().max(greatest.value.abs()))
+/// Whether the velocity along `axis` flows into the solid. `fluid` only cuts such a flow off.
+fn enters_solid(velocity: &Formula, axis: usize, setting: GridAtStart) -> Result<bool> {
+    let (expression, is_closed) = (&velocity.expression, Expression::from(1.0) - Variable::Fluid);
+    if expression.holds(Variable::Fluid) || crosses(velocity, is_closed.clone(), axis, setting)? {
+        return Ok(true);
+    }
+    // A pulse could fall between the times that are tried.
+    let shape = Formula { expression: expression.with_time_parts(0.7), ..velocity.clone() };
+    Ok(expression.uses().any_of(Uses::TIME) && crosses(&shape, is_closed, axis, setting)?)
+}
+
+/// Whether the velocity along `axis` is more than round-off on a fluid cell's face that `is_closed`,
+/// beside its value inside. One that depends on time is tried from a second to years after the start.
+fn crosses(
+    velocity: &Formula,
+    is_closed: Expression,
+    axis: usize,
+    setting: GridAtStart,
+) -> Result<bool> {
+    let (grid, speed) = (setting.grid, velocity.expression.unary(Operator::Abs));
+    let through = speed
+        .only_if(is_closed, 0.0)
+        .at(Location::Face(axis).stagger())
+        .only_if(Variable::Fluid, 0.0);
+    let sampled = |expression| {
+        Sampled::new(Formula { expression, span: velocity.span.clone() }, grid, [false; 3])
     };
-    let on_walls = [false, true].map(|high| velocity.expression.on_wall(axis, high, 0.0));
-    let inside = largest(velocity.expression.clone(), Location::Center)?;
-    Ok(largest(on_walls.into_iter().sum(), Location::Face(axis))? > 1e-9 * inside)
+    let (through, inside) = (sampled(through)?, sampled(speed)?);
+    let times = (0..if velocity.expression.uses().any_of(Uses::TIME) { 16 } else { 1 })
+        .map(|n| setting.start + 3.7_f64.powi(n) - 1.0);
+    let largest = |formula: &Sampled| {
+        times.clone().map(|time| formula.extremes(grid, time)[1].value).fold(0.0, f64::max)
+    };
+    Ok(largest(&through) > 1e-9 * largest(&inside))
 }

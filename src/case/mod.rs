@@ -25,6 +25,7 @@ mod terms;
 #[cfg(test)]
 mod tests;
 mod time;
+mod topography;
 mod values;
 
 use std::fmt::Display;
@@ -35,9 +36,7 @@ use document::Node;
 pub(crate) use examples::{EXAMPLES, FRAGMENTS, find_example};
 use names::{Declared, Names};
 use plan::Origin;
-pub(crate) use plan::{
-    Checkpointing, DEFAULT_CFL, Interval, Output, Plan, Recipe, Stepping, Timing,
-};
+pub(crate) use plan::{Checkpointing, Interval, Output, Plan, Recipe, Stepping, Timing};
 use terms::GridAtStart;
 
 use crate::advection::Scheme;
@@ -45,7 +44,7 @@ use crate::discretisation::DiscreteModel;
 use crate::error::{Error, Result};
 use crate::model::{Hook, Model, Physics, bind_hooks};
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 17] = [
     "title",
     "seed",
     "include",
@@ -53,7 +52,9 @@ const KEYS: [&str; 15] = [
     "tables",
     "define",
     "grid",
+    "topography",
     "physics",
+    "pressure",
     "closure",
     "fields",
     "positive",
@@ -159,8 +160,14 @@ impl Case {
         let parameters = (declared.parameters.iter())
             .map(|entry| Ok((entry.key.clone(), entry.node.number(&names.numbers)?)))
             .collect::<Result<_>>()?;
-        let grid = grid::read(case.require("grid")?, &names)?;
-        let timing = time::read(case.require("time")?, &names.numbers, &mut warnings)?;
+        let mut grid = grid::read(case.require("grid")?, &names)?;
+        if let Some(node) = case.get("topography") {
+            grid = topography::read(node, &names, grid, &mut warnings)?;
+        }
+        let pressure = case.optional("pressure", |node| topography::pressure(node, &names))?;
+        let advection = physics::scheme(case.get("physics"))?;
+        let scheme = advection.unwrap_or(Scheme::Upwind1);
+        let timing = time::read(case.require("time")?, &names.numbers, scheme, &mut warnings)?;
         let seed = case.optional("seed", |node| node.whole(&names.numbers, 0, u64::MAX))?;
         let start = timing.start;
         let fields = fields::read(declared.fields, &names, GridAtStart { grid: &grid, start })?;
@@ -171,13 +178,16 @@ impl Case {
             hooks: bind_hooks(hooks, &fields)?,
             fields,
             grid,
-            scheme: Scheme::Weno5,
+            scheme,
+            has_advection: advection.is_some(),
+            pressure: pressure.unwrap_or_default(),
             weno_epsilon: None,
             weno_precision: None,
             coriolis: 0.0,
             physics: Physics::default(),
             output_variables: Vec::new(),
             seed: seed.unwrap_or(0),
+            start,
         };
         if let Some(physics) = case.get("physics") {
             physics::read(physics, &names, start, &mut model)?;

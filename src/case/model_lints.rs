@@ -11,7 +11,7 @@ use crate::model::{Closure, ConditionKind};
 pub(super) fn of_model(model: &DiscreteModel, timing: &Timing) -> Vec<String> {
     let mut warnings = Vec::new();
     for (index, field) in model.fields.iter().enumerate() {
-        for axis in (0..3).filter(|axis| !model.diffuses(index, *axis)) {
+        for axis in (0..3).filter(|axis| model.mixing(index, *axis).next().is_none()) {
             for (condition, wall) in field.walls[axis].iter().zip(WALL_NAMES[axis]) {
                 let kind = condition.as_ref().map(|condition| condition.kind);
                 if let Some(kind) = kind.filter(|kind| *kind != ConditionKind::Flux) {
@@ -20,6 +20,13 @@ pub(super) fn of_model(model: &DiscreteModel, timing: &Timing) -> Vec<String> {
                 }
             }
         }
+    }
+    warnings.extend(
+        (0..model.fields.len()).filter_map(|field| idle_topography_condition(model, field)),
+    );
+    if !model.has_advection && model.fields.iter().any(|field| field.background.is_some()) {
+        warnings
+            .push("with no advection, the backgrounds carry nothing and are not carried".into());
     }
     let varies = |component: &Expression| component.varies_along(Y);
     if model.physics.rotation.iter().any(varies) && !model.grid.bounded[Y] && !model.grid.is_flat(Y)
@@ -35,6 +42,19 @@ pub(super) fn of_model(model: &DiscreteModel, timing: &Timing) -> Vec<String> {
     warnings.extend(tilted_gravity(model));
     warnings.extend(divergent_background(model));
     warnings
+}
+
+fn idle_topography_condition(model: &DiscreteModel, index: usize) -> Option<String> {
+    let (kind, name) = (model.fields[index].topography.as_ref()?.kind, &model.fields[index].name);
+    let is_mixed = (0..3).any(|axis| model.mixing(index, axis).next().is_some());
+    let cause = match kind {
+        _ if model.grid.solid.is_none() => "has no effect, since no cell is solid",
+        ConditionKind::Value | ConditionKind::Gradient if !is_mixed => {
+            "acts only through diffusion, and there is none"
+        }
+        _ => return None,
+    };
+    Some(format!("the {} of `{name}` on the topography {cause}", kind.name()))
 }
 
 /// Names what keeps to the grid's z, when gravity does not.

@@ -144,7 +144,10 @@ impl Names {
     }
 
     fn define(&mut self, Entry { key, node, .. }: &Entry) -> Result<()> {
-        let anything = self.numbers.allowing(SPACE_AND_TIME.and(Uses::STATE).and(Uses::RANDOM), "");
+        let anything = self
+            .numbers
+            .allowing(SPACE_AND_TIME.and(Uses::STATE).and(Uses::RANDOM), "")
+            .with_normals();
         let formula = definition_formula(node)?.formula(&anything)?;
         drop(anything);
         self.numbers.define(key, &formula.expression);
@@ -161,8 +164,17 @@ impl Names {
     }
 
     pub fn for_background(&self) -> Scope {
-        let rule = "a background is steady, a formula of position and parameters";
-        self.numbers.allowing(Uses::POSITION, rule)
+        let rule = "a background is a formula of position, time and parameters";
+        self.numbers.allowing(SPACE_AND_TIME, rule)
+    }
+
+    pub fn for_floor(&self) -> Scope {
+        let horizontal = Uses::along(0).and(Uses::along(1)).and(Uses::GRID);
+        self.numbers.allowing(horizontal, "the floor is a formula of x, y and parameters")
+    }
+
+    pub fn for_solid(&self) -> Scope {
+        self.numbers.allowing(Uses::POSITION, "the solid is a formula of position and parameters")
     }
 
     pub fn for_initial(&self) -> Scope {

@@ -20,11 +20,17 @@ const KEYS: [&str; 7] = [
     "stokes_drift",
 ];
 
+/// The advection scheme, if any. It is read ahead of the rest, since the default step depends on it.
+pub(super) fn scheme(node: Option<&Node>) -> Result<Option<Scheme>> {
+    let physics = node.map(|node| node.section("[physics]", &KEYS)).transpose()?;
+    let name = physics.and_then(|physics| physics.get("advection"));
+    let choices =
+        [&Scheme::NAMES.map(|(name, scheme)| (name, Some(scheme)))[..], &[("none", None)]].concat();
+    name.map_or(Ok(Some(Scheme::Weno5)), |name| name.choice("advection scheme", &choices))
+}
+
 pub(super) fn read(node: &Node, names: &Names, start: f64, model: &mut Model) -> Result<()> {
     let physics = node.section("[physics]", &KEYS)?;
-    if let Some(scheme) = physics.get("advection") {
-        model.scheme = scheme.choice("advection scheme", &Scheme::NAMES)?;
-    }
     model.weno_epsilon = physics.optional("weno_epsilon", |node| node.positive(&names.numbers))?;
     model.weno_precision =
         physics.optional("weno_precision", |node| node.choice("precision", &Precision::NAMES))?;

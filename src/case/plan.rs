@@ -11,7 +11,6 @@ use crate::error::{Error, Result};
 use crate::model::{Model, OutputVariable, ParticleSet};
 use crate::real::Precision;
 
-pub(crate) const DEFAULT_CFL: f64 = 0.6;
 /// The shortest time that the clock resolves, as a share of what it reads.
 pub(crate) const CLOCK_RESOLUTION: f64 = 1e-13;
 

@@ -58,7 +58,8 @@ fn named(item: &Node, names: &Names, model: &Model) -> Result<Quantity> {
         }
         error.suggest(text, own().chain(Diagnostic::ALL.map(|known| known.1)))
     };
-    if definition.is_none() && built_in.is_none() && !text.starts_with("eddy_") {
+    let is_known = text.starts_with("eddy_") || ["fluid", "bottom_height"].contains(&text);
+    if definition.is_none() && built_in.is_none() && !is_known {
         return Err(unknown());
     }
     let formula = item.formula(&names.for_output())?;
@@ -66,6 +67,12 @@ fn named(item: &Node, names: &Names, model: &Model) -> Result<Quantity> {
         (Some(definition), ..) => return Ok(definition.clone()),
         (_, Kind::Variable(Variable::Diagnostic(_)), Some((which, name, long_name, units))) => {
             (name.into(), long_name.into(), units, which.points())
+        }
+        (_, Kind::Variable(Variable::Fluid), _) => {
+            (text.into(), "1 in the fluid, and 0 in the solid".into(), "1", [false; 3])
+        }
+        (_, Kind::Variable(Variable::BottomHeight), _) => {
+            (text.into(), "height of the floor".into(), "m", [false; 3])
         }
         (_, Kind::Variable(Variable::EddyViscosity), _) => {
             ("eddy_viscosity".into(), "eddy viscosity".into(), "m2 s-1", [false; 3])

@@ -19,6 +19,9 @@ pub(super) fn resolved_text(
     default(&["seed"], 0.into());
     default(&["grid", "topology"], vec!["periodic", "periodic", "bounded"].into());
     default(&["physics", "advection"], model.scheme.name().into());
+    if model.grid.solid.is_some() {
+        default(&["pressure", "tolerance"], model.pressure.tolerance.into());
+    }
     default(&["time", "start"], timing.start.into());
     if let Stepping::Adaptive { cfl, .. } = timing.stepping {
         default(&["time", "cfl"], cfl.into());

@@ -3,11 +3,17 @@
 use toml::value::{Datetime, Offset};
 
 use super::document::{Node, Value};
-use super::plan::{CLOCK_RESOLUTION, DEFAULT_CFL, Stepping, Timing};
+use super::plan::{CLOCK_RESOLUTION, Stepping, Timing};
+use crate::advection::Scheme;
 use crate::error::Result;
 use crate::formula::Scope;
 
-pub(super) fn read(node: &Node, numbers: &Scope, warnings: &mut Vec<String>) -> Result<Timing> {
+pub(super) fn read(
+    node: &Node,
+    numbers: &Scope,
+    scheme: Scheme,
+    warnings: &mut Vec<String>,
+) -> Result<Timing> {
     let time =
         node.section("[time]", &["start", "stop", "steps", "dt", "cfl", "max_dt", "epoch"])?;
     time.at_most_one_of("cfl", "dt")?;
@@ -31,9 +37,12 @@ pub(super) fn read(node: &Node, numbers: &Scope, warnings: &mut Vec<String>) -> 
             dt => Stepping::Fixed { dt },
         },
         None => {
-            let cfl = time.optional("cfl", |node| node.positive(numbers))?.unwrap_or(DEFAULT_CFL);
-            if cfl > 1.0 {
-                warnings.push(format!("a cfl of {cfl} may be unstable; {DEFAULT_CFL} is safe"));
+            let (name, default, limit) = (scheme.name(), scheme.default_cfl(), scheme.stable_cfl());
+            let cfl = time.optional("cfl", |node| node.positive(numbers))?.unwrap_or(default);
+            if cfl > limit {
+                warnings.push(format!(
+                    "a cfl of {cfl} may be unstable: {name} is stable up to {limit}, and its default is {default}"
+                ));
             }
             Stepping::Adaptive { cfl, max_dt }
         }

@@ -10,14 +10,14 @@ use crate::human;
 use crate::ranks::Place;
 use crate::simulation::Hardware;
 
-/// The table's heading for the kernels whose names start with each prefix.
-const KERNEL_COLUMNS: [(&str, &str); 6] = [
-    ("tendency", "tendency"),
-    ("diverg.", "divergence"),
-    ("cuFFT", "cufft"),
-    ("tridiag.", "solve_columns"),
-    ("gradient", "subtract_gradient"),
-    ("halos", "fill_halos"),
+/// The table's heading for the kernels whose names start with these prefixes.
+const KERNEL_COLUMNS: [(&str, &[&str]); 6] = [
+    ("tendency", &["tendency"]),
+    ("diverg.", &["divergence"]),
+    ("cuFFT", &["cufft"]),
+    ("tridiag.", &["solve_columns"]),
+    ("gradient", &["subtract_gradient", "potential"]),
+    ("halos", &["fill_halos"]),
 ];
 
 pub(super) struct Machine {
@@ -89,7 +89,9 @@ impl Machine {
             // The last column has the cosine transforms and the passes of formulas.
             let mut columns = [0.0; KERNEL_COLUMNS.len() + 1];
             for (name, seconds) in &measurement.kernels {
-                let column = KERNEL_COLUMNS.iter().position(|(_, prefix)| name.starts_with(prefix));
+                let column = KERNEL_COLUMNS.iter().position(|(_, prefixes)| {
+                    prefixes.iter().any(|prefix| name.starts_with(prefix))
+                });
                 columns[column.unwrap_or(KERNEL_COLUMNS.len())] += seconds;
             }
             columns.iter().for_each(|seconds| row += &format!("{:10.3}", 1e3 * seconds));

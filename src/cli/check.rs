@@ -97,6 +97,7 @@ impl Findings {
         row("Case", plan.title.clone());
         row("Grid", report::describe_grid(model));
         row("Box", extent.join(", "));
+        describe::topography(model).into_iter().for_each(|text| row("Topography", text));
         row("Physics", describe::physics(model));
         for (index, field) in model.fields.iter().enumerate() {
             row(&format!("Field {}", field.name), describe::field(model, index));
@@ -116,7 +117,7 @@ impl Findings {
         let first_step = match plan.timing.stepping {
             Stepping::Fixed { .. } => step,
             _ if dt.is_infinite() => "to the first record or the end: nothing limits it".into(),
-            _ if model.routines.is_nonlinear => {
+            _ if preview.starts_short => {
                 format!("growing to about {step}, limited by {cause}")
             }
             _ => format!("about {step}, limited by {cause}"),

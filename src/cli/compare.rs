@@ -7,7 +7,6 @@ use super::options::{CaseOptions, MachineOptions};
 use super::{progress, report};
 use crate::error::{Error, Result};
 use crate::human;
-use crate::real::Precision;
 use crate::simulation::{Backend, Comparison, Settings};
 
 #[derive(Args)]
@@ -44,18 +43,12 @@ pub(super) fn compare(arguments: &Arguments) -> Result<()> {
         return Err(Error::input("compare runs both backends, so it cannot take --backend cpu"));
     }
     let case = arguments.case.load()?;
-    // With WENO in f32, the backends differ by the round-off of f32.
-    let coarsest = if case.plan()?.model.weno_precision == Some(Precision::F32) {
-        Precision::F32
-    } else {
-        settings.precision
-    };
-    let tolerance = arguments.tolerance.unwrap_or(Comparison::default_tolerance(coarsest));
     let bar = progress::bar(arguments.steps, "[{wide_bar}] step {pos} of {len}, {eta} left");
     let comparison = Comparison::run(&case, &settings, arguments.steps, || {
         bar.iter().for_each(|bar| bar.inc(1))
     })?;
     drop(bar);
+    let tolerance = arguments.tolerance.unwrap_or(comparison.default_tolerance());
     let (worst, fields) = (comparison.worst(), comparison.fields.iter());
     if arguments.json {
         let fields = fields.map(|field| {

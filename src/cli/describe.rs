@@ -2,7 +2,7 @@
 
 use crate::case::{Checkpointing, Interval, Output, Plan, Stepping};
 use crate::error::Span;
-use crate::formula::WALL_NAMES;
+use crate::formula::{TOPOGRAPHY, WALL_NAMES};
 use crate::grid::{AXIS_NAMES, W, Z};
 use crate::human;
 use crate::model::{Closure, Initial, Model, ParticleSet, Selection};
@@ -17,7 +17,8 @@ pub(super) fn physics(model: &Model) -> String {
     let is_zero = |components: &[crate::formula::Expression]| {
         components.iter().all(|component| component.constant() == Some(0.0))
     };
-    let mut parts = vec![format!("{} advection", model.scheme.name())];
+    let mut parts =
+        vec![format!("{} advection", if model.has_advection { model.scheme.name() } else { "no" })];
     parts.push(if is_zero(&physics.rotation) {
         format!("f = {} /s", human::number(model.coriolis))
     } else {
@@ -41,6 +42,18 @@ pub(super) fn physics(model: &Model) -> String {
     parts.join(", ")
 }
 
+pub(super) fn topography(model: &Model) -> Option<String> {
+    let solid = model.grid.solid.as_ref()?;
+    let basins = if solid.basins > 1 {
+        format!(", in {} basins that do not connect", solid.basins)
+    } else {
+        String::new()
+    };
+    let (share, tolerance) =
+        (human::number(100.0 * solid.fluid_share), human::number(model.pressure.tolerance));
+    Some(format!("{share}% of the box is fluid{basins}; the pressure is solved to {tolerance}"))
+}
+
 pub(super) fn field(model: &Model, index: usize) -> String {
     let field = &model.fields[index];
     let mut parts = vec![match &field.initial {
@@ -52,7 +65,8 @@ pub(super) fn field(model: &Model, index: usize) -> String {
     }];
     parts.extend(field.background.iter().map(|known| format!("background {}", text(&known.span))));
     parts.extend(field.forcing.iter().map(|term| format!("forcing {}", text(&term.span))));
-    for (condition, wall) in field.walls.as_flattened().iter().zip(WALL_NAMES.as_flattened()) {
+    let walls = field.walls.as_flattened().iter().zip(WALL_NAMES.as_flattened());
+    for (condition, wall) in walls.chain([(&field.topography, &TOPOGRAPHY)]) {
         parts.extend(condition.iter().map(|condition| {
             format!("{wall} {} {}", condition.kind.name(), text(&condition.formula.span))
         }));

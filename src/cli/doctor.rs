@@ -134,11 +134,14 @@ fn test_gpu(settings: &Settings) -> Result<String> {
     // The first grid takes cuFFT, and the second the fused pressure solve.
     for size in ["[40, 24, 12]", "[40, 32, 12]"] {
         let case = Case::example("eady")?.set("grid.size", size)?;
-        let own = Comparison::run(&case, settings, 5, || ())?.worst();
-        error = std::cmp::max_by(error, own, |a, b| a.abs().total_cmp(&b.abs()));
+        let comparison = Comparison::run(&case, settings, 5, || ())?;
+        let own = comparison.worst();
+        if own > comparison.default_tolerance() {
+            return Err(Error::gpu(format!(
+                "the GPU self-test failed: it differs from the CPU by {own:.1e}"
+            )));
+        }
+        error = error.max(own);
     }
-    if error <= Comparison::default_tolerance(settings.precision) {
-        return Ok(format!("passed: the Eady case agrees with the CPU to {error:.1e}"));
-    }
-    Err(Error::gpu(format!("the GPU self-test failed: it differs from the CPU by {error:.1e}")))
+    Ok(format!("passed: the Eady case agrees with the CPU to {error:.1e}"))
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use indicatif::{FormattedDuration, ProgressBar, ProgressStyle};
 
 use super::report;
+use crate::dynamics::Convergence;
 use crate::human;
 use crate::simulation::Simulation;
 
@@ -24,6 +25,8 @@ pub(super) struct Progress {
     tenths_shown: Option<u32>,
     /// The steps, and the share of the run, that were done before this process began.
     inherited: (u64, f64),
+    /// How the pressure had converged when it was last shown.
+    convergence: Convergence,
 }
 
 /// A bar, if there is a terminal to show it on. It clears itself when dropped.
@@ -39,7 +42,14 @@ impl Progress {
         let now = Instant::now();
         let bar = bar(BAR_LENGTH, "[{wide_bar}] {percent:>3}%  {prefix}\n{msg}");
         let inherited = (simulation.steps(), share_done(simulation));
-        Self { bar, started: now, last_shown: now, tenths_shown: None, inherited }
+        Self {
+            bar,
+            started: now,
+            last_shown: now,
+            tenths_shown: None,
+            inherited,
+            convergence: Convergence::default(),
+        }
     }
 
     pub fn update(&mut self, simulation: &Simulation) {
@@ -61,7 +71,7 @@ impl Progress {
             human::number(1e3 * elapsed.as_secs_f64() / steps as f64),
             left.map(|left| format!(", {} left", FormattedDuration(left))).unwrap_or_default(),
         );
-        let state = format!(
+        let mut state = format!(
             "t = {}, step {}, dt = {}, CFL {:.2}, energy {} m²/s²",
             human::duration(simulation.time()),
             simulation.steps(),
@@ -69,6 +79,13 @@ impl Progress {
             simulation.dt() * simulation.reductions().advection_rate,
             human::number(simulation.reductions().kinetic_energy),
         );
+        let now = simulation.reductions().convergence;
+        if simulation.plan().model.grid.solid.is_some() && now.steps > self.convergence.steps {
+            let before = std::mem::replace(&mut self.convergence, now);
+            let each =
+                (now.iterations - before.iterations) as f64 / (now.steps - before.steps) as f64;
+            state += &format!(", {each:.1} iterations a step, dt |∇·u| {:.1e}", now.divergence);
+        }
         match &self.bar {
             Some(bar) => {
                 bar.set_prefix(pace);

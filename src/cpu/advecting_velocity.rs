@@ -1,112 +1,78 @@
 //! The departure velocity that carries a field, interpolated to where that field's fluxes lie.
 
-use multiversion::multiversion;
-
-use super::flow::{Flow, Rows, Strip, along};
+use super::flow::Flow;
+use super::flux::Flux;
+use super::layout::Line;
 use crate::advection::Stencil;
-use crate::grid::{Location, Y, Z};
+use crate::grid::{Location, W, Z};
 use crate::real::{Fma, Real};
-
-/// A velocity on a strip.
-pub(super) trait AdvectingVelocity<T>: Copy {
-    /// The velocity at each of the first `n` points of a row.
-    fn speeds(self, row: usize, n: usize, fma: Fma) -> impl Fn(usize) -> T;
-}
-
-impl<T: Real> AdvectingVelocity<T> for Rows<'_, T> {
-    #[inline(always)]
-    fn speeds(self, row: usize, n: usize, _: Fma) -> impl Fn(usize) -> T {
-        let speeds = self.row(row, n);
-        move |i| speeds[i]
-    }
-}
 
 /// A weighted sum of the two neighbours that lie equally far to either side.
 #[derive(Clone, Copy)]
 pub(super) struct Pair<'a, T> {
-    sides: [Rows<'a, T>; 2],
+    sides: [&'a [T]; 2],
     weights: [T; 2],
 }
 
-impl<T: Real> AdvectingVelocity<T> for Pair<'_, T> {
+impl<T: Real> Pair<'_, T> {
     #[inline(always)]
-    fn speeds(self, row: usize, n: usize, fma: Fma) -> impl Fn(usize) -> T {
-        let (low, high) = (self.sides[0].row(row, n), self.sides[1].row(row, n));
-        move |i| fma.of(self.weights[0], low[i], self.weights[1] * high[i])
+    pub fn on(self, line: Line) -> Self {
+        Self { sides: [line.of(self.sides[0]), line.of(self.sides[1])], ..self }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, i: usize, fma: Fma) -> T {
+        fma.of(self.weights[0], self.sides[0][i], self.weights[1] * self.sides[1][i])
     }
 }
 
-/// The velocity along `axis`, interpolated along `across` to carry the velocity along `across`.
-#[derive(Clone, Copy)]
-pub(super) struct Interpolation {
-    pub axis: usize,
-    pub across: usize,
+/// Whether the interpolation of the velocity differs from level to level. Weighting by thickness
+/// keeps the control volume of w free of divergence.
+#[inline(always)]
+pub(super) fn is_weighted<T>(flow: &Flow<T>, flux: &Flux) -> bool {
+    flux.field == W && flux.axis != Z && flow.model.grid.is_stretched()
 }
 
-impl Interpolation {
-    /// The stencil at the first point of `strip`.
-    #[inline(always)]
-    pub fn stencil<T>(self, flow: &Flow<T>, strip: Strip) -> Stencil {
-        let index = strip.first(self.across);
-        let distance = flow.model.grid.wall_distance(Location::Face(self.axis), self.across, index);
-        flow.model.scheme.velocity_stencil(distance)
-    }
-
-    /// The second-order interpolation.
-    #[inline(always)]
-    pub fn mean<T: Real>(self, flow: &Flow<T>, strip: Strip) -> Pair<'_, T> {
-        self.pair(flow, strip, 1, 0.5)
-    }
-
-    /// `coefficient` times the sum of the `nth` neighbours on either side.
-    #[inline(always)]
-    fn pair<T: Real>(
-        self,
-        flow: &Flow<T>,
-        strip: Strip,
-        nth: usize,
-        coefficient: f64,
-    ) -> Pair<'_, T> {
-        let (grid, k) = (&flow.model.grid, strip.k);
-        // Weighting by thickness keeps the control volume of w free of divergence.
-        let [low_weight, high_weight] = if self.across == Z && self.axis != Z {
-            [k - nth, k + nth - 1].map(|level| grid.thickness(level) / grid.face_thickness(k))
-        } else {
-            [1.0; 2]
-        };
-        let low = flow.rows(self.axis, strip, along(self.across, -(nth as isize)));
-        let high = flow.rows(self.axis, strip, along(self.across, nth as isize - 1));
-        let weights = [T::of(coefficient * low_weight), T::of(coefficient * high_weight)];
-        Pair { sides: [low, high], weights }
-    }
-}
-
-/// Fills `speeds`, whose rows are as far apart as a field's, with the interpolated velocity.
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn interpolate<T: Real>(
-    flow: &Flow<T>,
-    interpolation: Interpolation,
-    strip: Strip,
-    speeds: &mut [T],
-) {
-    let (stride, n, fma) = (flow.layout.strides[Y], strip.length, target_fma!());
-    if interpolation.stencil(flow, strip) == Stencil::Centered2 {
-        let mean = interpolation.mean(flow, strip);
-        for row in 0..strip.rows {
-            let (speeds, mean) = (&mut speeds[row * stride..][..n], mean.speeds(row, n, fma));
-            for i in 0..n {
-                speeds[i] = mean(i);
-            }
+/// The second-order interpolation.
+#[inline(always)]
+pub(super) fn mean<'a, T: Real>(flow: &'a Flow<T>, flux: &Flux) -> Pair<'a, T> {
+    match Location::of(flux.field) {
+        _ if !flow.model.has_advection => {
+            Pair { sides: [flow.field(flux.axis, flux.strip); 2], weights: [T::zero(); 2] }
         }
-        return;
-    }
-    let inner = interpolation.pair(flow, strip, 1, 7.0 / 12.0);
-    let outer = interpolation.pair(flow, strip, 2, -1.0 / 12.0);
-    for row in 0..strip.rows {
-        let speeds = &mut speeds[row * stride..][..n];
-        let (inner, outer) = (inner.speeds(row, n, fma), outer.speeds(row, n, fma));
-        for i in 0..n {
-            speeds[i] = inner(i) + outer(i);
+        Location::Face(_) => pair(flow, flux, 1, 0.5),
+        // The velocity lies where a tracer's fluxes do.
+        Location::Center => {
+            Pair { sides: [flow.field(flux.axis, flux.strip); 2], weights: [T::of(0.5); 2] }
         }
     }
+}
+
+/// The inner and the outer pair of the fourth-order interpolation, if that is the one for `flux`.
+#[inline(always)]
+pub(super) fn fourth_order<'a, T: Real>(
+    flow: &'a Flow<T>,
+    flux: &Flux,
+) -> Option<[Pair<'a, T>; 2]> {
+    let Location::Face(across) = Location::of(flux.field) else { return None };
+    let index = flux.strip.first[across];
+    let distance = flow.model.grid.wall_distance(Location::Face(flux.axis), across, index);
+    match flow.model.scheme.velocity_stencil(distance) {
+        Stencil::Centered2 => None,
+        _ => Some([pair(flow, flux, 1, 7.0 / 12.0), pair(flow, flux, 2, -1.0 / 12.0)]),
+    }
+}
+
+/// `coefficient` times the sum of the `nth` neighbours on either side, for a flux of momentum.
+#[inline(always)]
+fn pair<'a, T: Real>(flow: &'a Flow<T>, flux: &Flux, nth: usize, coefficient: f64) -> Pair<'a, T> {
+    let (Flux { field: across, axis, strip }, grid) = (*flux, &flow.model.grid);
+    let (k, mut weights) = (strip.first[Z], [coefficient; 2]);
+    if is_weighted(flow, flux) {
+        weights[0] *= grid.thickness(k - nth) / grid.face_thickness(k);
+        weights[1] *= grid.thickness(k + nth - 1) / grid.face_thickness(k);
+    }
+    let low = flow.shifted(axis, strip, across, -(nth as isize));
+    let high = flow.shifted(axis, strip, across, nth as isize - 1);
+    Pair { sides: [low, high], weights: [T::of(weights[0]), T::of(weights[1])] }
 }

@@ -1,4 +1,4 @@
-//! Storage for the arrays that are as large as the grid.
+//! Storage for the arrays that are as large as the grid, and for working space.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -9,8 +9,9 @@ use memmap2::MmapMut;
 use crate::error::{Error, Result};
 
 const PAGE_BYTES: usize = 4096;
+const LINE_BYTES: usize = 64;
 /// An odd number of cache lines, so that the slots spread over a whole page.
-const SLOT_BYTES: usize = 5 * 64;
+const SLOT_BYTES: usize = 5 * LINE_BYTES;
 
 /// Starts as zeros, on huge pages if the system has them: a stencil reads many pages at once.
 pub(super) struct Array<T> {
@@ -46,5 +47,44 @@ impl<T: Pod> DerefMut for Array<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(&mut self.pages[self.first_byte..])
+    }
+}
+
+/// Working space that starts as zeros, on a cache line, so that no vector straddles two.
+pub(super) struct Scratch<T> {
+    values: Vec<T>,
+    first: usize,
+}
+
+impl<T: Pod> Scratch<T> {
+    pub fn new(length: usize) -> Self {
+        let mut values = vec![T::zeroed(); length + LINE_BYTES / size_of::<T>()];
+        let first = values.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>();
+        values.truncate(first + length);
+        Self { values, first }
+    }
+}
+
+impl<T: Pod> Clone for Scratch<T> {
+    fn clone(&self) -> Self {
+        let mut copy = Self::new(self.len());
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+impl<T> Deref for Scratch<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.values[self.first..]
+    }
+}
+
+impl<T> DerefMut for Scratch<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.values[self.first..]
     }
 }

@@ -9,6 +9,7 @@ use std::f64::consts::PI;
 use multiversion::multiversion;
 use num_complex::Complex;
 
+use super::layout::horizontal_axes;
 use crate::grid::{Grid, X, Y};
 use crate::real::Real;
 
@@ -16,6 +17,12 @@ use crate::real::Real;
 #[inline(always)]
 pub(super) fn reordered(position: usize, points: usize) -> usize {
     if 2 * position < points { 2 * position } else { 2 * (points - position) - 1 }
+}
+
+/// Undoes [`reordered`].
+#[inline(always)]
+pub(super) fn position(point: usize, points: usize) -> usize {
+    if point.is_multiple_of(2) { point / 2 } else { points - 1 - point / 2 }
 }
 
 pub(super) struct Cosine<T> {
@@ -32,15 +39,22 @@ impl<T: Real> Cosine<T> {
             let angles = (0..=grid.size[axis] / 2).map(|mode| step * mode as f64);
             angles.map(|angle| Complex::new(T::of(angle.cos()), T::of(angle.sin()))).collect()
         };
+        let axes = horizontal_axes(grid);
         (grid.bounded[X] || grid.bounded[Y])
-            .then(|| Self { turns: [X, Y].map(turns), rows: grid.size[Y] })
+            .then(|| Self { turns: axes.map(turns), rows: grid.size[axes[1]] })
     }
 }
 
-/// Z(l) and Z(−l), once turned along x, become tZ(l) + t*Z(−l) and i(tZ(l) − t*Z(−l)).
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn from_fourier<T: Real>(cosine: &Cosine<T>, spectrum: &mut [Complex<T>]) {
-    for (column, turn) in spectrum.chunks_exact_mut(cosine.rows).zip(&cosine.turns[X]) {
+/// Z(l) and Z(−l), once turned along x, become tZ(l) + t*Z(−l) and i(tZ(l) − t*Z(−l)). The
+/// `spectrum` has the x modes from `first_mode` on.
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
+pub(super) fn from_fourier<T: Real>(
+    cosine: &Cosine<T>,
+    first_mode: usize,
+    spectrum: &mut [Complex<T>],
+) {
+    for (column, turn) in spectrum.chunks_exact_mut(cosine.rows).zip(&cosine.turns[X][first_mode..])
+    {
         column.iter_mut().for_each(|mode| *mode = *mode * turn);
         for ((positive, negative), turn) in opposite_modes(column).zip(&cosine.turns[Y][1..]) {
             let (a, b) = (*positive * turn, *negative * turn.conj());
@@ -50,9 +64,14 @@ pub(super) fn from_fourier<T: Real>(cosine: &Cosine<T>, spectrum: &mut [Complex<
 }
 
 /// Undoes [`from_fourier`].
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn to_fourier<T: Real>(cosine: &Cosine<T>, spectrum: &mut [Complex<T>]) {
-    for (column, turn) in spectrum.chunks_exact_mut(cosine.rows).zip(&cosine.turns[X]) {
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
+pub(super) fn to_fourier<T: Real>(
+    cosine: &Cosine<T>,
+    first_mode: usize,
+    spectrum: &mut [Complex<T>],
+) {
+    for (column, turn) in spectrum.chunks_exact_mut(cosine.rows).zip(&cosine.turns[X][first_mode..])
+    {
         for ((positive, negative), turn) in opposite_modes(column).zip(&cosine.turns[Y][1..]) {
             let (a, b) = (*positive * T::of(0.5), times_i(*negative) * T::of(0.5));
             (*positive, *negative) = ((a - b) * turn.conj(), (a + b) * turn);

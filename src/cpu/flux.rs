@@ -1,56 +1,37 @@
 //! Advective and diffusive fluxes. `kernels/flux.cuh` is the CUDA twin.
 //!
 //! The flux of a field at a point, along an axis, is the one through the low side of that point's
-//! control volume, midway to its lower neighbour.
+//! control volume, midway to its lower neighbour. With departures u and q from the backgrounds U
+//! and Q, it is (u + U) q + u Q − κ ∂q.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use multiversion::multiversion;
 
-use super::advecting_velocity::{self, AdvectingVelocity, Interpolation};
-use super::flow::{Flow, FluxTables, Rows, Strip, along, is_uniform_along_x};
-use crate::advection::{
-    Stencil, TAPS, WENO5_PARTS, Weno5Candidates, WenoEpsilon, along_flow, each_tap, from_upstream,
-};
-use crate::grid::{Location, X, Y};
-use crate::real::{Fma, Precision, Real};
-
-/// A strip is cut into pieces no longer than this, so that what a row needs stays in the cache.
-const PIECE_LENGTH: usize = 192;
-
-/// What the passes of fifth-order WENO hand on along one row.
-struct WenoRows<T> {
-    candidates: [[T; PIECE_LENGTH]; WENO5_PARTS],
-    corrections: [T; PIECE_LENGTH],
-}
-
-impl<T: Real> WenoRows<T> {
-    #[inline(always)]
-    fn candidates_at(&self, i: usize) -> Weno5Candidates<T> {
-        let mut parts = [T::zero(); WENO5_PARTS];
-        for part in 0..WENO5_PARTS {
-            parts[part] = self.candidates[part][i];
-        }
-        Weno5Candidates(parts)
-    }
-}
+use super::advecting_velocity::{self, Pair};
+use super::array::Scratch;
+use super::flow::Flow;
+use super::layout::Strip;
+use super::{reconstruction, solid};
+use crate::advection::Stencil;
+use crate::grid::{Location, Z};
+use crate::real::{Fma, Real};
 
 pub(super) struct Workspace<T> {
-    speeds: Vec<T>,
-    table_rows: [Vec<T>; 3],
-    weno: WenoRows<T>,
+    /// u + U
+    speeds: Scratch<T>,
+    table_rows: [Scratch<T>; 4],
+    reconstruction: reconstruction::Workspace,
 }
 
 impl<T: Real> Workspace<T> {
-    /// Room for strips of up to `rows` rows.
-    pub fn new(flow: &Flow<T>, rows: usize) -> Self {
+    /// Room for strips that span up to so many values, in rows of up to `length`.
+    pub fn new(span: usize, length: usize) -> Self {
         Self {
-            speeds: vec![T::zero(); rows * flow.layout.strides[Y]],
-            table_rows: [(); 3].map(|()| vec![T::zero(); PIECE_LENGTH]),
-            weno: WenoRows {
-                candidates: [[T::zero(); PIECE_LENGTH]; WENO5_PARTS],
-                corrections: [T::zero(); PIECE_LENGTH],
-            },
+            speeds: Scratch::new(span),
+            table_rows: [(); 4].map(|()| Scratch::new(length)),
+            reconstruction: reconstruction::Workspace::new(),
         }
     }
 }
@@ -68,238 +49,130 @@ pub(super) fn compute<T: Real>(
     flow: &Flow<T>,
     flux: Flux,
     fluxes: &mut [T],
-    Workspace { speeds, table_rows, weno }: &mut Workspace<T>,
+    workspace: &mut Workspace<T>,
 ) {
-    let whole = flux.strip;
-    for rows in runs(flow, flux, Y, whole.j..whole.j + whole.rows, whole.rows) {
-        for columns in runs(flow, flux, X, whole.i..whole.i + whole.length, PIECE_LENGTH) {
-            let (i, j) = (columns.start, rows.start);
-            let strip = Strip { i, j, k: whole.k, rows: rows.len(), length: columns.len() };
-            let fluxes = &mut fluxes[(j - whole.j) * flow.layout.strides[Y] + (i - whole.i)..];
-            compute_piece(flow, Flux { strip, ..flux }, fluxes, speeds, table_rows, weno);
+    let ([along, across, _], whole) = (flow.layout.axes, flux.strip);
+    for rows in runs(flow, &flux, across) {
+        for columns in runs(flow, &flux, along) {
+            let strip = whole.with(across, rows.clone()).with(along, columns);
+            let fluxes = &mut fluxes[flow.layout.distance(whole.first, strip.first)..];
+            compute_piece(flow, &Flux { strip, ..flux }, fluxes, workspace);
         }
+    }
+    if flow.model.grid.solid.is_some() {
+        solid::correct_fluxes(flow, flux, fluxes);
     }
 }
 
-/// Cuts `indices` along `axis` into runs of up to `most` points that share their stencils. Near a
-/// wall that matters to `flux`, each index is a run of its own.
-fn runs<T>(
-    flow: &Flow<T>,
-    flux: Flux,
-    axis: usize,
-    mut indices: Range<usize>,
-    most: usize,
-) -> impl Iterator<Item = Range<usize>> {
+/// Cuts the strip's indices along `axis` into runs of points that share their stencils. Near a wall
+/// that matters to `flux`, each index is a run of its own. Those come last, since a line through
+/// the rows of the others passes over them.
+#[inline(always)]
+fn runs<T>(flow: &Flow<T>, flux: &Flux, axis: usize) -> impl Iterator<Item = Range<usize>> {
     let (grid, reach) = (&flow.model.grid, flow.model.scheme.reach());
+    let Range { start, end } = flux.strip.indices(axis);
     let interpolates = axis == flux.axis || Location::of(flux.field).is_face(axis);
-    let interior = if grid.bounded[axis] && interpolates {
-        reach..(grid.size[axis] + 1).saturating_sub(reach)
+    let [first, past] = if axis == Z && advecting_velocity::is_weighted(flow, flux) {
+        [end; 2]
+    } else if grid.bounded[axis] && interpolates {
+        let first = reach.clamp(start, end);
+        [first, (grid.size[axis] + 1).saturating_sub(reach).clamp(first, end)]
     } else {
-        indices.clone()
+        [start, end]
     };
-    std::iter::from_fn(move || {
-        let start = indices.next()?;
-        if interior.contains(&start) {
-            indices.start = (start + most).min(interior.end).min(indices.end);
-        }
-        Some(start..indices.start)
-    })
+    let alike = (first < past).then_some(first..past).into_iter();
+    alike.chain((start..first).chain(past..end).map(|index| index..index + 1))
 }
 
 /// Every point of the strip must have the same stencils.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
 fn compute_piece<T: Real>(
     flow: &Flow<T>,
-    flux: Flux,
+    flux: &Flux,
     fluxes: &mut [T],
-    speeds: &mut [T],
-    table_rows: &mut [Vec<T>; 3],
-    weno: &mut WenoRows<T>,
+    Workspace { speeds, table_rows, reconstruction }: &mut Workspace<T>,
 ) {
-    let (Flux { field, axis, strip }, stride) = (flux, flow.layout.strides[Y]);
-    let location = Location::of(field);
-    let wall_distance = flow.model.grid.wall_distance(location, axis, strip.first(axis));
+    let Flux { field, axis, strip } = *flux;
+    let wall_distance = flow.model.grid.wall_distance(Location::of(field), axis, strip.first[axis]);
     if wall_distance == 0 {
-        let rows = fluxes.chunks_mut(stride).take(strip.rows);
-        return rows.for_each(|row| row[..strip.length].fill(T::zero()));
+        return flow.layout.rows(strip).for_each(|row| row.of_mut(fluxes).fill(T::zero()));
     }
     let stencil = flow.model.scheme.value_stencil(wall_distance);
-    // With the stencil a constant, each one gets its own vectorised loops.
-    macro_rules! fill_for {
-        ($name:ident, $advecting_velocity:expr) => {{
-            let transport = Transport::new(flow, flux, Stencil::$name, target_fma!());
-            fill(flow, flux, transport, $advecting_velocity, fluxes, table_rows, weno)
+    let tables_vary = flow.flux_tables[field][axis].vary_along(flow.layout.axes[0]);
+    // With its options constants, each form gets a vectorised loop of its own.
+    macro_rules! start {
+        ($velocity:expr, $speeds:expr) => {{
+            let (velocity, fma) = ($velocity, target_fma!());
+            match tables_vary {
+                true => start(flow, flux, velocity, (true, table_rows), fluxes, $speeds, fma),
+                false => start(flow, flux, velocity, (false, table_rows), fluxes, $speeds, fma),
+            }
         }};
     }
-    let advecting_velocity = if let Location::Face(across) = location {
-        let interpolation = Interpolation { axis, across };
-        // This flux is so cheap that storing its velocity would take as long again.
-        if [stencil, interpolation.stencil(flow, strip)] == [Stencil::Centered2; 2] {
-            return fill_for!(Centered2, interpolation.mean(flow, strip));
-        }
-        advecting_velocity::interpolate(flow, interpolation, strip, speeds);
-        Rows::new(speeds, stride, strip)
-    } else {
-        flow.rows(axis, strip, [0; 3])
-    };
-    match stencil {
-        _ if flow.model.weno_precision(T::PRECISION) != T::PRECISION => {
-            let mut transport = Transport::new(flow, flux, stencil, target_fma!());
-            transport.mixed = Some(flow.model.weno_epsilon);
-            fill(flow, flux, transport, advecting_velocity, fluxes, table_rows, weno);
-        }
-        Stencil::Centered2 => fill_for!(Centered2, advecting_velocity),
-        Stencil::Centered4 => fill_for!(Centered4, advecting_velocity),
-        Stencil::Upwind1 => fill_for!(Upwind1, advecting_velocity),
-        Stencil::Upwind3 => fill_for!(Upwind3, advecting_velocity),
-        Stencil::Upwind5 => fill_for!(Upwind5, advecting_velocity),
-        Stencil::Weno3 => fill_for!(Weno3, advecting_velocity),
-        Stencil::Weno5 => fill_for!(Weno5, advecting_velocity),
-        Stencil::Weno7 => fill_for!(Weno7, advecting_velocity),
-        Stencil::Weno9 => fill_for!(Weno9, advecting_velocity),
+    let mean = advecting_velocity::mean(flow, flux);
+    match advecting_velocity::fourth_order(flow, flux) {
+        // This stencil is so cheap that a second loop would take as long again.
+        None if stencil == Stencil::Centered2 => return start!((mean, None), None),
+        None => start!((mean, None), Some(speeds)),
+        Some([inner, outer]) => start!((inner, Some(outer)), Some(speeds)),
     }
+    reconstruction::add_advection(flow, flux, stencil, speeds, fluxes, reconstruction);
 }
 
-/// With departures u and q from the backgrounds U and Q, the flux is (u + U) q − κ ∂q + u Q.
+/// Sets `fluxes` to u Q − κ ∂q, and `speeds` to u + U. Without `speeds`, it adds (u + U) q itself,
+/// with the mean of two points for q.
 #[inline(always)]
-fn fill<T: Real>(
+fn start<T: Real>(
     flow: &Flow<T>,
-    Flux { field, axis, strip }: Flux,
-    transport: Transport<T, Rows<T>>,
-    advecting_velocity: impl AdvectingVelocity<T>,
+    &Flux { field, axis, strip }: &Flux,
+    (inner, outer): (Pair<T>, Option<Pair<T>>),
+    (tables_vary, [a, b, c, d]): (bool, &mut [Scratch<T>; 4]),
     fluxes: &mut [T],
-    [velocity_scratch, low_scratch, high_scratch]: &mut [Vec<T>; 3],
-    weno: &mut WenoRows<T>,
-) {
-    let (k, n, stride) = (strip.k, strip.length, flow.layout.strides[Y]);
-    let Transport { stencil, fma, .. } = transport;
-    let FluxTables { advecting_velocity: steady_velocity, advected } =
-        flow.flux_tables[field][axis];
-    let (low, high) = advected.map(|[low, high]| (low, high)).unzip();
-    let uniform =
-        is_uniform_along_x(steady_velocity) && is_uniform_along_x(low) && is_uniform_along_x(high);
-    assert!(n <= PIECE_LENGTH);
-    for row in 0..strip.rows {
-        let (j, fluxes) = (strip.j + row, &mut fluxes[row * stride..][..n]);
-        let (speed, departure) = (advecting_velocity.speeds(row, n, fma), transport.row(row, n));
-        if uniform {
-            let steady_velocity = flow.table_value(steady_velocity, j, k);
-            departure.prepare(n, |i| speed(i) + steady_velocity, weno);
-            if advected.is_none() {
-                for i in 0..n {
-                    fluxes[i] = departure.flux(i, speed(i) + steady_velocity, weno);
-                }
-                continue;
-            }
-            let (low, high) = (flow.table_value(low, j, k), flow.table_value(high, j, k));
-            for i in 0..n {
-                let flux = departure.flux(i, speed(i) + steady_velocity, weno);
-                fluxes[i] = fma.of(speed(i), upwind(stencil, speed(i), low, high), flux);
-            }
-        } else {
-            let steady_velocity =
-                flow.table_row(steady_velocity, [strip.i, j, k], &mut velocity_scratch[..n]);
-            let low = flow.table_row(low, [strip.i, j, k], &mut low_scratch[..n]);
-            let high = flow.table_row(high, [strip.i, j, k], &mut high_scratch[..n]);
-            departure.prepare(n, |i| speed(i) + steady_velocity[i], weno);
-            for i in 0..n {
-                let flux = departure.flux(i, speed(i) + steady_velocity[i], weno);
-                fluxes[i] = fma.of(speed(i), upwind(stencil, speed(i), low[i], high[i]), flux);
-            }
-        }
-    }
-}
-
-/// Picks Q as reconstructed for a flow from the `low` side, or from the `high` one.
-#[inline(always)]
-fn upwind<T: Real>(stencil: Stencil, speed: T, low: T, high: T) -> T {
-    if stencil.is_centered() || speed > T::zero() { low } else { high }
-}
-
-/// What the flux of a departure needs besides the velocity. A tap is a strip, or one row of it.
-struct Transport<T, Tap> {
-    stencil: Stencil,
-    taps: [Tap; TAPS],
-    conductance: T,
-    epsilon: WenoEpsilon<T>,
-    /// Set to the case's ε, if WENO computes in the other precision than the fields have.
-    mixed: Option<Option<f64>>,
+    mut speeds: Option<&mut [T]>,
     fma: Fma,
-}
-
-impl<'a, T: Real> Transport<T, Rows<'a, T>> {
-    #[inline(always)]
-    fn new(
-        flow: &'a Flow<T>,
-        Flux { field, axis, strip }: Flux,
-        stencil: Stencil,
-        fma: Fma,
-    ) -> Self {
-        let distance = flow.model.grid.distance_to_previous(Location::of(field), axis, strip.k);
-        let conductance = T::of(flow.model.fields[field].diffusivity[axis] / distance);
-        let taps = each_tap(
-            #[inline(always)]
-            |tap| flow.rows(field, strip, along(axis, stencil.offset(tap))),
-        );
-        Self { stencil, taps, conductance, epsilon: flow.epsilon, mixed: None, fma }
-    }
-
-    #[inline(always)]
-    fn row(&self, row: usize, n: usize) -> Transport<T, &'a [T]> {
-        let Self { stencil, conductance, epsilon, mixed, fma, .. } = *self;
-        let taps = each_tap(
-            #[inline(always)]
-            |tap| self.taps[tap].row(row, n),
-        );
-        Transport { stencil, taps, conductance, epsilon, mixed, fma }
-    }
-}
-
-impl<T: Real> Transport<T, &[T]> {
-    #[inline(always)]
-    fn values(&self, i: usize) -> [T; TAPS] {
-        each_tap(
-            #[inline(always)]
-            |tap| self.taps[tap][i],
-        )
-    }
-
-    /// Does fifth-order WENO for a row, in passes. In one loop, each point's chain of operations
-    /// would be too long for the processor to overlap with the next.
-    #[inline(always)]
-    fn prepare(&self, n: usize, speed: impl Fn(usize) -> T, weno: &mut WenoRows<T>) {
-        if self.stencil != Stencil::Weno5 || self.mixed.is_some() {
-            return;
-        }
-        for i in 0..n {
-            let differences = along_flow(self.values(i), speed(i) > T::zero());
-            let Weno5Candidates(parts) = Weno5Candidates::new(differences, self.fma);
-            for part in 0..WENO5_PARTS {
-                weno.candidates[part][i] = parts[part];
+) {
+    let (tables, layout) = (&flow.flux_tables[field][axis], &flow.layout);
+    let (low, high) = (flow.shifted(field, strip, axis, -1), flow.field(field, strip));
+    let steady_velocity = flow.coefficient(tables.steady_velocity, strip);
+    let conductance = flow.coefficient(tables.conductance, strip);
+    let from_low = flow.coefficient(tables.advected[0], strip);
+    let from_high = flow.coefficient(tables.advected[1], strip);
+    for line in layout.lines(strip, !tables_vary && !tables.vary_along(layout.axes[1])) {
+        let steady_velocity = steady_velocity.on(line, tables_vary, a);
+        let conductance = conductance.on(line, tables_vary, b);
+        let from_low = from_low.on(line, tables_vary, c);
+        let (inner, low, high) = (inner.on(line), line.of(low), line.of(high));
+        let fluxes = line.of_mut(fluxes);
+        let Some(speeds) = &mut speeds else {
+            for i in 0..line.length {
+                let coefficients = [steady_velocity(i), from_low(i), conductance(i)];
+                fluxes[i] = centered(inner.at(i, fma), [low[i], high[i]], coefficients, fma);
             }
-        }
-        for i in 0..n {
-            weno.corrections[i] = weno.candidates_at(i).correction(self.epsilon, self.fma);
-        }
-    }
-
-    /// (u + U) q − κ ∂q at point `i` of a prepared row, where u + U is `speed`.
-    #[inline(always)]
-    fn flux(&self, i: usize, speed: T, weno: &WenoRows<T>) -> T {
-        let q = self.values(i);
-        let (stencil, from_low_side) = (self.stencil, speed > T::zero());
-        let value = match (self.mixed, T::PRECISION) {
-            (Some(chosen), Precision::F64) => {
-                stencil.apply(q, from_low_side, WenoEpsilon::<f32>::new(chosen), self.fma)
-            }
-            (Some(chosen), Precision::F32) => {
-                stencil.apply(q, from_low_side, WenoEpsilon::<f64>::new(chosen), self.fma)
-            }
-            (None, _) if stencil == Stencil::Weno5 => {
-                from_upstream(q, from_low_side, weno.candidates_at(i).rise(weno.corrections[i]))
-            }
-            (None, _) => stencil.apply(q, from_low_side, self.epsilon, self.fma),
+            continue;
         };
-        self.fma.of(speed, value, self.conductance * (q[TAPS / 2 - 1] - q[TAPS / 2]))
+        let from_high = from_high.on(line, tables_vary, d);
+        let (outer, speeds) = (outer.map(|outer| outer.on(line)), line.of_mut(speeds));
+        for i in 0..line.length {
+            let speed = match outer {
+                Some(outer) => inner.at(i, fma) + outer.at(i, fma),
+                None => inner.at(i, fma),
+            };
+            let background = select_unpredictable(speed > T::zero(), from_low(i), from_high(i));
+            fluxes[i] = fma.of(speed, background, conductance(i) * (low[i] - high[i]));
+            speeds[i] = speed + steady_velocity(i);
+        }
     }
+}
+
+/// The whole flux between two values, with their mean for q. The coefficients are U, Q and κ/Δ.
+#[inline(always)]
+pub(super) fn centered<T: Real>(
+    speed: T,
+    [low, high]: [T; 2],
+    coefficients: [T; 3],
+    fma: Fma,
+) -> T {
+    let [steady_velocity, background, conductance] = coefficients;
+    let rest = fma.of(speed, background, conductance * (low - high));
+    fma.of(speed + steady_velocity, T::of(0.5) * (low + high), rest)
 }

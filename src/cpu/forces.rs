@@ -2,12 +2,13 @@
 
 use multiversion::multiversion;
 
-use super::flow::{Flow, Strip};
-use crate::grid::{U, V, W, Y};
+use super::flow::Flow;
+use super::layout::Strip;
+use crate::grid::{U, V, W, Z};
 use crate::real::Real;
 
 /// The force on `field`, if any. It is put in `scratch`, with rows as far apart as a field's.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
 pub(super) fn compute<'a, T: Real>(
     flow: &Flow<T>,
     field: usize,
@@ -25,15 +26,15 @@ pub(super) fn compute<'a, T: Real>(
 /// f⟨v⟩ for u, or −f⟨u⟩ for v.
 #[inline(always)]
 fn coriolis<T: Real>(flow: &Flow<T>, field: usize, strip: Strip, force: &mut [T]) {
-    let (f, n) = (flow.model.coriolis, strip.length);
-    let (other, factor, di, dj) = if field == U { (V, f, -1, 1) } else { (U, -f, 1, -1) };
-    let (a, b) = (flow.rows(other, strip, [0, 0, 0]), flow.rows(other, strip, [di, 0, 0]));
-    let (c, d) = (flow.rows(other, strip, [0, dj, 0]), flow.rows(other, strip, [di, dj, 0]));
-    let factor = T::of(0.25 * factor);
-    for row in 0..strip.rows {
-        let force = &mut force[row * flow.layout.strides[Y]..][..n];
-        let (a, b, c, d) = (a.row(row, n), b.row(row, n), c.row(row, n), d.row(row, n));
-        for i in 0..n {
+    let f = flow.model.coriolis;
+    let (other, factor) = if field == U { (V, T::of(0.25 * f)) } else { (U, T::of(-0.25 * f)) };
+    let (here, behind) = (flow.field(other, strip), flow.shifted(other, strip, field, -1));
+    let ahead = flow.layout.strides[other];
+    for line in flow.layout.lines(strip, true) {
+        let (a, b) = (line.of(here), line.of(behind));
+        let (c, d) = (line.of(&here[ahead..]), line.of(&behind[ahead..]));
+        let force = line.of_mut(force);
+        for i in 0..line.length {
             force[i] = factor * ((a[i] + b[i]) + (c[i] + d[i]));
         }
     }
@@ -42,22 +43,21 @@ fn coriolis<T: Real>(flow: &Flow<T>, field: usize, strip: Strip, force: &mut [T]
 /// ⟨b⟩ for w.
 ///
 /// The projection cancels any force that is uniform across a level, but only to round-off. Taking
-/// out each level's first value beforehand leaves a stratified fluid exactly at rest.
+/// out each level's first value in the fluid beforehand leaves a stratified fluid exactly at rest.
 #[inline(always)]
 fn buoyancy<T: Real>(flow: &Flow<T>, strip: Strip, force: &mut [T]) {
-    let (k, n) = (strip.k, strip.length);
     for (nth, (tracer, coefficient)) in flow.model.buoyant_fields().enumerate() {
-        let (below, above) =
-            (flow.rows(tracer, strip, [0, 0, -1]), flow.rows(tracer, strip, [0; 3]));
-        let reference = |k| flow.state[tracer][flow.layout.row(0, k)];
-        let (reference_below, reference_above) = (reference(k - 1), reference(k));
+        let (below, above) = (flow.shifted(tracer, strip, Z, -1), flow.field(tracer, strip));
+        let reference =
+            |k| flow.state[tracer][flow.layout.offset(flow.model.grid.level_reference(k))];
         let factor = T::of(0.5 * coefficient * flow.model.physics.upward[W]);
-        for row in 0..strip.rows {
-            let force = &mut force[row * flow.layout.strides[Y]..][..n];
-            let (below, above) = (below.row(row, n), above.row(row, n));
+        for row in flow.layout.level_rows(strip) {
+            let (reference_below, reference_above) =
+                (reference(row.first[Z] - 1), reference(row.first[Z]));
+            let (force, below, above) = (row.of_mut(force), row.of(below), row.of(above));
             let part =
                 |i: usize| factor * ((below[i] - reference_below) + (above[i] - reference_above));
-            for i in 0..n {
+            for i in 0..row.length {
                 force[i] = if nth == 0 { part(i) } else { force[i] + part(i) };
             }
         }

@@ -1,7 +1,8 @@
 //! The Fourier transform of one level, along x and y, or its cosine transform between walls.
 //!
 //! Two real rows go through each transform along x, as the real and imaginary parts of one complex
-//! row. They are told apart by symmetry while they are transposed for the transform along y.
+//! row. They are told apart by symmetry while they are transposed for the transform along y. Where
+//! x is absent, the grid's y takes its place.
 
 use std::sync::Arc;
 
@@ -9,16 +10,22 @@ use multiversion::multiversion;
 use num_complex::Complex;
 use rustfft::{Fft, FftPlanner};
 
+use super::array::Scratch;
 use super::cosine::{self, Cosine, reordered};
+use super::layout::horizontal_axes;
+use super::threads::Threads;
 use crate::grid::{Grid, X, Y};
 use crate::real::Real;
 
 /// How many rows are transposed together: enough to use whole cache lines of the spectrum.
 const BATCH_ROWS: usize = 16;
+/// About how many points of a level one task transforms.
+const POINTS_A_TASK: usize = 8192;
 
 /// The modes of a level lie in [x mode][y mode] order. Negative x modes are left out.
 pub(super) fn modes(grid: &Grid) -> usize {
-    (grid.size[X] / 2 + 1) * grid.size[Y]
+    let [along, across] = horizontal_axes(grid);
+    (grid.size[along] / 2 + 1) * grid.size[across]
 }
 
 /// The factor by which a transform and its inverse multiply a level.
@@ -27,105 +34,147 @@ pub(super) fn gain(grid: &Grid) -> f64 {
 }
 
 pub(super) struct Fourier<T> {
+    size: [usize; 2],
+    bounded: [bool; 2],
     forward: [Arc<dyn Fft<T>>; 2],
     inverse: [Arc<dyn Fft<T>>; 2],
-    bounded: [bool; 3],
     cosine: Option<Cosine<T>>,
+    /// A whole number of batches.
+    rows_a_task: usize,
+    x_modes_a_task: usize,
 }
 
-pub(super) struct Workspace<T> {
-    rows: [Vec<T>; 2],
-    pairs: Vec<Complex<T>>,
-    scratch: Vec<Complex<T>>,
+/// What one level needs: its pairs of rows, and room for a task.
+#[derive(Clone)]
+pub(super) struct Workspace<T: Real> {
+    pairs: Scratch<Complex<T>>,
+    room: Room<T>,
 }
 
-fn zeros<T: Real>(length: usize) -> Vec<Complex<T>> {
-    vec![Complex::new(T::zero(), T::zero()); length]
+#[derive(Clone)]
+struct Room<T: Real> {
+    rows: [Scratch<T>; 2],
+    scratch: Scratch<Complex<T>>,
+}
+
+impl<T: Real> Room<T> {
+    fn transform(&mut self, plan: &dyn Fft<T>, values: &mut [Complex<T>], length: usize) {
+        if length > 1 {
+            plan.process_with_scratch(values, &mut self.scratch);
+        }
+    }
 }
 
 impl<T: Real> Fourier<T> {
     pub fn new(grid: &Grid) -> Self {
-        let mut planner = FftPlanner::new();
+        let (mut planner, axes) = (FftPlanner::new(), horizontal_axes(grid));
+        let size = axes.map(|axis| grid.size[axis]);
         Self {
-            forward: [X, Y].map(|axis| planner.plan_fft_forward(grid.size[axis])),
-            inverse: [X, Y].map(|axis| planner.plan_fft_inverse(grid.size[axis])),
-            bounded: grid.bounded,
+            size,
+            bounded: axes.map(|axis| grid.bounded[axis]),
+            forward: size.map(|length| planner.plan_fft_forward(length)),
+            inverse: size.map(|length| planner.plan_fft_inverse(length)),
             cosine: Cosine::new(grid),
+            rows_a_task: POINTS_A_TASK.div_ceil(size[X]).next_multiple_of(BATCH_ROWS),
+            x_modes_a_task: POINTS_A_TASK.div_ceil(2 * size[Y]),
         }
     }
 
     pub fn workspace(&self) -> Workspace<T> {
         let plans = self.forward.iter().chain(&self.inverse);
         let scratch = plans.map(|plan| plan.get_inplace_scratch_len()).fold(0, usize::max);
-        let [nx, ny] = self.size();
-        Workspace {
-            rows: [(); 2].map(|()| vec![T::zero(); nx]),
-            pairs: zeros(nx * ny.min(BATCH_ROWS).div_ceil(2)),
-            scratch: zeros(scratch),
-        }
+        let [nx, ny] = self.size;
+        let room = Room { rows: [nx; 2].map(Scratch::new), scratch: Scratch::new(scratch) };
+        Workspace { pairs: Scratch::new(nx * ny.div_ceil(2)), room }
     }
 
-    fn size(&self) -> [usize; 2] {
-        [self.forward[X].len(), self.forward[Y].len()]
-    }
-
-    /// The row of the level that the transform along y takes at `position`.
-    fn row_at(&self, position: usize) -> usize {
-        if self.bounded[Y] { reordered(position, self.size()[Y]) } else { position }
+    /// The threads that share each of so many `levels`: none, if whole levels keep them all busy.
+    pub fn helpers(&self, threads: &Threads, levels: usize) -> Threads {
+        let is_worth_sharing = self.size[Y] > self.rows_a_task && levels < 2 * threads.count();
+        if is_worth_sharing { threads.clone() } else { Threads::NONE }
     }
 
     /// Transforms the level whose row `j` is given by `fill(j, row)`.
     pub fn forward(
         &self,
-        fill: impl Fn(usize, &mut [T]),
+        helpers: &Threads,
+        fill: impl Fn(usize, &mut [T]) + Sync,
         spectrum: &mut [Complex<T>],
-        Workspace { rows: [first, second], pairs, scratch }: &mut Workspace<T>,
+        Workspace { pairs, room }: &mut Workspace<T>,
     ) {
-        let [nx, ny] = self.size();
-        for j in (0..ny).step_by(BATCH_ROWS) {
-            let pairs = &mut pairs[..nx * (ny - j).min(BATCH_ROWS).div_ceil(2)];
-            for (pair, j) in pairs.chunks_exact_mut(nx).zip((j..).step_by(2)) {
-                fill(self.row_at(j), first);
+        let [nx, ny] = self.size;
+        let row_at = |position| if self.bounded[Y] { reordered(position, ny) } else { position };
+        let tasks = pieces(pairs, 0, self.rows_a_task, nx * self.rows_a_task / 2);
+        helpers.map(tasks, room, |room, (first, pairs)| {
+            for (j, pair) in pieces(pairs, first, 2, nx) {
+                let [first, second] = &mut room.rows;
+                fill(row_at(j), first);
                 // A last odd row is paired with itself.
-                fill(self.row_at((j + 1).min(ny - 1)), second);
-                pair_up(first, second, self.bounded[X], pair);
+                if j + 1 < ny {
+                    fill(row_at(j + 1), second);
+                }
+                pair_up(first, if j + 1 < ny { second } else { first }, self.bounded[X], pair);
+                room.transform(&*self.forward[X], pair, nx);
             }
-            self.forward[X].process_with_scratch(pairs, scratch);
-            separate(pairs, [nx, ny], j, spectrum);
-        }
-        self.forward[Y].process_with_scratch(spectrum, scratch);
-        if let Some(cosine) = &self.cosine {
-            cosine::from_fourier(cosine, spectrum);
-        }
+        });
+        let tasks = pieces(spectrum, 0, self.x_modes_a_task, self.x_modes_a_task * ny);
+        helpers.map(tasks, room, |room, (first_mode, spectrum)| {
+            separate(pairs, self.size, first_mode, spectrum);
+            room.transform(&*self.forward[Y], spectrum, ny);
+            if let Some(cosine) = &self.cosine {
+                cosine::from_fourier(cosine, first_mode, spectrum);
+            }
+        });
     }
 
-    /// Fills `level`, in [y][x] order, and spoils `spectrum`.
+    /// Replaces the `spectrum` of a level by its rows, which [`Self::row`] then finds.
     pub fn inverse(
         &self,
+        helpers: &Threads,
         spectrum: &mut [Complex<T>],
-        level: &mut [T],
-        Workspace { rows: [unused, _], pairs, scratch }: &mut Workspace<T>,
+        Workspace { pairs, room }: &mut Workspace<T>,
     ) {
-        let [nx, ny] = self.size();
-        if let Some(cosine) = &self.cosine {
-            cosine::to_fourier(cosine, spectrum);
-        }
-        self.inverse[Y].process_with_scratch(spectrum, scratch);
-        let row = |position| self.row_at(position) * nx..(self.row_at(position) + 1) * nx;
-        for j in (0..ny).step_by(BATCH_ROWS) {
-            let pairs = &mut pairs[..nx * (ny - j).min(BATCH_ROWS).div_ceil(2)];
-            combine(spectrum, [nx, ny], j, pairs);
-            self.inverse[X].process_with_scratch(pairs, scratch);
-            for (pair, j) in pairs.chunks_exact(nx).zip((j..).step_by(2)) {
-                let [first, second] = if j + 1 < ny {
-                    level.get_disjoint_mut([row(j), row(j + 1)]).expect("the rows differ")
-                } else {
-                    [&mut level[row(j)], &mut unused[..]]
-                };
-                unpair(pair, self.bounded[X], first, second);
+        let [nx, ny] = self.size;
+        let tasks = pieces(spectrum, 0, self.x_modes_a_task, self.x_modes_a_task * ny);
+        helpers.map(tasks, room, |room, (first_mode, spectrum)| {
+            if let Some(cosine) = &self.cosine {
+                cosine::to_fourier(cosine, first_mode, spectrum);
             }
-        }
+            room.transform(&*self.inverse[Y], spectrum, ny);
+        });
+        let tasks = pieces(pairs, 0, self.rows_a_task, nx * self.rows_a_task / 2);
+        helpers.map(tasks, room, |room, (first, pairs)| {
+            for (j, batch) in pieces(pairs, first, BATCH_ROWS, nx * BATCH_ROWS / 2) {
+                combine(spectrum, self.size, j, batch);
+                room.transform(&*self.inverse[X], batch, nx);
+            }
+        });
+        let level = &mut bytemuck::cast_slice_mut(spectrum)[..nx * ny];
+        helpers.for_each(pieces(level, 0, self.rows_a_task, nx * self.rows_a_task), |(j, rows)| {
+            unpair(&pairs[j / 2 * nx..], nx, self.bounded[X], rows);
+        });
     }
+
+    /// Row `j` of a `level` that has been transformed back.
+    #[inline(always)]
+    pub fn row<'a>(&self, level: &'a [T], j: usize) -> &'a [T] {
+        let [nx, ny] = self.size;
+        &level[if self.bounded[Y] { cosine::position(j, ny) } else { j } * nx..][..nx]
+    }
+}
+
+/// Pieces of `values` of a given `length`, with numbers that count from `first` by `step`.
+#[inline(always)]
+fn pieces<V>(
+    mut values: &mut [V],
+    first: usize,
+    step: usize,
+    length: usize,
+) -> impl Iterator<Item = (usize, &mut [V])> {
+    (0..).map_while(move |nth| {
+        let piece = values.split_off_mut(..length.min(values.len()))?;
+        (!piece.is_empty()).then_some((first + nth * step, piece))
+    })
 }
 
 /// The mode with the opposite wavenumber.
@@ -135,31 +184,34 @@ fn mirror(mode: usize, nx: usize) -> usize {
 }
 
 /// If Z transforms a + ib, then 2A(m) = Z(m) + Z*(−m) and 2iB(m) = Z(m) − Z*(−m).
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
 fn separate<T: Real>(
     pairs: &[Complex<T>],
     [nx, ny]: [usize; 2],
-    first_row: usize,
+    first_mode: usize,
     spectrum: &mut [Complex<T>],
 ) {
-    let rows = first_row..ny.min(first_row + BATCH_ROWS);
-    for (mode, column) in spectrum.chunks_exact_mut(ny).enumerate() {
-        let both = |pair: usize| {
-            let (z, mirrored) = (pairs[pair * nx + mode], pairs[pair * nx + mirror(mode, nx)]);
-            [z + mirrored.conj(), Complex::new(z.im + mirrored.im, mirrored.re - z.re)]
-        };
-        let (even, odd) = column[rows.clone()].as_chunks_mut::<2>();
-        for (pair, values) in even.iter_mut().enumerate() {
-            *values = both(pair);
-        }
-        if let [last] = odd {
-            *last = both(even.len())[0];
+    for first_row in (0..ny).step_by(BATCH_ROWS) {
+        let (pairs, rows) =
+            (&pairs[first_row / 2 * nx..], first_row..ny.min(first_row + BATCH_ROWS));
+        for (mode, column) in pieces(spectrum, first_mode, 1, ny) {
+            let both = |pair: usize| {
+                let (z, mirrored) = (pairs[pair * nx + mode], pairs[pair * nx + mirror(mode, nx)]);
+                [z + mirrored.conj(), Complex::new(z.im + mirrored.im, mirrored.re - z.re)]
+            };
+            let (even, odd) = column[rows.clone()].as_chunks_mut::<2>();
+            for (pair, values) in even.iter_mut().enumerate() {
+                *values = both(pair);
+            }
+            if let [last] = odd {
+                *last = both(even.len())[0];
+            }
         }
     }
 }
 
 /// Z(m) = A(m) + iB(m), and Z(−m) = A*(m) + iB*(m).
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
 fn combine<T: Real>(
     spectrum: &[Complex<T>],
     [nx, ny]: [usize; 2],
@@ -182,6 +234,7 @@ fn combine<T: Real>(
     }
 }
 
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
 fn pair_up<T: Real>(first: &[T], second: &[T], reorder: bool, pair: &mut [Complex<T>]) {
     let n = pair.len();
     let (first, second) = (&first[..n], &second[..n]);
@@ -191,11 +244,15 @@ fn pair_up<T: Real>(first: &[T], second: &[T], reorder: bool, pair: &mut [Comple
     }
 }
 
-fn unpair<T: Real>(pair: &[Complex<T>], reorder: bool, first: &mut [T], second: &mut [T]) {
-    let n = pair.len();
-    let (first, second) = (&mut first[..n], &mut second[..n]);
-    for position in 0..n {
-        let i = if reorder { reordered(position, n) } else { position };
-        (first[i], second[i]) = (pair[position].re, pair[position].im);
+/// Fills some `rows` of `n` points from the real and the imaginary parts of `pairs`, in turn.
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
+fn unpair<T: Real>(pairs: &[Complex<T>], n: usize, reorder: bool, rows: &mut [T]) {
+    for (j, row) in pieces(rows, 0, 1, n) {
+        let (pair, row) = (&pairs[j / 2 * n..][..n], &mut row[..n]);
+        for position in 0..n {
+            let Complex { re, im } = pair[position];
+            let value = if j.is_multiple_of(2) { re } else { im };
+            row[if reorder { reordered(position, n) } else { position }] = value;
+        }
     }
 }

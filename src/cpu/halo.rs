@@ -4,21 +4,11 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
-use crate::grid::{Grid, Layout, Location, X, Y, Z};
+use super::array::Array;
+use super::layout::Layout;
+use super::threads::Threads;
+use crate::grid::{Grid, Location, Z};
 use crate::real::Real;
-
-/// The slab's own levels of a field, each of which starts with its halo. The top lid of w is left out.
-pub(super) fn levels<'a, T>(layout: &Layout, field: &'a mut [T]) -> &'a mut [T] {
-    &mut field[layout.levels(layout.slab.own())]
-}
-
-/// Where row `j` starts within a level.
-#[inline]
-pub(super) fn row_start(layout: &Layout, j: usize) -> usize {
-    (layout.halo + j) * layout.strides[Y] + layout.halo
-}
 
 /// How a field continues past the ends of an axis.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,72 +19,92 @@ enum Symmetry {
     Odd,
 }
 
-/// The halo of one field.
+/// Fills the halos of the fields of a grid.
 #[derive(Clone, Copy)]
-pub(super) struct Halo<'a> {
-    layout: &'a Layout,
-    symmetries: [Symmetry; 2],
+pub(super) struct Halo {
+    layout: Layout,
+    bounded: [bool; 3],
 }
 
-impl<'a> Halo<'a> {
-    pub fn new(grid: &Grid, layout: &'a Layout, location: Location) -> Self {
-        let symmetries = [X, Y].map(|axis| match (grid.bounded[axis], location.is_face(axis)) {
+impl Halo {
+    pub fn new(grid: &Grid, layout: Layout) -> Self {
+        Self { layout, bounded: grid.bounded }
+    }
+
+    fn symmetry(&self, location: Location, axis: usize) -> Symmetry {
+        match (self.bounded[axis], location.is_face(axis)) {
             (false, _) => Symmetry::Periodic,
             (true, false) => Symmetry::Even,
             (true, true) => Symmetry::Odd,
-        });
-        Self { layout, symmetries }
+        }
     }
 
-    pub fn fill<T: Real>(self, field: &mut [T]) {
-        let levels = levels(self.layout, field).par_chunks_mut(self.layout.strides[Z]);
-        levels.for_each(|level| self.fill_level(level));
-    }
-
-    pub fn fill_level<T: Real>(self, level: &mut [T]) {
-        self.fill_along_x(level, 0..self.layout.size[Y]);
-        self.fill_along_y(level);
-    }
-
-    pub fn fill_along_x<T: Real>(self, level: &mut [T], rows: Range<usize>) {
-        let Layout { halo, size, strides, .. } = *self.layout;
-        let starts = rows.map(|j| (halo + j) * strides[Y]);
-        let odd = self.symmetries[X] == Symmetry::Odd;
+    /// Fills the halos at both ends of some `rows`, which start with the first of those halos.
+    pub fn fill_ends<T: Real>(&self, location: Location, rows: &mut [T]) {
+        let Layout { axes: [along, across, _], halos, size, strides, .. } = self.layout;
+        if halos[along] == 0 {
+            return;
+        }
+        let (starts, symmetry) =
+            ((0..rows.len()).step_by(strides[across]), self.symmetry(location, along));
+        let odd = symmetry == Symmetry::Odd;
         if odd {
             for start in starts.clone() {
-                level[start + halo] = T::zero();
-                level[start + halo + size[X]] = T::zero();
+                rows[start + halos[along]] = T::zero();
+                rows[start + halos[along] + size[along]] = T::zero();
             }
         }
-        self.for_each_copy(X, |from, to| {
+        self.for_each_copy(along, symmetry, |from, to| {
             for start in starts.clone() {
-                level[start + to] = if odd { -level[start + from] } else { level[start + from] };
+                rows[start + to] = if odd { -rows[start + from] } else { rows[start + from] };
             }
         });
     }
 
-    /// Copies whole rows, so the halos along x must be filled first.
-    pub fn fill_along_y<T: Real>(self, level: &mut [T]) {
-        let Layout { halo, size, strides, .. } = *self.layout;
-        let row = |index: usize| index * strides[Y]..(index + 1) * strides[Y];
-        let odd = self.symmetries[Y] == Symmetry::Odd;
-        if odd {
-            level[row(halo)].fill(T::zero());
-            level[row(halo + size[Y])].fill(T::zero());
+    /// Fills the rows that lie in the halos of some `levels`. Their ends must be filled first.
+    pub fn fill_rows<'a, T: Real>(
+        &self,
+        threads: &Threads,
+        levels: Range<usize>,
+        arrays: impl IntoIterator<Item = (Location, &'a mut Array<T>)>,
+    ) {
+        let Layout { axes: [_, across, _], halos, size, strides, .. } = self.layout;
+        if halos[across] == 0 {
+            return;
         }
-        self.for_each_copy(Y, |from, to| {
-            level.copy_within(row(from), row(to).start);
+        let levels = arrays.into_iter().flat_map(|(location, array)| {
+            let levels = array[self.layout.levels(levels.clone())].chunks_mut(strides[Z]);
+            levels.map(move |level| (self.symmetry(location, across), level))
+        });
+        let row = |index: usize| index * strides[across]..(index + 1) * strides[across];
+        threads.for_each(levels, |(symmetry, level)| {
+            let odd = symmetry == Symmetry::Odd;
             if odd {
-                level[row(to)].iter_mut().for_each(|value| *value = -*value);
+                level[row(halos[across])].fill(T::zero());
+                level[row(halos[across] + size[across])].fill(T::zero());
             }
+            self.for_each_copy(across, symmetry, |from, to| {
+                level.copy_within(row(from), row(to).start);
+                if odd {
+                    level[row(to)].iter_mut().for_each(|value| *value = -*value);
+                }
+            });
         });
+    }
+
+    /// Fills all the halos of the slab's own levels of an array.
+    pub fn fill<T: Real>(&self, threads: &Threads, location: Location, array: &mut Array<T>) {
+        let own = self.layout.slab.own();
+        self.fill_ends(location, &mut array[self.layout.levels(own.clone())]);
+        self.fill_rows(threads, own, [(location, array)]);
     }
 
     /// Calls `copy(from, to)` for each point of the halo, counting from the start of the low halo.
-    fn for_each_copy(self, axis: usize, mut copy: impl FnMut(usize, usize)) {
-        let (first, end) = (self.layout.halo, self.layout.halo + self.layout.size[axis]);
-        for out in 0..self.layout.halo {
-            let (for_low, for_high) = match self.symmetries[axis] {
+    fn for_each_copy(&self, axis: usize, symmetry: Symmetry, mut copy: impl FnMut(usize, usize)) {
+        let halo = self.layout.halos[axis];
+        let (first, end) = (halo, halo + self.layout.size[axis]);
+        for out in 0..halo {
+            let (for_low, for_high) = match symmetry {
                 Symmetry::Periodic => (end - 1 - out, first + out),
                 Symmetry::Even => (first + out, end - 1 - out),
                 Symmetry::Odd => (first + 1 + out, end - out),
@@ -106,4 +116,11 @@ impl<'a> Halo<'a> {
             copy(for_low, first - 1 - out);
         }
     }
+}
+
+/// Each field's array with its location.
+pub(super) fn located<T>(
+    fields: &mut [Array<T>],
+) -> impl Iterator<Item = (Location, &mut Array<T>)> {
+    (0..).map(Location::of).zip(fields)
 }

@@ -1,30 +1,35 @@
 //! Calls the Rust twins of a program's hooks.
 
-use rayon::prelude::*;
+use std::ops::Range;
 
 use super::array::Array;
 use super::flow::Flow;
-use super::slices::by_row;
+use super::slices::cut;
 use crate::error::Result;
-use crate::grid::{W, X, Z};
+use crate::grid::{W, X, Y, Z};
 use crate::model::{Column, ColumnValues};
 use crate::real::Real;
 
-/// The rates of every field, at one y.
+/// The rates of every field on every level, in some neighbouring columns.
 struct Section<'a, T> {
     flow: &'a Flow<T>,
+    /// The numbers of the columns, which count along x first.
+    columns: Range<usize>,
+    /// How far its first column lies from the grid's.
+    start: usize,
     rates: Vec<&'a mut [T]>,
 }
 
 impl<T: Real> ColumnValues for Section<'_, T> {
-    fn get(&self, field: usize, [i, j, k]: [usize; 3]) -> f64 {
-        self.flow.state[field][self.flow.layout.row(j, k) + i].into()
+    fn get(&self, field: usize, point: [usize; 3]) -> f64 {
+        self.flow.state[field][self.flow.layout.offset(point)].into()
     }
 
-    fn add(&mut self, field: usize, [i, _, k]: [usize; 3], rate: f64) {
+    fn add(&mut self, field: usize, [i, j, k]: [usize; 3], rate: f64) {
         let levels = self.flow.layout.size[Z];
         if field != W || (1..levels).contains(&k) {
-            self.rates[field * levels + k][i] += T::of(rate);
+            let column = self.flow.layout.distance([0; 3], [i, j, 0]) - self.start;
+            self.rates[field * levels + k][column] += T::of(rate);
         }
     }
 }
@@ -35,15 +40,32 @@ pub(super) fn run<T: Real>(flow: &Flow<T>, rates: &mut [Array<T>]) -> Result<()>
     if model.hooks.is_empty() {
         return Ok(());
     }
-    let refusal =
-        by_row(&flow.layout, rates).into_par_iter().enumerate().find_map_first(|(j, rates)| {
-            let mut section = Section { flow, rates };
-            let mut calls = (model.hooks.iter())
-                .flat_map(|hook| (0..model.grid.size[X]).map(move |i| (hook, i)));
-            calls.find_map(|(hook, i)| {
-                Column::visit(hook, (&model.grid, &model.fields), [i, j], flow.time, &mut section)
-                    .err()
-            })
+    let (layout, [nx, ny]) = (&flow.layout, [X, Y].map(|axis| model.grid.size[axis]));
+    let place = |column: usize| layout.distance([0; 3], [column % nx, column / nx, 0]);
+    let each = flow.threads.portion(nx * ny);
+    let shares = (0..nx * ny).step_by(each).map(|first| first..(first + each).min(nx * ny));
+    let section = |columns: Range<usize>| Section {
+        flow,
+        start: place(columns.start),
+        columns,
+        rates: Vec::new(),
+    };
+    let mut sections: Vec<_> = shares.clone().map(section).collect();
+    for array in rates {
+        let ranges = layout.slab.own().flat_map(|k| {
+            let level = layout.offset([0, 0, k]);
+            shares.clone().map(move |own| level + place(own.start)..level + place(own.end - 1) + 1)
         });
-    refusal.map_or(Ok(()), Err)
+        for (section, part) in (0..sections.len()).cycle().zip(cut(array, ranges)) {
+            sections[section].rates.push(part);
+        }
+    }
+    let outcomes = flow.threads.map(sections, &mut (), |(), mut section| {
+        section.columns.clone().try_for_each(|column| {
+            let (index, known) = ([column % nx, column / nx], (&model.grid, &model.fields[..]));
+            (model.hooks.iter())
+                .try_for_each(|hook| Column::visit(hook, known, index, flow.time, &mut section))
+        })
+    });
+    outcomes.into_iter().collect()
 }

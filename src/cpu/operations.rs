@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use super::flow::Flow;
-use super::halo::Halo;
-use super::{CpuSlab, halo_exchange, hook, output, positive, reductions, slices, tendency};
+use super::update::keeps_old_value;
+use super::{CpuSlab, halo_exchange, hook, output, positive, reductions, slices, solid, tendency};
 use crate::discretisation::AuxiliaryPass;
 use crate::dynamics::{
-    Arrays, Halos, Kernels, Levels, Reductions, Sampling, Stage, StateArray, Step, Velocity,
+    Arrays, Halos, Kernels, Levels, Reductions, Sampling, Sides, Stage, StateArray, Step, Velocity,
 };
 use crate::error::{Error, Result};
-use crate::grid::{Location, U, W};
+use crate::grid::{Location, W};
+use crate::lowering::MASK;
 use crate::ranks::Ranks;
 use crate::real::{Precision, Real, Values, ValuesMut};
 
@@ -24,7 +25,7 @@ impl<T: Real> Kernels for CpuSlab<T> {
     }
 
     fn enter<R: Send>(&mut self, work: impl FnOnce(&mut Self) -> R + Send) -> R {
-        self.threads.clone().install(|| work(self))
+        self.flow.threads.clone().enter(|| work(self))
     }
 
     fn replay(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
@@ -52,9 +53,13 @@ impl<T: Real> Kernels for CpuSlab<T> {
     fn step_fields(&mut self, stage: Stage, levels: Levels) -> Result<()> {
         // A trial step needs only the velocity, and must keep the tracers' rounding errors.
         let fields = if stage == Stage::Trial { W + 1 } else { self.next.len() };
+        self.stage = stage;
         if levels == Levels::Interior {
             let (next, increments) = (&mut self.next[..fields], &mut self.increments[..fields]);
             tendency::advance(&self.flow, stage, self.step.dt, next, increments);
+            if self.flow.model.grid.solid.is_some() {
+                solid::close(&self.flow.auxiliary[MASK], next);
+            }
         }
         Ok(())
     }
@@ -66,6 +71,12 @@ impl<T: Real> Kernels for CpuSlab<T> {
 
     fn swap_states(&mut self) {
         std::mem::swap(&mut self.flow.state, &mut self.next);
+        for (field, (old, increments)) in self.next.iter_mut().zip(&mut self.increments).enumerate()
+        {
+            if self.stage == Stage::First && keeps_old_value::<T>(&self.flow.model, field) {
+                std::mem::swap(old, increments);
+            }
+        }
     }
 
     fn clip_negatives(&mut self) -> Result<()> {
@@ -73,14 +84,17 @@ impl<T: Real> Kernels for CpuSlab<T> {
         Ok(())
     }
 
-    /// Each operation has filled the halos of a level while that was in the cache.
+    /// Each operation has filled the halos of a strip while that was in the cache.
     fn fill_halos(&mut self) -> Result<()> {
         Ok(())
     }
 
-    fn transform_divergence(&mut self, velocity: Velocity) -> Result<()> {
-        let velocity = if velocity == Velocity::Trial { &self.next } else { &self.flow.state };
-        self.projection.transform_divergence(&self.flow, velocity);
+    fn transform_sides(&mut self, Sides { velocity, sources }: Sides) -> Result<()> {
+        let velocity = velocity.map(|velocity| {
+            if velocity == Velocity::Trial { &self.next[..] } else { &self.flow.state }
+        });
+        let sources = sources.map(|sources| &self.vectors[sources.number()][..]);
+        self.projection.transform_sides(&self.flow, velocity, sources);
         Ok(())
     }
 
@@ -89,13 +103,16 @@ impl<T: Real> Kernels for CpuSlab<T> {
         Ok(())
     }
 
-    /// Each level is transformed as it is used, while it is in the cache.
     fn transform_back(&mut self) -> Result<()> {
+        self.projection.transform_back(&self.flow);
         Ok(())
     }
 
     fn subtract_gradient(&mut self) -> Result<()> {
-        self.projection.subtract_gradient(&mut self.flow, &mut self.next[U]);
+        self.projection.subtract_gradient(&mut self.flow);
+        if self.flow.model.grid.solid.is_some() {
+            solid::close(&self.flow.auxiliary[MASK], &mut self.flow.state[..=W]);
+        }
         Ok(())
     }
 
@@ -106,7 +123,7 @@ impl<T: Real> Kernels for CpuSlab<T> {
     }
 
     fn reduce_slab(&mut self) -> Result<()> {
-        self.projection.reduce_slab(&self.flow.model.grid);
+        self.projection.reduce_slab(&self.flow);
         Ok(())
     }
 
@@ -130,6 +147,11 @@ impl<T: Real> Kernels for CpuSlab<T> {
         let Flow { model, time, lookup_table, .. } = &mut self.flow;
         *time = stage.end(self.step);
         model.routines.lookup_table.update(&model.grid, *time, lookup_table);
+        Ok(())
+    }
+
+    fn load_backgrounds(&mut self, tables: &[f64]) -> Result<()> {
+        self.flow.load_backgrounds(tables);
         Ok(())
     }
 
@@ -201,20 +223,23 @@ impl<T: Real> Kernels for CpuSlab<T> {
         let (model, layout) = (&flow.model, &flow.layout);
         match array {
             StateArray::Field(field) => {
-                slices::copy_in(layout, &mut flow.state[field], model.shape(field), values);
-                Halo::new(&model.grid, layout, Location::of(field)).fill(&mut flow.state[field]);
+                let own_shape = model.own_shape(model.shape(field));
+                slices::copy_in(layout, &mut flow.state[field], own_shape, values);
+                flow.halo.fill(&flow.threads, Location::of(field), &mut flow.state[field]);
             }
             StateArray::RoundingError(field) => {
-                slices::copy_in(layout, &mut self.increments[field], layout.size, values)
+                slices::copy_in(layout, &mut self.increments[field], model.own_size(), values)
             }
             StateArray::TimeMean(variable) => self.sums[variable].copy_from_slice(values),
             StateArray::FluxIntegral(integral) => flow.lookup_table
                 [model.routines.flux_integrals[integral].0.own_values(&model.grid, model.slab)]
             .copy_from_slice(values),
             StateArray::Clipped(array) => {
-                slices::copy_in(layout, &mut flow.auxiliary[array], layout.size, values)
+                slices::copy_in(layout, &mut flow.auxiliary[array], model.own_size(), values)
             }
             StateArray::ClippedAmount(group) => self.clipped_amounts[group] = values[0],
+            // `Stepper` reads and loads these itself.
+            StateArray::Guess(_) => {}
             StateArray::Particles { set, variable } => {
                 let own = self.particles[set].variable(variable);
                 own.zip(values).for_each(|(to, from)| *to = *from);
@@ -236,6 +261,7 @@ impl<T: Real> Kernels for CpuSlab<T> {
             .to_vec(),
             StateArray::Clipped(array) => copy(&flow.auxiliary[array], model.grid.size),
             StateArray::ClippedAmount(group) => vec![self.clipped_amounts[group]],
+            StateArray::Guess(_) => Vec::new(),
             StateArray::Particles { set, variable } => {
                 self.particles[set].variable(variable).map(|value| *value).collect()
             }

@@ -1,12 +1,10 @@
 //! Computes the variables of outputs. `kernels/output.cu` is the CUDA twin.
 
-use rayon::prelude::*;
-
 use super::array::Array;
 use super::flow::Flow;
+use super::layout::Strip;
 use crate::dynamics::Sampling;
-use crate::formula::{Evaluator, Row};
-use crate::grid::{X, Y, Z};
+use crate::formula::Evaluator;
 use crate::real::Real;
 
 impl<T: Real> Flow<T> {
@@ -15,7 +13,7 @@ impl<T: Real> Flow<T> {
     pub fn variable(&self, number: usize, increments: &[Array<T>]) -> Vec<f64> {
         let (variable, routine) =
             (&self.model.output_variables[number], &self.model.routines.output_variables[number]);
-        let ([columns, rows, _], mut inputs) = (variable.shape(&self.model.grid), self.inputs());
+        let (shape, mut inputs) = (variable.shape(&self.model.grid), self.inputs());
         if variable.counts_rounding_errors(self.model.fields.len(), T::PRECISION) {
             inputs.rounding_errors = increments;
         }
@@ -26,22 +24,29 @@ impl<T: Real> Flow<T> {
             kept => kept.start + nth..kept.start + nth + 1,
         };
         let mut values = vec![0.0; variable.own_length(&self.model)];
-        values.par_chunks_mut(columns).enumerate().for_each_init(
-            Evaluator::default,
-            |evaluator, (row, sums)| {
-                for k in sources(Z, row / rows) {
-                    for j in sources(Y, row % rows) {
-                        evaluator.run(routine, &Row::new(ranges[X].clone(), j, k), &inputs);
-                        let terms = evaluator.result(routine, 0);
-                        if variable.is_summed_along(X) {
-                            sums[0] += terms.iter().sum::<f64>();
-                        } else {
-                            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
-                        }
+        let [along, across, upward] = self.layout.axes;
+        // Along z, the slab may have only some of the variable's values, or none.
+        let count = |axis: usize| ranges[axis].len().min(shape[axis]).max(1);
+        let (length, rows) = (count(along), count(across));
+        let rows_a_task = self.threads.portion(values.len() / length);
+        let tasks = (0..).step_by(rows_a_task).zip(values.chunks_mut(rows_a_task * length));
+        self.threads.map(tasks, &mut Evaluator::default(), |evaluator, (first, values)| {
+            for (row, sums) in (first..).zip(values.chunks_mut(length)) {
+                let summed = Strip::from(ranges.clone())
+                    .with(across, sources(across, row % rows))
+                    .with(upward, sources(upward, row / rows));
+                let strips = self.layout.strips(summed, summed.points());
+                for row in strips.into_iter().flat_map(|strip| self.layout.rows(strip)) {
+                    let terms =
+                        evaluator.run(routine, &self.layout.row(row), &inputs).result(routine, 0);
+                    if variable.is_summed_along(along) {
+                        sums[0] += terms.iter().sum::<f64>();
+                    } else {
+                        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
                     }
                 }
-            },
-        );
+            }
+        });
         values
     }
 }

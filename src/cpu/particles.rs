@@ -1,10 +1,9 @@
 //! Steps particles, and deposits what they give off. `kernels/particles.cu` is the CUDA twin.
 
-use rayon::prelude::*;
-
 use super::array::Array;
 use super::flow::Flow;
 use super::probe::Probes;
+use super::reflection::reflect;
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::{ParticleReductions, Stage};
 use crate::formula::{Evaluator, Routine};
@@ -59,8 +58,8 @@ impl Particles {
         let (gamma, zeta) = (stage.gamma(), stage.zeta());
         let (motion, tracers) =
             (&model.routines.particles[self.set].motion, &model.particles[self.set].deposits);
-        let values = self.values.par_chunks_mut(PARTICLES_AT_ONCE * variables);
-        let last_rates = self.last_rates.par_chunks_mut(PARTICLES_AT_ONCE * variables);
+        let values = self.values.chunks_mut(PARTICLES_AT_ONCE * variables);
+        let last_rates = self.last_rates.chunks_mut(PARTICLES_AT_ONCE * variables);
         let advance = |evaluator: &mut Evaluator,
                        (values, last_rates): (&mut [f64], &mut [f64])| {
             let probes = Probes::new(flow, &self.z_faces, values, variables);
@@ -77,24 +76,39 @@ impl Particles {
                 }
             }
             let was_own = probes.is_own;
-            let all = values.iter_mut().zip(last_rates).enumerate();
-            for (at, (value, last)) in all.filter(|(at, _)| was_own[at / variables]) {
-                let (particle, variable) = (at / variables, at % variables);
-                let rate = evaluator.result(motion, variable)[particle];
-                *value +=
-                    dt * (gamma * rate + if stage == Stage::First { 0.0 } else { zeta * *last });
-                let is_mirrored = variable <= Z && confine(&model.grid, variable, value);
-                *last = if is_mirrored { -rate } else { rate };
+            let all =
+                values.chunks_mut(variables).zip(last_rates.chunks_mut(variables)).enumerate();
+            for (particle, (values, last)) in all.filter(|(particle, _)| was_own[*particle]) {
+                let from = [X, Y, Z].map(|axis| values[axis]);
+                for (variable, (value, last)) in values.iter_mut().zip(&mut *last).enumerate() {
+                    let rate = evaluator.result(motion, variable)[particle];
+                    *value += dt
+                        * (gamma * rate + if stage == Stage::First { 0.0 } else { zeta * *last });
+                    *last = rate;
+                }
+                let by_solid = model
+                    .grid
+                    .solid
+                    .as_ref()
+                    .map(|_| reflect(&model.grid, &self.z_faces, from, values));
+                for (axis, by_solid) in by_solid.unwrap_or_default().into_iter().enumerate() {
+                    if confine(&model.grid, axis, &mut values[axis]) != by_solid {
+                        last[axis] = -last[axis];
+                    }
+                }
             }
             (deposits, was_own)
         };
-        let (deposits, was_own): (Vec<Vec<Deposit>>, Vec<Vec<bool>>) =
-            values.zip(last_rates).map_init(Evaluator::default, advance).unzip();
+        let (deposits, was_own): (Vec<Vec<Deposit>>, Vec<Vec<bool>>) = flow
+            .threads
+            .map(values.zip(last_rates), &mut Evaluator::default(), advance)
+            .into_iter()
+            .unzip();
         // One thread adds them, in a fixed order.
         let area = model.grid.spacing(X) * model.grid.spacing(Y);
-        for (tracer, [i, j, k], amount) in deposits.into_iter().flatten() {
-            rates[tracer][flow.layout.row(j, k) + i] +=
-                T::of(amount / (area * model.grid.thickness(k)));
+        for (tracer, cell, amount) in deposits.into_iter().flatten() {
+            rates[tracer][flow.layout.offset(cell)] +=
+                T::of(amount / (area * model.grid.thickness(cell[Z])));
         }
         self.was_own = was_own.concat();
     }
@@ -124,24 +138,21 @@ impl Particles {
     /// A routine's result at each particle, or 0 for those of other slabs.
     pub fn sample<T: Real>(&self, flow: &Flow<T>, routine: &Routine) -> Vec<f64> {
         let mut samples = vec![0.0; self.values.len() / self.variables];
-        let pieces = self.values.par_chunks(PARTICLES_AT_ONCE * self.variables);
-        pieces.zip(samples.par_chunks_mut(PARTICLES_AT_ONCE)).for_each_init(
-            Evaluator::default,
-            |evaluator, (values, samples)| {
-                let probes = Probes::new(flow, &self.z_faces, values, self.variables);
-                let results = evaluator.run(routine, &probes.row(), &probes).result(routine, 0);
-                for ((sample, result), is_own) in samples.iter_mut().zip(results).zip(probes.is_own)
-                {
-                    *sample = if is_own { *result } else { 0.0 };
-                }
-            },
-        );
+        let pieces = self.values.chunks(PARTICLES_AT_ONCE * self.variables);
+        let tasks = pieces.zip(samples.chunks_mut(PARTICLES_AT_ONCE));
+        flow.threads.map(tasks, &mut Evaluator::default(), |evaluator, (values, samples)| {
+            let probes = Probes::new(flow, &self.z_faces, values, self.variables);
+            let results = evaluator.run(routine, &probes.row(), &probes).result(routine, 0);
+            for ((sample, result), is_own) in samples.iter_mut().zip(results).zip(probes.is_own) {
+                *sample = if is_own { *result } else { 0.0 };
+            }
+        });
         samples
     }
 
     pub fn reductions<T: Real>(&self, flow: &Flow<T>) -> ParticleReductions {
         let stiffness = self.sample(flow, &flow.model.routines.particles[self.set].stiffness);
-        let non_finite = self.values.par_iter().position_first(|value| !value.is_finite());
+        let non_finite = self.values.iter().position(|value| !value.is_finite());
         ParticleReductions {
             stiffness: stiffness.into_iter().fold(0.0, f64::max),
             non_finite: non_finite.map(|at| at / self.variables),

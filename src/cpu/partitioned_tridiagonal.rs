@@ -4,8 +4,7 @@
 //! The solution at the top lid is found here too, and goes into the top slab from above. For long
 //! waves it magnifies round-off, so a second copy of it would tear that slab from the rest.
 
-use rayon::prelude::*;
-
+use super::threads::Threads;
 use super::tridiagonal::{self, COLUMNS_A_TASK, coupling};
 use crate::grid::{Grid, Slab, Z};
 use crate::real::Real;
@@ -69,11 +68,18 @@ impl<T: Real> ReducedSystem<T> {
     }
 
     /// Finds what would come out of each column of the slab, if nothing went in.
-    pub fn reduce(&mut self, grid: &Grid, slab: Slab, reciprocal_pivots: &[T], sides: &[T]) {
+    pub fn reduce(
+        &mut self,
+        threads: &Threads,
+        grid: &Grid,
+        slab: Slab,
+        reciprocal_pivots: &[T],
+        sides: &[T],
+    ) {
         let levels = slab.own();
         let columns = sides.len() / levels.len();
-        let tasks = self.outgoing[..columns].par_chunks_mut(COLUMNS_A_TASK);
-        tasks.enumerate().for_each(|(task, ends)| {
+        let tasks = self.outgoing[..columns].chunks_mut(COLUMNS_A_TASK);
+        threads.for_each(tasks.enumerate(), |(task, ends)| {
             let mut sweeps = vec![Sweep::entered_by(T::zero()); ends.len()];
             for (height, k) in levels.clone().enumerate() {
                 let (start, couplings) =

@@ -2,17 +2,19 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
-use super::array::Array;
-use super::flow::{Flow, Strip};
-use super::halo::{self, Halo};
+use super::array::{Array, Scratch};
+use super::flow::Flow;
+use super::layout::{Layout, Line, Strip};
+use super::reductions::largest;
 use super::slices;
 use crate::dynamics::Stage;
 use crate::formula::{self, Evaluator, Input, Inputs, Routine, Row};
-use crate::grid::{Layout, Location, X, Y, Z};
-use crate::lowering::{Filling, Surroundings};
+use crate::grid::{Location, X, Y, Z};
+use crate::lowering::{Filling, MASK, Surroundings};
 use crate::real::Real;
+
+/// The most points that one task evaluates, which also bounds the rows of a single column.
+const STRIP_POINTS: usize = 2048;
 
 /// All that a routine reads.
 pub(super) struct FlowInputs<'a, T> {
@@ -25,13 +27,44 @@ pub(super) struct FlowInputs<'a, T> {
 }
 
 impl<T: Real> FlowInputs<'_, T> {
-    /// A level of an array, from `offset` past the first point of level `k`.
-    pub fn level(&self, array: formula::Array, k: usize, offset: isize) -> &[T] {
-        let values = match array {
+    fn array(&self, array: formula::Array) -> &[T] {
+        match array {
             formula::Array::State(field) => &self.state[field],
             formula::Array::Auxiliary(number) => &self.auxiliary[number],
+            formula::Array::Mask => &self.auxiliary[MASK],
+        }
+    }
+
+    /// A level of an array, from `offset` past the first point of level `k`.
+    pub fn level(&self, array: formula::Array, k: usize, offset: isize) -> &[T] {
+        &self.array(array)[self.layout.offset([0, 0, k]).wrapping_add_signed(offset)..]
+    }
+
+    /// Hands `take` each of `values`, with the value of `array` that is `offset` from its cell.
+    /// Past the levels 0 to `last`, that is the nearest.
+    #[inline(always)]
+    fn load(
+        &self,
+        array: &[T],
+        (offset, last): ([i32; 3], usize),
+        row: &Row,
+        values: &mut [f64],
+        take: impl Fn(&mut f64, f64),
+    ) {
+        let sideways = |axis: usize| {
+            (row.index(axis) + offset[axis] as isize) * self.layout.strides[axis] as isize
         };
-        &values[self.layout.row(0, k).wrapping_add_signed(offset)..]
+        let place =
+            |k| self.layout.offset([0, 0, k]).wrapping_add_signed(sideways(X) + sideways(Y));
+        let lowest = row.index(Z) + offset[Z] as isize;
+        if row.axis == Z && (lowest < 0 || lowest as usize + row.length > last + 1) {
+            for (value, k) in values.iter_mut().zip(lowest..) {
+                take(value, array[place(k.clamp(0, last as isize) as usize)].into());
+            }
+        } else {
+            let points = &array[place(row.level(offset[Z], last))..];
+            values.iter_mut().zip(points).for_each(|(value, point)| take(value, (*point).into()));
+        }
     }
 }
 
@@ -39,21 +72,21 @@ impl<T: Real> Inputs for FlowInputs<'_, T> {
     fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64> {
         match input {
             Input::Load { array, offset, last } => {
-                let [i, j] = [X, Y].map(|axis| row.index(axis) + offset[axis] as isize);
-                let first = i + j * self.layout.strides[Y] as isize;
-                let level = self.level(array, row.level(offset[Z], last), first);
-                values.iter_mut().zip(level).for_each(|(to, from)| *to = (*from).into());
+                self.load(self.array(array), (offset, last), row, values, |to, from| *to = from);
                 if let formula::Array::State(field) = array
                     && let Some(errors) = self.rounding_errors.get(field)
                 {
-                    let errors = &errors
-                        [self.layout.row(0, row.level(0, last)).wrapping_add_signed(first)..];
-                    values.iter_mut().zip(errors).for_each(|(to, error)| *to += (*error).into());
+                    self.load(errors, (offset, last), row, values, |to, error| *to += error);
                 }
                 None
             }
+            // In a single column, each cell is the first of its level.
+            Input::LevelReference { array, up, last } if row.axis == Z => {
+                self.read(Input::Load { array, offset: [0, 0, up], last }, row, values)
+            }
             Input::LevelReference { array, up, last } => {
-                Some(self.level(array, row.level(up, last), 0)[0].into())
+                let reference = self.surroundings.grid.level_reference(row.level(up, last));
+                Some(self.array(array)[self.layout.offset(reference)].into())
             }
             _ => self.surroundings.read(input, row, values),
         }
@@ -63,7 +96,7 @@ impl<T: Real> Inputs for FlowInputs<'_, T> {
 /// Replaces each value by half of itself, plus all those above it in the slab. Gives the totals.
 fn sum_from_top<T: Real>(layout: &Layout, array: &mut [T]) -> Vec<f64> {
     let mut above = vec![T::zero(); layout.strides[Z]];
-    for level in halo::levels(layout, array).rchunks_mut(layout.strides[Z]) {
+    for level in array[layout.levels(layout.slab.own())].rchunks_mut(layout.strides[Z]) {
         for (value, above) in level.iter_mut().zip(&mut above) {
             (*value, *above) = (*above + T::of(0.5) * *value, *above + *value);
         }
@@ -86,9 +119,8 @@ impl<T: Real> Flow<T> {
         let arrays = &mut later[..routine.results.len()];
         self.fill(routine, arrays);
         if filling == Filling::Integral {
-            let totals =
-                arrays.par_iter_mut().flat_map_iter(|array| sum_from_top(&self.layout, array));
-            self.integrals_over_slab = totals.collect();
+            let sum = |(): &mut (), array: &mut Array<T>| sum_from_top(&self.layout, array);
+            self.integrals_over_slab = self.threads.map(arrays, &mut (), sum).concat();
         }
         self.auxiliary.append(&mut later);
     }
@@ -97,7 +129,8 @@ impl<T: Real> Flow<T> {
     pub fn add_to_columns(&mut self, arrays: Range<usize>, values: &[f64]) {
         let levels = values.chunks(self.layout.strides[Z]);
         for (array, values) in self.auxiliary[arrays].iter_mut().zip(levels) {
-            halo::levels(&self.layout, array).par_chunks_mut(values.len()).for_each(|level| {
+            let own = &mut array[self.layout.levels(self.layout.slab.own())];
+            self.threads.for_each(own.chunks_mut(values.len()), |level| {
                 level.iter_mut().zip(values).for_each(|(sum, value)| *sum += T::of(*value));
             });
         }
@@ -106,8 +139,18 @@ impl<T: Real> Flow<T> {
     /// Puts the mean over each of the slab's levels in the lookup table, or else the sum of those.
     pub fn average(&mut self, routine: &Routine, by_level: bool, start: usize) {
         let points = (self.layout.size[X] * self.layout.size[Y]) as f64;
-        let sums = self.fold_levels(routine, |sum, value| sum + value);
-        let means = sums.into_iter().map(|sums| sums[0] / points);
+        let levels = self.layout.slab.share(&routine.ranges[Z]);
+        let mut sums = vec![0.0; levels.len()];
+        // Each row has a sum for its level, or each point if the row is a column.
+        let add_up = |parts: &mut Vec<(usize, f64)>, row: Line, evaluator: &Evaluator| {
+            let on_levels =
+                evaluator.result(routine, 0).chunks(self.layout.size[self.layout.horizontal[0]]);
+            parts.extend((row.first[Z]..).zip(on_levels.map(|values| values.iter().sum())));
+        };
+        for (k, part) in self.fold_strips(routine, &Vec::new(), add_up).into_iter().flatten() {
+            sums[k - levels.start] += part;
+        }
+        let means = sums.into_iter().map(|sum| sum / points);
         if by_level {
             let entries = self.lookup_table.iter_mut().skip(start + self.layout.slab.own().start);
             entries.zip(means).for_each(|(entry, mean)| *entry = mean);
@@ -128,58 +171,57 @@ impl<T: Real> Flow<T> {
     }
 
     fn fill(&self, routine: &Routine, arrays: &mut [Array<T>]) {
-        let (layout, inputs) = (&self.layout, self.inputs());
-        let [nx, ny, _] = layout.size;
-        let own = layout.slab.own();
-        own.clone().into_par_iter().zip(slices::by_level(layout, own, arrays)).for_each_init(
-            Evaluator::default,
-            |evaluator, (k, mut arrays)| {
-                for j in 0..ny {
-                    evaluator.run(routine, &Row::new(0..nx, j, k), &inputs);
-                    for (result, level) in arrays.iter_mut().enumerate() {
-                        let row = level[halo::row_start(layout, j)..].iter_mut();
-                        row.zip(evaluator.result(routine, result))
-                            .for_each(|(to, from)| *to = T::of(*from));
-                    }
-                }
-                let halo = Halo::new(&self.model.grid, layout, Location::Center);
-                arrays.into_iter().for_each(|level| halo.fill_level(level));
-            },
-        );
-    }
-
-    /// Each result of `routine`, folded from 0 over each of its levels in the slab.
-    fn fold_levels(
-        &self,
-        routine: &Routine,
-        fold: impl Fn(f64, f64) -> f64 + Sync,
-    ) -> Vec<Vec<f64>> {
-        let ([nx, ny, _], inputs) = (self.layout.size, self.inputs());
-        let level = |evaluator: &mut Evaluator, k| {
-            let mut folded = vec![0.0; routine.results.len()];
-            for j in 0..ny {
-                evaluator.run(routine, &Row::new(0..nx, j, k), &inputs);
-                for (result, folded) in folded.iter_mut().enumerate() {
-                    let row = evaluator.result(routine, result).iter().copied();
-                    *folded = fold(*folded, row.fold(0.0, &fold));
+        let (layout, inputs, own) = (&self.layout, self.inputs(), self.layout.slab.own());
+        let (points, halo) =
+            (self.points_a_task(own.clone(), STRIP_POINTS), layout.halos[layout.axes[0]]);
+        let strips = slices::by_strip(layout, own.clone(), points, arrays.iter_mut());
+        self.threads.map(strips, &mut Evaluator::default(), |evaluator, (strip, mut parts)| {
+            for row in layout.rows(strip) {
+                evaluator.run(routine, &layout.row(row), &inputs);
+                for (result, part) in parts.iter_mut().enumerate() {
+                    let (points, values) =
+                        (row.of_mut(&mut part[halo..]), evaluator.result(routine, result));
+                    points.iter_mut().zip(values).for_each(|(to, from)| *to = T::of(*from));
                 }
             }
-            folded
-        };
-        let levels = self.layout.slab.share(&routine.ranges[Z]);
-        levels.into_par_iter().map_init(Evaluator::default, level).collect()
+            parts.into_iter().for_each(|part| self.halo.fill_ends(Location::Center, part));
+        });
+        let arrays = arrays.iter_mut().map(|array| (Location::Center, array));
+        self.halo.fill_rows(&self.threads, own, arrays);
+    }
+
+    /// Runs `routine` on each row of its levels in the slab. For each strip, `take` gathers what it
+    /// finds in a copy of `start`.
+    fn fold_strips<R: Clone + Send + Sync>(
+        &self,
+        routine: &Routine,
+        start: &R,
+        take: impl Fn(&mut R, Line, &Evaluator) + Sync,
+    ) -> Vec<R> {
+        let (layout, inputs) = (&self.layout, self.inputs());
+        let levels = layout.slab.share(&routine.ranges[Z]);
+        let strips =
+            layout.strips(layout.cells(levels.clone()), self.points_a_task(levels, STRIP_POINTS));
+        self.threads.map(strips, &mut Evaluator::default(), |evaluator, strip| {
+            let mut found = start.clone();
+            for row in layout.rows(strip) {
+                take(&mut found, row, evaluator.run(routine, &layout.row(row), &inputs));
+            }
+            found
+        })
     }
 
     /// Adds the fluxes through walls, for so many `seconds`.
     pub fn integrate_fluxes(&mut self, seconds: f64) {
-        let (model, mut evaluator) = (self.model.clone(), Evaluator::default());
+        let (model, layout, mut evaluator) =
+            (self.model.clone(), self.layout, Evaluator::default());
         for (integral, routine) in model.routines.flux_integrals.iter().filter(|_| seconds != 0.0) {
-            let [along_x, rows, levels] = model.slab.points(&routine.ranges);
-            for (j, k) in levels.flat_map(|k| rows.clone().map(move |j| (j, k))) {
-                evaluator.run(routine, &Row::new(along_x.clone(), j, k), &self.inputs());
-                let start = integral.start + j * integral.strides[Y] + k * integral.strides[Z];
-                let (sums, fluxes) =
-                    (&mut self.lookup_table[start..], evaluator.result(routine, 0));
+            let strips = layout.strips(model.slab.points(&routine.ranges).into(), STRIP_POINTS);
+            for row in strips.into_iter().flat_map(|strip| layout.rows(strip)) {
+                evaluator.run(routine, &layout.row(row), &self.inputs());
+                let places = row.first.iter().zip(integral.strides).map(|(index, by)| index * by);
+                let sums = &mut self.lookup_table[integral.start + places.sum::<usize>()..];
+                let fluxes = evaluator.result(routine, 0);
                 sums.iter_mut().zip(fluxes).for_each(|(sum, flux)| *sum += seconds * flux);
             }
         }
@@ -188,9 +230,13 @@ impl<T: Real> Flow<T> {
     /// The largest value of each stability rate.
     pub fn max_rates(&self) -> Vec<f64> {
         let Some(routine) = &self.model.routines.max_rates else { return Vec::new() };
-        let levels = self.fold_levels(routine, f64::max);
-        let largest = |kind: usize| levels.iter().map(|level| level[kind]).fold(0.0, f64::max);
-        (0..routine.results.len()).map(largest).collect()
+        let kinds = routine.results.len();
+        let strips = self.fold_strips(routine, &vec![0.0; kinds], |rates, _, evaluator| {
+            for (kind, rate) in rates.iter_mut().enumerate() {
+                *rate = largest(evaluator.result(routine, kind)).max(*rate);
+            }
+        });
+        (0..kinds).map(|kind| strips.iter().map(|rates| rates[kind]).fold(0.0, f64::max)).collect()
     }
 
     /// Adds each result of `routine` to its own `sums`, at those points of `strip` that the routine
@@ -200,21 +246,19 @@ impl<T: Real> Flow<T> {
         routine: &Routine,
         strip: Strip,
         evaluator: &mut Evaluator,
-        sums: &mut [impl AsMut<[T]>],
+        sums: &mut [Scratch<T>],
     ) {
-        let ([along_x, rows, levels], inputs) = (&routine.ranges, self.inputs());
-        let columns =
-            strip.i.max(*along_x.start())..(strip.i + strip.length).min(along_x.end() + 1);
-        if !levels.contains(&strip.k) {
-            return;
-        }
-        for j in (strip.j..strip.j + strip.rows).filter(|j| rows.contains(j)) {
-            evaluator.run(routine, &Row::new(columns.clone(), j, strip.k), &inputs);
-            let start = (j - strip.j) * self.layout.strides[Y] + (columns.start - strip.i);
+        let within = |part: Strip, axis: usize| {
+            part.within(axis, *routine.ranges[axis].start()..routine.ranges[axis].end() + 1)
+        };
+        let Some(part) = [X, Y, Z].into_iter().try_fold(strip, within) else { return };
+        let (inputs, skipped) = (self.inputs(), self.layout.distance(strip.first, part.first));
+        for row in self.layout.rows(part) {
+            evaluator.run(routine, &self.layout.row(row), &inputs);
             for (result, sums) in sums.iter_mut().enumerate().filter(|(n, _)| !routine.is_zero(*n))
             {
                 let (sums, terms) =
-                    (&mut sums.as_mut()[start..], evaluator.result(routine, result));
+                    (row.of_mut(&mut sums[skipped..]), evaluator.result(routine, result));
                 sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += T::of(*term));
             }
         }

@@ -57,10 +57,22 @@ impl Whereabouts {
             let [low, high] = bracket.indices.map(value);
             (1.0 - bracket.weight) * low + bracket.weight * high
         };
-        let row = inputs.layout.strides[Y] as isize;
-        blend(z, &|k| {
-            blend(y, &|j| blend(x, &|i| inputs.level(array, k as usize, i + j * row)[0].into()))
-        })
+        let (along_x, along_y) =
+            (inputs.layout.strides[X] as isize, inputs.layout.strides[Y] as isize);
+        let at = |[i, j, k]: [isize; 3]| -> f64 {
+            inputs.level(array, k.max(0) as usize, i * along_x + j * along_y)[0].into()
+        };
+        let value = |i: isize, j: isize, k: isize| match array {
+            // A face touches the fluid if either of its cells is fluid. The top lid has one.
+            Array::Mask => {
+                let [west, south, below] =
+                    [X, Y, Z].map(|axis| [i, j, k][axis] - isize::from(points[axis]));
+                let own = [i, j, k.min(inputs.layout.size[Z] as isize - 1)];
+                f64::from(at(own) + at([west, south, below]) > 0.0)
+            }
+            _ => at([i, j, k]),
+        };
+        blend(z, &|k| blend(y, &|j| blend(x, &|i| value(i, j, k))))
     }
 }
 

@@ -6,27 +6,35 @@ use std::ops::Range;
 
 use multiversion::multiversion;
 use num_complex::Complex;
-use rayon::prelude::*;
 
 use super::array::Array;
 use super::flow::Flow;
 use super::fourier::{self, Fourier, modes};
-use super::halo::{self, Halo};
+use super::layout::{Layout, Strip};
 use super::partitioned_tridiagonal::ReducedSystem;
-use super::tridiagonal;
+use super::{halo, slices, tridiagonal};
 use crate::error::Result;
-use crate::grid::{Grid, Layout, Location, Slab, X, Y, Z};
+use crate::grid::{Grid, Location, Slab, W, X, Y, Z};
 use crate::real::Real;
 
+/// The most points from which one task subtracts the gradient, while their halos are in the cache.
+const STRIP_POINTS: usize = 8192;
+
 pub(super) fn values_needed(grid: &Grid, slab: Slab) -> usize {
-    2 * modes(grid) * (slab.own().len() + slab.widened(slab.potential_depths()).len())
+    // The pivots, the spectrum, and a level each for the transforms and for their threads.
+    2 * modes(grid) * (slab.own().len() + slab.widened(slab.potential_depths()).len() + 2)
 }
 
-pub(super) struct Projection<T> {
+pub(super) struct Projection<T: Real> {
     fourier: Fourier<T>,
-    /// The modes in [z][mode] order, as are the pivots, with room for the neighbours' potential.
+    workspace: fourier::Workspace<T>,
+    /// The modes in [z][mode] order, as are the pivots. Each level's φ then takes the place of its
+    /// modes, and there is room for the neighbours' φ.
     pub spectrum: Array<Complex<T>>,
     reciprocal_pivots: Array<T>,
+    /// How many modes a level has, and which level is the first in the spectrum.
+    modes: usize,
+    lowest: usize,
     /// Where the slab's own levels lie in the spectrum.
     own: Range<usize>,
     pub reduced: ReducedSystem<T>,
@@ -40,8 +48,12 @@ impl<T: Real> Projection<T> {
         let start = modes(grid) * (slab.own().start - wide.start);
         let mut reciprocal_pivots = Array::new(2 * points, 1)?;
         tridiagonal::factorise(grid, slab, &mut reciprocal_pivots);
+        let fourier = Fourier::new(grid);
         Ok(Self {
-            fourier: Fourier::new(grid),
+            workspace: fourier.workspace(),
+            fourier,
+            modes: modes(grid),
+            lowest: wide.start,
             spectrum: Array::new(modes(grid) * wide.len(), 0)?,
             own: start..start + points,
             reduced: ReducedSystem::new(grid, slab),
@@ -50,164 +62,157 @@ impl<T: Real> Projection<T> {
         })
     }
 
-    /// Sets an auxiliary `array` to `factor` times φ.
-    pub fn store_potential(&mut self, flow: &mut Flow<T>, factor: T, array: usize) {
-        let (grid, layout, fourier) = (&flow.model.grid, &flow.layout, &self.fourier);
-        let levels =
-            halo::levels(layout, &mut flow.auxiliary[array]).par_chunks_mut(layout.strides[Z]);
-        let spectra = self.spectrum[self.own.clone()].par_chunks_mut(modes(grid));
-        spectra.zip(levels).for_each(|(spectrum, level)| {
-            let mut potential = vec![T::zero(); grid.size[X] * grid.size[Y]];
-            fourier.inverse(spectrum, &mut potential, &mut fourier.workspace());
-            for (j, row) in potential.chunks(grid.size[X]).enumerate() {
-                let points = level[halo::row_start(layout, j)..].iter_mut();
-                points.zip(row).for_each(|(to, from)| *to = factor * *from);
-            }
-            Halo::new(grid, layout, Location::Center).fill_level(level);
+    /// Transforms −Δz ∇·u plus the `sources` beside the solid, a level at a time. It needs the halos
+    /// of the `velocity`.
+    pub fn transform_sides(
+        &mut self,
+        flow: &Flow<T>,
+        velocity: Option<&[Array<T>]>,
+        sources: Option<&[f64]>,
+    ) {
+        let velocity = velocity.map(|velocity| [X, Y, Z].map(|axis| &velocity[axis][..]));
+        let helpers = self.fourier.helpers(&flow.threads, self.slab.own().len());
+        let levels = self.slab.own().zip(self.spectrum[self.own.clone()].chunks_mut(self.modes));
+        flow.threads.map(levels, &mut self.workspace, |workspace, (k, spectrum)| {
+            let weights = divergence_weights(&flow.model.grid, k);
+            // A level has several rows only if they lie along x.
+            let fill = |j, row: &mut [T]| {
+                match velocity {
+                    Some(velocity) => right_hand_side(&flow.layout, velocity, j, k, weights, row),
+                    None => row.fill(T::zero()),
+                }
+                sources.iter().for_each(|sources| add_sources(flow, sources, j, k, row));
+            };
+            self.fourier.forward(&helpers, fill, spectrum, workspace);
         });
     }
 
-    pub fn reduce_slab(&mut self, grid: &Grid) {
+    pub fn reduce_slab(&mut self, Flow { threads, model, .. }: &Flow<T>) {
         let sides = bytemuck::cast_slice(&self.spectrum[self.own.clone()]);
-        self.reduced.reduce(grid, self.slab, &self.reciprocal_pivots, sides);
+        self.reduced.reduce(threads, &model.grid, self.slab, &self.reciprocal_pivots, sides);
     }
 
-    pub fn sweep_columns(&mut self, flow: &Flow<T>) {
-        let (grid, incoming) = (&flow.model.grid, &self.reduced.incoming);
-        let entering = &incoming[..incoming.len().min(2 * modes(grid))];
+    pub fn sweep_columns(&mut self, Flow { threads, model, .. }: &Flow<T>) {
+        let (pivots, incoming) = (&self.reciprocal_pivots, &self.reduced.incoming);
+        let entering = &incoming[..incoming.len().min(2 * self.modes)];
         let sides = bytemuck::cast_slice_mut(&mut self.spectrum[self.own.clone()]);
-        tridiagonal::solve(grid, self.slab, &self.reciprocal_pivots, entering, sides);
+        tridiagonal::solve(threads, &model.grid, self.slab, pivots, entering, sides);
     }
 
-    /// Transforms −Δz ∇·u, a level at a time. It needs the halos of the `velocity`.
-    pub fn transform_divergence(&mut self, flow: &Flow<T>, velocity: &[Array<T>]) {
-        let levels = self.spectrum[self.own.clone()].par_chunks_mut(modes(&flow.model.grid));
-        flow.layout.slab.own().into_par_iter().zip(levels).for_each_init(
-            || self.fourier.workspace(),
-            |workspace, (k, spectrum)| {
-                let weights = divergence_weights(&flow.model.grid, k);
-                let fill =
-                    |j, row: &mut [T]| right_hand_side(&flow.layout, velocity, j, k, weights, row);
-                self.fourier.forward(fill, spectrum, workspace);
-            },
-        );
+    pub fn transform_back(&mut self, flow: &Flow<T>) {
+        let helpers = self.fourier.helpers(&flow.threads, self.slab.own().len());
+        let levels = self.spectrum[self.own.clone()].chunks_mut(self.modes);
+        flow.threads.map(levels, &mut self.workspace, |workspace, spectrum| {
+            self.fourier.inverse(&helpers, spectrum, workspace);
+        });
     }
 
-    /// u ← u − ∇φ, with the halos. It spoils `scratch`, which is an array for a field. Each thread
-    /// climbs a band of levels, and uses each level of φ while it is in the cache.
-    pub fn subtract_gradient(&mut self, flow: &mut Flow<T>, scratch: &mut [T]) {
-        let (grid, layout, fourier) = (&flow.model.grid, &flow.layout, &self.fourier);
-        let (points, modes) = (grid.size[X] * grid.size[Y], modes(grid));
-        let held = layout.slab.held();
-        let depth = held.len().div_ceil(rayon::current_num_threads());
-        let (beneath, spectra) = self.spectrum.split_at_mut(modes * usize::from(held.start > 0));
-        let (floor, scratch) = scratch.split_at_mut(points);
-        if held.start > 0 {
-            fourier.inverse(beneath, floor, &mut fourier.workspace());
+    /// φ on row `j` of level `k`.
+    #[inline(always)]
+    pub fn potential(&self, j: usize, k: usize) -> &[T] {
+        let level = &self.spectrum[(k - self.lowest) * self.modes..];
+        self.fourier.row(bytemuck::cast_slice(level), j)
+    }
+
+    /// Sets an auxiliary `array` to `factor` times φ.
+    pub fn store_potential(&self, flow: &mut Flow<T>, factor: T, array: usize) {
+        let (layout, array) = (&flow.layout, &mut flow.auxiliary[array]);
+        for strip in layout.strips(layout.cells(self.slab.own()), STRIP_POINTS) {
+            for row in layout.level_rows(strip) {
+                let potential = self.potential(row.first[Y], row.first[Z]);
+                let points = array[layout.offset(row.first)..].iter_mut();
+                points.zip(potential).for_each(|(to, from)| *to = factor * *from);
+            }
         }
+        flow.halo.fill(&flow.threads, Location::Center, array);
+    }
 
-        // A band needs φ at the top of the band below, so the tops come first.
-        let spectra = spectra.par_chunks_mut(depth * modes);
-        let (tops, rooms): (Vec<&[T]>, Vec<_>) =
-            (spectra, scratch[..held.len() * points].par_chunks_mut(depth * points))
-                .into_par_iter()
-                .map(|(spectra, room)| {
-                    let (spectra, top_spectrum) = spectra.split_at_mut(spectra.len() - modes);
-                    let (top, room) = room.split_at_mut(points);
-                    fourier.inverse(top_spectrum, top, &mut fourier.workspace());
-                    (&*top, (spectra, room))
-                })
-                .unzip();
+    /// u ← u − ∇φ, with the halos.
+    pub fn subtract_gradient(&self, flow: &mut Flow<T>) {
+        let points = flow.points_a_task(self.slab.held(), STRIP_POINTS);
+        let Flow { model, layout, threads, halo, state, .. } = flow;
+        let (held, velocity) = (self.slab.held(), &mut state[..=W]);
+        let strips = slices::by_strip(layout, held.clone(), points, velocity.iter_mut());
+        threads.for_each(strips, |(strip, mut parts)| {
+            let [along, across] = layout.horizontal;
+            let Ok([u, v, w]) = parts.get_disjoint_mut([along, across, W]) else { return };
+            correct(self, &model.grid, layout, strip, u, v, w);
+            // This also undoes the correction on side walls, where the differences wrap around.
+            for (axis, part) in parts.into_iter().enumerate() {
+                halo.fill_ends(Location::Face(axis), part);
+            }
+        });
+        halo.fill_rows(threads, held, halo::located(velocity));
+    }
+}
 
-        let [u, v, w, ..] = &mut flow.state[..] else { return };
-        let level = layout.strides[Z];
-        let [u, v, w] = [u, v, w]
-            .map(|velocity| velocity[layout.levels(held.clone())].par_chunks_mut(depth * level));
-        (rooms, u, v, w).into_par_iter().enumerate().for_each(
-            |(band, ((spectra, room), u, v, w))| {
-                let workspace = &mut fourier.workspace();
-                let (mut newer, mut older) = room.split_at_mut(points.min(room.len()));
-                let mut spectra = spectra.chunks_mut(modes);
-                let levels = u.chunks_mut(level).zip(v.chunks_mut(level)).zip(w.chunks_mut(level));
-                for (height, ((u, v), w)) in levels.enumerate() {
-                    let here = spectra.next().map_or(tops[band], |spectrum| {
-                        fourier.inverse(spectrum, &mut newer[..points], workspace);
-                        newer
-                    });
-                    let below = match (band, height) {
-                        (0, 0) if held.start == 0 => here,
-                        (0, 0) => floor,
-                        (_, 0) => tops[band - 1],
-                        _ => older,
-                    };
-                    let k = held.start + band * depth + height;
-                    correct_level(grid, layout, [here, below], k, u, v, w);
-                    std::mem::swap(&mut newer, &mut older);
-                }
-            },
-        );
+/// Adds the `sources` of the boundary cells on row (`j`, `k`), over the transforms' gain.
+fn add_sources<T: Real>(flow: &Flow<T>, sources: &[f64], j: usize, k: usize, row: &mut [T]) {
+    let (model, along, ny) = (&flow.model, flow.layout.horizontal[0], flow.layout.size[Y]);
+    let (boundary, first) = (model.boundary(), (k - model.slab.own().start) * ny + j);
+    let end = first + if along == X { 1 } else { ny };
+    for &place in &boundary.places[boundary.row_starts[first]..boundary.row_starts[end]] {
+        row[boundary.cells[place].point[along]] +=
+            T::of(sources[place] / fourier::gain(&model.grid));
     }
 }
 
 /// For each axis, Δz over the cell's width and the transforms' gain.
 fn divergence_weights<T: Real>(grid: &Grid, k: usize) -> [T; 3] {
-    [grid.spacing(X), grid.spacing(Y), grid.thickness(k)]
-        .map(|width| T::of(grid.thickness(k) / width / fourier::gain(grid)))
+    let weight = |width: f64| T::of(grid.thickness(k) / (width * fourier::gain(grid)));
+    [weight(grid.spacing(X)), weight(grid.spacing(Y)), weight(grid.thickness(k))]
 }
 
 /// −∇·u on row (`j`, `k`), with a weight for the difference along each axis.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
 fn right_hand_side<T: Real>(
     layout: &Layout,
-    velocity: &[Array<T>],
+    [u, v, w]: [&[T]; 3],
     j: usize,
     k: usize,
     weights: [T; 3],
     row: &mut [T],
 ) {
-    let (n, fma, start) = (row.len(), target_fma!(), layout.row(j, k));
-    let sides = |axis: usize| {
-        (&velocity[axis][start..][..n], &velocity[axis][start + layout.strides[axis]..][..n])
-    };
-    let ((west, east), (south, north), (below, above)) = (sides(X), sides(Y), sides(Z));
+    let (n, fma, start) = (row.len(), target_fma!(), layout.offset([0, j, k]));
+    let (west, south, below) = (&u[start..][..n], &v[start..][..n], &w[start..][..n]);
+    let [x, y, z] = layout.strides;
+    let (east, north, above) = (&u[start + x..][..n], &v[start + y..][..n], &w[start + z..][..n]);
     for i in 0..n {
         let sum = fma.of(south[i] - north[i], weights[Y], (west[i] - east[i]) * weights[X]);
         row[i] = fma.of(below[i] - above[i], weights[Z], sum);
     }
 }
 
-/// Subtracts ∇φ from level `k` of the velocity, and fills its halos.
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn correct_level<T: Real>(
+/// Subtracts ∇φ on a strip, from the velocities along its rows, across them and upward.
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
+fn correct<T: Real>(
+    projection: &Projection<T>,
     grid: &Grid,
     layout: &Layout,
-    [potential, potential_below]: [&[T]; 2],
-    k: usize,
+    strip: Strip,
     u: &mut [T],
     v: &mut [T],
     w: &mut [T],
 ) {
-    let [nx, ny, _] = grid.size;
-    let (per_dx, per_dy) = (T::of(1.0 / grid.spacing(X)), T::of(1.0 / grid.spacing(Y)));
-    let per_dz = T::of(tridiagonal::coupling(grid, k));
-    let fma = target_fma!();
-    for j in 0..ny {
-        let (here, below) = (&potential[j * nx..][..nx], &potential_below[j * nx..][..nx]);
-        let south = &potential[j.checked_sub(1).unwrap_or(ny - 1) * nx..][..nx];
-        let start = halo::row_start(layout, j);
-        let (u, v, w) = (&mut u[start..][..nx], &mut v[start..][..nx], &mut w[start..][..nx]);
-        let (west, east) = (&here[..nx - 1], &here[1..]);
-        u[0] = fma.of(here[nx - 1] - here[0], per_dx, u[0]);
-        for ((u, west), east) in u[1..].iter_mut().zip(west).zip(east) {
-            *u = fma.of(*west - *east, per_dx, *u);
-        }
-        for i in 0..nx {
+    let ([along, across], fma) = (layout.horizontal, target_fma!());
+    let (per_dx, per_dy) = (T::of(1.0 / grid.spacing(along)), T::of(1.0 / grid.spacing(across)));
+    let halo = layout.halos[along];
+    for row in layout.level_rows(strip) {
+        let ([_, j, k], n) = (row.first, row.length);
+        let per_dz = T::of(tridiagonal::coupling(grid, k));
+        let here = &projection.potential(j, k)[..n];
+        let below = &projection.potential(j, k.saturating_sub(1))[..n];
+        let south =
+            &projection.potential(j.checked_sub(1).unwrap_or(grid.size[across] - 1), k)[..n];
+        let (u, v, w) =
+            (row.of_mut(&mut u[halo..]), row.of_mut(&mut v[halo..]), row.of_mut(&mut w[halo..]));
+        u[0] = fma.of(here[n - 1] - here[0], per_dx, u[0]);
+        for i in 0..n {
             v[i] = fma.of(south[i] - here[i], per_dy, v[i]);
             w[i] = fma.of(below[i] - here[i], per_dz, w[i]);
         }
-    }
-    // This also undoes the correction on side walls, where the differences above wrap around.
-    for (axis, level) in [u, v, w].into_iter().enumerate() {
-        Halo::new(grid, layout, Location::Face(axis)).fill_level(level);
+        for ((u, west), east) in u[1..].iter_mut().zip(here).zip(&here[1..]) {
+            *u = fma.of(*west - *east, per_dx, *u);
+        }
     }
 }

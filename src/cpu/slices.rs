@@ -2,21 +2,24 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::array::Array;
-use super::halo;
-use crate::grid::{Layout, X, Y, Z};
+use super::layout::{Layout, Strip};
 use crate::real::Real;
 
-/// The points of an array that has this `shape` from the slab's first level on, in [z][y][x] order.
+/// Each row of an array that has this `shape` from the slab's first level on, in [z][y][x] order.
+fn rows(layout: &Layout, shape: [usize; 3]) -> impl Iterator<Item = Range<usize>> {
+    let whole = Strip { first: [0, 0, layout.slab.own().start], size: shape };
+    layout.strips(whole, whole.points()).into_iter().flat_map(|strip| {
+        let first = layout.offset(strip.first);
+        layout.rows(strip).map(move |row| first + row.start..first + row.start + row.length)
+    })
+}
+
 pub(super) fn copy_out<T: Real>(layout: &Layout, array: &[T], shape: [usize; 3]) -> Vec<f64> {
-    let first = layout.slab.own().start;
-    let mut values = vec![0.0; shape.iter().product()];
-    values.par_chunks_mut(shape[X]).enumerate().for_each(|(row, values)| {
-        let points = &array[layout.row(row % shape[Y], first + row / shape[Y])..];
-        values.iter_mut().zip(points).for_each(|(to, from)| *to = (*from).into());
-    });
+    let mut values = Vec::with_capacity(shape.iter().product());
+    for row in rows(layout, shape) {
+        values.extend(array[row].iter().map(|value| Into::<f64>::into(*value)));
+    }
     values
 }
 
@@ -26,39 +29,41 @@ pub(super) fn copy_in<T: Real>(
     shape: [usize; 3],
     values: &[f64],
 ) {
-    for (row, values) in values.chunks(shape[X]).enumerate() {
-        let start = layout.row(row % shape[Y], layout.slab.own().start + row / shape[Y]);
-        array[start..].iter_mut().zip(values).for_each(|(to, from)| *to = T::of(*from));
+    for (row, values) in rows(layout, shape).zip(values.chunks(shape[layout.axes[0]])) {
+        array[row].iter_mut().zip(values).for_each(|(to, from)| *to = T::of(*from));
     }
 }
 
-/// For each of the `wanted` levels, that level of each array, with its halo.
-pub(super) fn by_level<'a, T: Real>(
-    layout: &Layout,
-    wanted: Range<usize>,
-    arrays: &'a mut [Array<T>],
-) -> Vec<Vec<&'a mut [T]>> {
-    let mut levels: Vec<Vec<&mut [T]>> = wanted.clone().map(|_| Vec::new()).collect();
-    for array in arrays {
-        let own = array[layout.levels(wanted.clone())].chunks_mut(layout.strides[Z]);
-        levels.iter_mut().zip(own).for_each(|(level, own)| level.push(own));
-    }
-    levels
+/// Cuts some ascending `ranges` out of an array.
+pub(super) fn cut<T>(
+    mut array: &mut [T],
+    ranges: impl Iterator<Item = Range<usize>>,
+) -> impl Iterator<Item = &mut [T]> {
+    let mut passed = 0;
+    ranges.map(move |range| {
+        let (part, rest) =
+            std::mem::take(&mut array)[range.start - passed..].split_at_mut(range.len());
+        (array, passed) = (rest, range.end);
+        part
+    })
 }
 
-/// For each y, the rows there without their halos: the first array's from the bottom up, and so on.
-pub(super) fn by_row<'a, T: Real>(
+/// A strip with its part of some arrays. Each part starts with the halo of the strip's first row.
+pub(super) type Parts<'a, T> = (Strip, Vec<&'a mut [T]>);
+
+/// Cuts `arrays` into strips of about so many `points`, on some of the `levels`.
+pub(super) fn by_strip<'a, T: Real>(
     layout: &Layout,
-    arrays: &'a mut [Array<T>],
-) -> Vec<Vec<&'a mut [T]>> {
-    let mut sections: Vec<Vec<&mut [T]>> = (0..layout.size[Y]).map(|_| Vec::new()).collect();
+    levels: Range<usize>,
+    points: usize,
+    arrays: impl IntoIterator<Item = &'a mut Array<T>>,
+) -> Vec<Parts<'a, T>> {
+    let (strips, arrays) = (layout.strips(layout.cells(levels), points), Vec::from_iter(arrays));
+    let mut all: Vec<Parts<T>> =
+        strips.iter().map(|strip| (*strip, Vec::with_capacity(arrays.len()))).collect();
     for array in arrays {
-        for level in halo::levels(layout, array).chunks_mut(layout.strides[Z]) {
-            let rows = level[halo::row_start(layout, 0)..].chunks_mut(layout.strides[Y]);
-            for (section, row) in sections.iter_mut().zip(rows) {
-                section.push(&mut row[..layout.size[X]]);
-            }
-        }
+        let parts = cut(array, strips.iter().map(|strip| layout.extent(*strip)));
+        all.iter_mut().zip(parts).for_each(|((_, own), part)| own.push(part));
     }
-    sections
+    all
 }

@@ -1,41 +1,26 @@
-//! Tendencies and the Runge-Kutta update. `kernels/tendency.cu` is the CUDA twin.
+//! Sums the terms of each field's tendency, and steps it. `kernels/tendency.cu` is the CUDA twin.
 //!
-//! Each thread takes a band of levels. It sweeps a strip of rows upward through the band, stepping
-//! every field as it goes, so that the values that the fields share are still in the cache.
+//! Each thread takes a run of strips, one above another. It steps every field on a strip before it
+//! goes on, so that the values that the fields share are still in the cache.
 
-use multiversion::multiversion;
-use rayon::prelude::*;
+use std::mem::swap;
+use std::slice;
 
-use super::array::Array;
-use super::flow::{Flow, Rows, Strip};
-use super::flux::{self, Flux, Workspace};
-use super::forces;
-use super::halo::{self, Halo};
+use super::array::{Array, Scratch};
+use super::flow::Flow;
+use super::flux::{self, Flux};
+use super::layout::Strip;
+use super::update::{self, Update, overwrites_increments};
+use super::{centered, forces, halo, slices};
 use crate::dynamics::Stage;
 use crate::formula::Evaluator;
 use crate::grid::{Location, W, X, Y, Z};
-use crate::model::is_compensated;
 use crate::real::Real;
 
-/// About how many points of a level are stepped together.
+/// About how many points are stepped together.
 const STRIP_POINTS: usize = 4096;
-/// Two strips both compute the flux between them, so none is narrower than this.
+/// Two strips both compute the flux between them, so none is narrower than this if it need not be.
 const LEAST_STRIP_ROWS: usize = 8;
-
-/// One field's part of a band.
-struct FieldBand<'a, T> {
-    next: &'a mut [T],
-    increments: &'a mut [T],
-}
-
-/// The terms of a tendency on a strip. Their rows are as far apart as a field's.
-struct Terms<'a, T> {
-    west_east: &'a [T],
-    south_north: &'a [T],
-    floor: &'a [T],
-    ceiling: &'a [T],
-    force: &'a [T],
-}
 
 /// Sets `next` to the state after `stage`, and `increments` to what the following stage needs. For
 /// a field that receives from hooks or particles, `next` holds their rates beforehand.
@@ -46,163 +31,159 @@ pub(super) fn advance<T: Real>(
     next: &mut [Array<T>],
     increments: &mut [Array<T>],
 ) {
-    let (layout, own) = (&flow.layout, flow.layout.slab.own());
-    // Each band recomputes the flux through its floor, so bands are as deep as the threads allow.
-    let depth = own.len().div_ceil(rayon::current_num_threads());
-    let mut bands: Vec<Vec<_>> = (0..own.len().div_ceil(depth)).map(|_| Vec::new()).collect();
-    for (next, increments) in next.iter_mut().zip(increments) {
-        let [next, increments] = [next, increments]
-            .map(|field| halo::levels(layout, field).chunks_mut(depth * layout.strides[Z]));
-        for (band, (next, increments)) in bands.iter_mut().zip(next.zip(increments)) {
-            band.push(FieldBand { next, increments });
-        }
-    }
-    bands.into_par_iter().enumerate().for_each(|(band, mut fields)| {
-        advance_band(flow, (stage, dt), own.start + band * depth, &mut fields);
+    let (layout, own, fields) = (&flow.layout, flow.layout.slab.own(), next.len());
+    let [along, across, _] = layout.axes;
+    let least = if along == Z { 0 } else { LEAST_STRIP_ROWS * layout.size[along] };
+    let points = flow.points_a_task(own.clone(), STRIP_POINTS.max(least));
+    let arrays = next.iter_mut().chain(increments.iter_mut());
+    let mut strips = slices::by_strip(layout, own.clone(), points, arrays);
+    let (largest, each) = (strips[0].0, strips.len().div_ceil(flow.threads.count()));
+    strips.sort_by_key(|(strip, _)| strip.first[across]);
+    flow.threads.for_each(strips.chunks_mut(each), |strips| {
+        let mut sweep = Sweep::new(flow, (stage, dt), fields, largest);
+        strips.iter_mut().for_each(|(strip, parts)| sweep.advance(*strip, parts));
     });
+    for field in (0..fields).filter(|field| overwrites_increments::<T>(stage, *field)) {
+        swap(&mut next[field], &mut increments[field]);
+    }
+    flow.halo.fill_rows(&flow.threads, own, halo::located(next));
 }
 
-fn advance_band<T: Real>(
-    flow: &Flow<T>,
+/// One thread's working space. Its rows are as far apart as a field's.
+struct Sweep<'a, T> {
+    flow: &'a Flow<T>,
     stage: (Stage, f64),
-    bottom: usize,
-    fields: &mut [FieldBand<T>],
-) {
-    let layout = &flow.layout;
-    let ([nx, ny, _], [_, row_stride, level_stride]) = (layout.size, layout.strides);
-    let top = bottom + fields[0].next.len() / level_stride;
-    let halo_of = |field| Halo::new(&flow.model.grid, layout, Location::of(field));
-    let most_rows = (STRIP_POINTS / nx).max(LEAST_STRIP_ROWS).min(ny);
-    let workspace = &mut Workspace::new(flow, most_rows + 1);
-    let zeros = vec![T::zero(); (most_rows + 1) * row_stride];
-    let [mut west_east, mut south_north, mut ceiling, mut force] = [(); 4].map(|()| zeros.clone());
-    let mut floors = vec![zeros.clone(); fields.len()];
-    let (formulas, evaluator) = (&flow.model.routines, &mut Evaluator::default());
-    let receives: Vec<bool> = (0..fields.len()).map(|field| flow.model.receives(field)).collect();
-    let has_sources = formulas.sources.is_some() || receives.contains(&true);
-    let mut sources = if has_sources { floors.clone() } else { Vec::new() };
+    fluxes: Fluxes<'a, T>,
+    /// For each field, if any has a source.
+    sources: Vec<Scratch<T>>,
+    force: Scratch<T>,
+    zeros: Scratch<T>,
+    evaluator: Evaluator,
+}
 
-    for j in (0..ny).step_by(most_rows) {
-        let rows = most_rows.min(ny - j);
-        for k in bottom..top {
-            let strip = Strip { i: 0, j, k, rows, length: nx };
-            let level = (k - bottom) * level_stride;
-            let start = level + halo::row_start(layout, j);
-            for (field, source) in sources.iter_mut().enumerate() {
-                if receives[field] {
-                    let length = (rows - 1) * row_stride + nx;
-                    source[..length].copy_from_slice(&fields[field].next[start..][..length]);
-                } else {
-                    source.fill(T::zero());
-                }
-            }
-            if let Some(routine) = &formulas.sources {
-                flow.add_formula(routine, strip, evaluator, &mut sources);
-            }
-            for (field, (band, floor)) in fields.iter_mut().zip(&mut floors).enumerate() {
-                // w stays zero on the lids. The halos put u and v back to zero on side walls.
-                let lowest = bottom.max(usize::from(field == W));
-                if k < lowest {
-                    continue;
-                }
-                let mut flux = |axis, strip, fluxes: &mut [T]| {
-                    flux::compute(flow, Flux { field, axis, strip }, fluxes, workspace);
-                    if let Some(routine) = &formulas.fluxes[field][axis] {
-                        flow.add_formula(routine, strip, evaluator, &mut [fluxes]);
-                    }
-                };
-                if k == lowest {
-                    flux(Z, strip, floor);
-                }
-                flux(X, Strip { length: nx + 1, ..strip }, &mut west_east);
-                flux(Y, Strip { rows: rows + 1, ..strip }, &mut south_north);
-                flux(Z, Strip { k: k + 1, ..strip }, &mut ceiling);
-                let mut force = forces::compute(flow, field, strip, &mut force).unwrap_or(&zeros);
-                if let Some(source) = sources.get_mut(field) {
-                    source.iter_mut().zip(force).for_each(|(source, force)| *source += *force);
-                    force = source;
-                }
-                let terms = Terms {
-                    west_east: &west_east,
-                    south_north: &south_north,
-                    floor,
-                    ceiling: &ceiling,
-                    force,
-                };
-                let (next, increments) = (&mut band.next[start..], &mut band.increments[start..]);
-                update(flow, stage, field, strip, &terms, next, increments);
-                halo_of(field).fill_along_x(&mut band.next[level..], j..j + rows);
-                std::mem::swap(floor, &mut ceiling);
-            }
+impl<'a, T: Real> Sweep<'a, T> {
+    fn new(flow: &'a Flow<T>, stage: (Stage, f64), fields: usize, largest: Strip) -> Self {
+        let scratch = || Scratch::new(flow.layout.span(largest));
+        let has_sources = flow.model.routines.sources.is_some()
+            || (0..fields).any(|field| flow.model.receives(field));
+        Self {
+            flow,
+            stage,
+            fluxes: Fluxes::new(flow, largest),
+            sources: (0..fields).filter(|_| has_sources).map(|_| scratch()).collect(),
+            force: scratch(),
+            zeros: scratch(),
+            evaluator: Evaluator::default(),
         }
     }
-    for (field, band) in fields.iter_mut().enumerate() {
-        band.next.chunks_mut(level_stride).for_each(|level| halo_of(field).fill_along_y(level));
+
+    /// Steps every field. It has the strip's `parts` of the next state, and then of the increments.
+    fn advance(&mut self, whole: Strip, parts: &mut [&mut [T]]) {
+        let (next, increments) = parts.split_at_mut(parts.len() / 2);
+        let (flow, layout) = (self.flow, &self.flow.layout);
+        let (halo, span) = (layout.halos[layout.axes[0]], layout.span(whole));
+        for (field, source) in self.sources.iter_mut().enumerate() {
+            match flow.model.receives(field) {
+                true => source[..span].copy_from_slice(&next[field][halo..][..span]),
+                false => source.fill(T::zero()),
+            }
+        }
+        if let Some(routine) = &flow.model.routines.sources {
+            flow.add_formula(routine, whole, &mut self.evaluator, &mut self.sources);
+        }
+        for (field, (next, increments)) in next.iter_mut().zip(increments).enumerate() {
+            // w stays zero on the lids. The halos put u and v back to zero on side walls.
+            let Some(strip) = whole.within(Z, usize::from(field == W)..usize::MAX) else {
+                continue;
+            };
+            let skipped = layout.distance(whole.first, strip.first);
+            let mut force =
+                forces::compute(flow, field, strip, &mut self.force).unwrap_or(&self.zeros);
+            if let Some(source) = self.sources.get_mut(field) {
+                let source = &mut source[skipped..];
+                source.iter_mut().zip(force).for_each(|(source, force)| *source += *force);
+                force = source;
+            }
+            let update = Update::new(flow, self.stage, field, strip, force);
+            let first = halo + skipped;
+            self.fluxes.step(&update, &self.zeros, &mut next[first..], &mut increments[first..]);
+            let is_over_increments = overwrites_increments::<T>(self.stage.0, field);
+            let stepped = if is_over_increments { increments } else { next };
+            flow.halo.fill_ends(Location::of(field), stepped);
+        }
     }
 }
 
-/// G = F − ∇·(fluxes) and q* = q + Δt (γ G + ζ G⁻), on `strip`, where `next` and `increments` start.
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn update<T: Real>(
-    flow: &Flow<T>,
-    (stage, dt): (Stage, f64),
-    field: usize,
-    strip: Strip,
-    terms: &Terms<T>,
-    next: &mut [T],
-    increments: &mut [T],
-) {
-    let (grid, stride, n) = (&flow.model.grid, flow.layout.strides[Y], strip.length);
-    let (per_dx, per_dy) = (T::of(1.0 / grid.spacing(X)), T::of(1.0 / grid.spacing(Y)));
-    let per_dz = T::of(1.0 / grid.control_thickness(Location::of(field), strip.k));
-    let (gamma, next_zeta) = (T::of(stage.gamma() * dt), T::of(stage.next_zeta() * dt));
-    let fma = target_fma!();
-    let view = |values| Rows::new(values, stride, strip);
-    let (west, east) = (view(terms.west_east), view(&terms.west_east[1..]));
-    let (south, north) = (view(terms.south_north), view(&terms.south_north[stride..]));
-    let (floor, ceiling, force) = (view(terms.floor), view(terms.ceiling), view(terms.force));
-    let now = flow.rows(field, strip, [0; 3]);
-    for row in 0..strip.rows {
-        let (west, east) = (west.row(row, n), east.row(row, n));
-        let (south, north) = (south.row(row, n), north.row(row, n));
-        let (floor, ceiling) = (floor.row(row, n), ceiling.row(row, n));
-        let (force, now) = (force.row(row, n), now.row(row, n));
-        let (next, increments) =
-            (&mut next[row * stride..][..n], &mut increments[row * stride..][..n]);
-        let inflow_plus = |i: usize, force: T| {
-            let sum = fma.of(west[i] - east[i], per_dx, force);
-            let sum = fma.of(south[i] - north[i], per_dy, sum);
-            fma.of(floor[i] - ceiling[i], per_dz, sum)
+/// The fluxes through the sides of a strip's control volumes, for one field after another.
+struct Fluxes<'a, T> {
+    flow: &'a Flow<T>,
+    /// Along each axis, through the low sides and the high. The first has both if they overlap.
+    sides: [[Scratch<T>; 2]; 3],
+    /// If strips are stacked, each field's last ceiling, and the strip that has it for a floor.
+    floors: Vec<(Scratch<T>, Option<Strip>)>,
+    workspace: flux::Workspace<T>,
+    evaluator: Evaluator,
+}
+
+impl<'a, T: Real> Fluxes<'a, T> {
+    fn new(flow: &'a Flow<T>, largest: Strip) -> Self {
+        let (layout, [along, across, upward]) = (&flow.layout, flow.layout.axes);
+        let span = layout.span(largest) + layout.strides[along] + layout.strides[across];
+        let stacked = flow.state.iter().filter(|_| upward == Z);
+        Self {
+            flow,
+            sides: [[span; 2]; 3].map(|spans| spans.map(Scratch::new)),
+            floors: stacked.map(|_| (Scratch::new(span), None)).collect(),
+            workspace: flux::Workspace::new(span, largest.size[along] + 1),
+            evaluator: Evaluator::default(),
+        }
+    }
+
+    /// Finds the fluxes for an `update`, and applies it.
+    fn step(&mut self, update: &Update<T>, zeros: &[T], next: &mut [T], increments: &mut [T]) {
+        let (flow, &Update { field, strip, .. }) = (self.flow, update);
+        let Self { sides, floors, workspace, evaluator, .. } = self;
+        let mut find = |axis: usize, strip: Strip, fluxes: &mut Scratch<T>| {
+            flux::compute(flow, Flux { field, axis, strip }, fluxes, workspace);
+            if let Some(routine) = &flow.model.routines.fluxes[field][axis] {
+                flow.add_formula(routine, strip, evaluator, slice::from_mut(fluxes));
+            }
         };
-        match stage {
-            // Kahan's sum. The fluxes of a large value cancel before its small source is added.
-            _ if is_compensated(field, T::PRECISION) => {
-                for i in 0..n {
-                    let tendency = inflow_plus(i, T::zero()) + force[i];
-                    let change = fma.of(gamma, tendency, increments[i]);
-                    next[i] = now[i] + change;
-                    increments[i] = fma.of(next_zeta, tendency, change - (next[i] - now[i]));
-                }
+        let mut floor = floors.get_mut(field).map(|(floor, above)| {
+            if above.replace(strip.moved(Z, 1)) != Some(strip) {
+                find(Z, strip, floor);
             }
-            Stage::First | Stage::Trial => {
-                for i in 0..n {
-                    let tendency = inflow_plus(i, force[i]);
-                    next[i] = fma.of(gamma, tendency, now[i]);
-                    increments[i] = next_zeta * tendency;
-                }
+            floor
+        });
+        if let Some(floor) = floor.as_mut().filter(|_| centered::can_step(flow, field, strip)) {
+            let [[along_row, _], [south, _], _] = sides;
+            find(Y, strip.with(Y, strip.first[Y]..strip.first[Y] + 1), south);
+            return centered::step(flow, update, along_row, south, floor, next, increments);
+        }
+        // Along an absent axis a cell's two fluxes cancel, unless a background varies along it.
+        let cancel = |axis: usize| {
+            flow.model.grid.is_absent(axis) && !flow.flux_tables[field][axis].vary_along(axis)
+        };
+        for (axis, [low, high]) in sides.iter_mut().enumerate().filter(|it| !cancel(it.0)) {
+            if flow.layout.is_within_strips(axis) {
+                find(axis, strip.with(axis, strip.first[axis]..strip.indices(axis).end + 1), low);
+                continue;
             }
-            Stage::Second => {
-                for i in 0..n {
-                    let tendency = inflow_plus(i, force[i]);
-                    next[i] = now[i] + fma.of(gamma, tendency, increments[i]);
-                    increments[i] = next_zeta * tendency;
-                }
+            if floor.is_none() {
+                find(axis, strip, low);
             }
-            Stage::Third => {
-                for i in 0..n {
-                    next[i] = now[i] + fma.of(gamma, inflow_plus(i, force[i]), increments[i]);
-                }
+            find(axis, strip.moved(axis, 1), high);
+        }
+        let both = |axis: usize| match (&sides[axis], &floor) {
+            _ if cancel(axis) => [zeros; 2],
+            ([both, _], _) if flow.layout.is_within_strips(axis) => {
+                [&both[..], &both[flow.layout.strides[axis]..]]
             }
+            ([low, high], floor) => [&floor.as_deref().unwrap_or(low)[..], &high[..]],
+        };
+        update::from_fluxes(flow, update, &[both(X), both(Y), both(Z)], next, increments);
+        if let Some(floor) = floor {
+            swap(floor, &mut sides[Z][1]);
         }
     }
 }

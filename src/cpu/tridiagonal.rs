@@ -5,14 +5,16 @@
 use std::f64::consts::PI;
 
 use multiversion::multiversion;
-use rayon::prelude::*;
 
 use super::fourier::modes;
-use crate::grid::{Grid, Slab, X, Y, Z};
+use super::layout::horizontal_axes;
+use super::threads::Threads;
+use crate::grid::{Grid, Slab, Z};
 use crate::real::Real;
 
-/// How many columns one task sweeps together.
+/// The most columns that one task sweeps together, and the fewest that are worth a task.
 pub(super) const COLUMNS_A_TASK: usize = 1024;
+const LEAST_COLUMNS: usize = 64;
 
 /// 1/Δz across face `k`, or 0 on a lid.
 pub(super) fn coupling(grid: &Grid, k: usize) -> f64 {
@@ -27,11 +29,12 @@ pub(super) fn eigenvalues(grid: &Grid) -> Vec<f64> {
         let angle = PI * mode.min(period - mode) as f64 / period as f64;
         (2.0 * angle.sin() / grid.spacing(axis)).powi(2)
     };
-    let [nx, ny, _] = grid.size;
+    let [along, across] = horizontal_axes(grid);
     let of_parts = |mode: usize| {
-        let (real, along_y) = (mode / ny, eigenvalue(Y, mode % ny));
-        let imaginary = if grid.bounded[X] { nx - real } else { real };
-        [real, imaginary].map(|along_x| eigenvalue(X, along_x) + along_y)
+        let (real, other) =
+            (mode / grid.size[across], eigenvalue(across, mode % grid.size[across]));
+        let imaginary = if grid.bounded[along] { grid.size[along] - real } else { real };
+        [real, imaginary].map(|part| eigenvalue(along, part) + other)
     };
     (0..modes(grid)).flat_map(of_parts).collect()
 }
@@ -73,6 +76,7 @@ pub(super) fn factorise<T: Real>(grid: &Grid, slab: Slab, reciprocal_pivots: &mu
 /// Replaces the right-hand sides in `spectrum`, in [z][column] order, with the solutions.
 /// `entering` is what the other slabs put into each column, and is empty on one rank.
 pub(super) fn solve<T: Real>(
+    threads: &Threads,
     grid: &Grid,
     slab: Slab,
     reciprocal_pivots: &[T],
@@ -80,21 +84,22 @@ pub(super) fn solve<T: Real>(
     spectrum: &mut [T],
 ) {
     let columns = 2 * modes(grid);
-    let mut tasks: Vec<Vec<_>> = (0..columns.div_ceil(COLUMNS_A_TASK))
-        .map(|_| Vec::with_capacity(slab.own().len()))
-        .collect();
+    let width =
+        columns.div_ceil(threads.count()).next_multiple_of(LEAST_COLUMNS).min(COLUMNS_A_TASK);
+    let mut tasks: Vec<Vec<_>> =
+        (0..columns.div_ceil(width)).map(|_| Vec::with_capacity(slab.own().len())).collect();
     for (level, pivots) in spectrum.chunks_mut(columns).zip(reciprocal_pivots.chunks(columns)) {
-        let pieces = level.chunks_mut(COLUMNS_A_TASK).zip(pivots.chunks(COLUMNS_A_TASK));
+        let pieces = level.chunks_mut(width).zip(pivots.chunks(width));
         tasks.iter_mut().zip(pieces).for_each(|(task, piece)| task.push(piece));
     }
-    tasks.into_par_iter().enumerate().for_each(|(task, mut levels)| {
-        let entering = entering.chunks(COLUMNS_A_TASK).nth(task).unwrap_or_default();
+    threads.for_each(tasks.into_iter().enumerate(), |(task, mut levels)| {
+        let entering = entering.chunks(width).nth(task).unwrap_or_default();
         sweep(grid, slab.own().start, entering, &mut levels);
     });
 }
 
 /// The Thomas algorithm, on many columns. Each level has their values and reciprocal pivots.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
 fn sweep<T: Real>(grid: &Grid, first: usize, entering: &[[T; 2]], levels: &mut [(&mut [T], &[T])]) {
     let ([mut rising, mut falling], fma) = ([[T::zero(); COLUMNS_A_TASK]; 2], target_fma!());
     for (column, ends) in entering.iter().enumerate() {

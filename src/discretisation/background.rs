@@ -1,7 +1,8 @@
-//! The steady background fields, tabulated as the fluxes need them.
+//! The background fields, tabulated as the fluxes need them.
 //!
 //! A field q with background Q is advected by −A(u + U, q) − A(u, Q). The interpolated U and the two
-//! upwind reconstructions of Q never change, so they are computed once. A table extends only along
+//! upwind reconstructions of Q do not depend on the solution, so they are computed once, or once a stage
+//! if they depend on time. A table extends only along
 //! the axes that its formula depends on.
 
 use std::ops::Range;
@@ -31,8 +32,9 @@ enum Content {
     AdvectingVelocity { location: Location, axis: usize },
     /// The background velocity along `axis`, plus a tracer's sinking velocity.
     Sinking { field: usize, axis: usize },
-    /// A field's background on that side, reconstructed for a flow from the low side or the high.
-    Advected { field: usize, axis: usize, from_low_side: bool },
+    /// A field's background on that side, reconstructed for a flow from the low side or the high,
+    /// where the solid leaves the stencil so many points on its shorter side.
+    Advected { field: usize, axis: usize, from_low_side: bool, distance: usize },
     /// A field's background at its own points.
     Value { field: usize },
 }
@@ -45,21 +47,30 @@ type FillRow<'a> = dyn Fn(usize, usize, &mut [f64]) + Sync + 'a;
 pub(crate) struct Backgrounds {
     tables: Vec<(Content, Table, [usize; 3])>,
     pub length: usize,
+    reach: usize,
 }
 
 impl Backgrounds {
     pub fn plan(model: &DiscreteModel) -> Self {
-        let mut planned = Self { tables: Vec::new(), length: 0 };
+        let mut planned = Self { tables: Vec::new(), length: 0, reach: model.scheme.reach() };
         for (field, background) in model.fields.iter().map(|field| &field.background).enumerate() {
             let Some(background) = background else { continue };
             let varies = [X, Y, Z].map(|axis| background.expression.varies_along(axis));
             planned.add(model, Content::Value { field }, varies);
             for axis in (0..3).filter(|axis| varies[*axis]) {
-                for from_low_side in [true, false] {
-                    planned.add(model, Content::Advected { field, axis, from_low_side }, varies);
+                let least = if model.grid.solid.is_some() { 1 } else { planned.reach };
+                for distance in least..=planned.reach {
+                    for from_low_side in [true, false] {
+                        planned.add(
+                            model,
+                            Content::Advected { field, axis, from_low_side, distance },
+                            varies,
+                        );
+                    }
                 }
             }
-            for location in Location::ALL.into_iter().filter(|_| field <= W) {
+            for location in Location::ALL.into_iter().filter(|_| field <= W && model.has_advection)
+            {
                 // The horizontal velocity that advects w is weighted by the thickness of each
                 // level.
                 let weighted = location.is_face(Z) && model.grid.is_stretched();
@@ -104,8 +115,15 @@ impl Backgrounds {
 
     /// A field's background, reconstructed for a flow from the low side and from the high side.
     pub fn advected(&self, field: usize, axis: usize) -> Option<[Table; 2]> {
+        self.advected_near(field, axis, self.reach)
+    }
+
+    /// Those reconstructions at a `distance` from the solid. The tables of each distance follow
+    /// those of the one before.
+    pub fn advected_near(&self, field: usize, axis: usize, distance: usize) -> Option<[Table; 2]> {
         let value = self.value(field)?;
-        let side = |from_low_side| self.find(Content::Advected { field, axis, from_low_side });
+        let side =
+            |from_low_side| self.find(Content::Advected { field, axis, from_low_side, distance });
         Some([true, false].map(|from_low_side| side(from_low_side).unwrap_or(value)))
     }
 
@@ -114,15 +132,17 @@ impl Backgrounds {
         self.find(Content::Value { field })
     }
 
-    pub fn tabulate(&self, model: &DiscreteModel) -> Result<Vec<f64>> {
+    pub fn tabulate(&self, model: &DiscreteModel, time: f64) -> Result<Vec<f64>> {
         let mut values = vec![0.0; self.length];
         let mut fill_rows = |table: Table, extent: [usize; 3], fill: &FillRow| {
             let first = if extent[Z] > 1 { model.slab.own().start } else { 0 };
             let rows = values[table.offset..][..extent.iter().product()].par_chunks_mut(extent[X]);
             rows.enumerate().for_each(|(n, row)| fill(n % extent[Y], first + n / extent[Y], row));
         };
-        for field in (0..model.fields.len()).filter(|field| self.value(*field).is_some()) {
-            let samples = Samples::new(model, field)?;
+        for field in (0..model.fields.len())
+            .filter(|field| self.value(*field).is_some() && (model.has_advection || *field > W))
+        {
+            let samples = Samples::new(model, field, time)?;
             let tables = self.tables.iter().filter(|entry| entry.0.source() == field);
             for &(content, table, extent) in tables {
                 fill_rows(table, extent, &|j, k, row| samples.fill(content, j, k, row));
@@ -173,12 +193,14 @@ impl DiscreteModel {
         &self,
         field: usize,
         (along_x, j, k): (Range<isize>, isize, usize),
+        time: f64,
     ) -> Result<Vec<f64>> {
         let Some(formula) = &self.fields[field].background else {
             return Ok(vec![0.0; along_x.len()]);
         };
         let first = along_x.start;
-        let values = formula.row(&self.grid, &Row { along_x, j, k }, RandomKey::default());
+        let row = Row { first: [first, j, k as isize], axis: X, length: along_x.len() };
+        let values = formula.row_at(&self.grid, &row, time);
         let Some(bad) = values.iter().position(|value| !value.is_finite()) else {
             return Ok(values);
         };
@@ -202,7 +224,7 @@ struct Samples<'a> {
 }
 
 impl<'a> Samples<'a> {
-    fn new(model: &'a DiscreteModel, field: usize) -> Result<Self> {
+    fn new(model: &'a DiscreteModel, field: usize, time: f64) -> Result<Self> {
         let formula = model.fields[field].background.as_ref();
         let varies = |axis| formula.is_some_and(|formula| formula.expression.varies_along(axis));
         let whole = [X, Y, Z]
@@ -215,14 +237,14 @@ impl<'a> Samples<'a> {
         let rows = (0..rows.len() * levels.len()).into_par_iter().map(|row| {
             let j = rows.start + (row % rows.len()) as isize;
             let k = levels.start as usize + row / rows.len();
-            model.background_row(field, (along_x.clone(), j, k))
+            model.background_row(field, (along_x.clone(), j, k), time)
         });
         let mut values = rows.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?.concat();
         // The flow has no divergence, so a constant in a tracer's background has no effect. Taking
         // it out keeps it from swamping the gradients in f32.
         if field > W {
             let [i, j, k] = whole.map(|range| range.start + range.len() as isize / 2);
-            let reference = model.background_row(field, (i..i + 1, j, k as usize))?[0];
+            let reference = model.background_row(field, (i..i + 1, j, k as usize), time)?[0];
             values.iter_mut().for_each(|value| *value -= reference);
         }
         Ok(Self { model, location: Location::of(field), ranges, values })
@@ -243,8 +265,8 @@ impl<'a> Samples<'a> {
         let (grid, scheme) = (&self.model.grid, self.model.scheme);
         let distance = |axis| grid.wall_distance(self.location, axis, point[axis]);
         match content {
-            Content::Advected { axis, from_low_side, .. } => {
-                (scheme.value_stencil(distance(axis)), axis, from_low_side)
+            Content::Advected { axis, from_low_side, distance: from_solid, .. } => {
+                (scheme.value_stencil(distance(axis).min(from_solid)), axis, from_low_side)
             }
             Content::AdvectingVelocity { location: Location::Face(axis), .. } => {
                 (scheme.velocity_stencil(distance(axis)), axis, true)

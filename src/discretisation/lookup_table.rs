@@ -7,9 +7,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::passes::Roots;
-use crate::formula::{DataTable, Evaluator, Graph, Id, Input, Routine, Row, Uses};
+use crate::formula::{DataTable, Evaluator, Graph, Id, Input, Node, Routine, Row, Uses};
 use crate::grid::{Grid, X, Y, Z};
-use crate::lowering::Surroundings;
+use crate::lowering::{FARTHEST, Surroundings};
 
 #[derive(Debug)]
 pub(crate) struct Profile {
@@ -28,13 +28,25 @@ pub(crate) struct LookupTable {
     steady: Vec<Profile>,
     /// Where each table's points start. Its values follow them.
     tables: Vec<(Arc<DataTable>, usize)>,
+    /// Where the i and j of each level's reference cell start, if there is topography.
+    pub references: usize,
+    /// Where the heights of the floor start, if a formula reads them.
+    floor: Option<usize>,
     hoisted: HashMap<Id, Input>,
+}
+
+/// How many columns past each side the heights of the floor reach.
+const FLOOR_HALO: usize = FARTHEST as usize + 2;
+
+fn floor_size(grid: &Grid) -> [usize; 2] {
+    [X, Y].map(|axis| grid.size[axis] + 2 * FLOOR_HALO)
 }
 
 impl LookupTable {
     /// The first `reserved` values are left for the means.
-    pub(super) fn new(reserved: usize, graph: &Graph) -> Self {
-        let mut lookup_table = Self { length: reserved, ..Self::default() };
+    pub(super) fn new(reserved: usize, grid: &Grid, graph: &Graph) -> Self {
+        let length = reserved + if grid.solid.is_some() { 2 * grid.size[Z] } else { 0 };
+        let mut lookup_table = Self { length, references: reserved, ..Self::default() };
         for table in &graph.tables {
             lookup_table.tables.push((table.clone(), lookup_table.length));
             lookup_table.length += 2 * table.points.len();
@@ -48,6 +60,13 @@ impl LookupTable {
     }
 
     fn hoist(&mut self, grid: &Grid, graph: &Graph, id: Id) -> Option<Input> {
+        if let Node::Input(Input::BottomHeight { offset }) = graph.node(id) {
+            let [columns, rows] = floor_size(grid);
+            let end = self.length + if self.floor.is_none() { columns * rows } else { 0 };
+            let start = *self.floor.get_or_insert(std::mem::replace(&mut self.length, end));
+            let [i, j] = offset.map(|cells| FLOOR_HALO.wrapping_add_signed(cells as isize));
+            return Some(Input::Plane { start: start + i + j * columns, strides: [1, columns, 0] });
+        }
         let uses = graph.uses(id);
         if uses.any_of(Uses::STATE) || uses.axes().count() > 1 || graph.value(id).is_some() {
             return None;
@@ -81,6 +100,18 @@ impl LookupTable {
             let data = table.points.iter().chain(&table.values);
             values[*start..].iter_mut().zip(data).for_each(|(to, from)| *to = *from);
         }
+        for k in (0..grid.size[Z]).filter(|_| grid.solid.is_some()) {
+            let [i, j, _] = grid.level_reference(k);
+            values[self.references + 2 * k..][..2].copy_from_slice(&[i as f64, j as f64]);
+        }
+        if let Some(start) = self.floor {
+            let [columns, rows] = floor_size(grid);
+            for (n, height) in values[start..][..columns * rows].iter_mut().enumerate() {
+                let [i, j] =
+                    [n % columns, n / columns].map(|index| index as isize - FLOOR_HALO as isize);
+                *height = grid.bottom_height(i, j);
+            }
+        }
         self.steady.iter().for_each(|profile| profile.fill(grid, 0.0, &mut values));
         values
     }
@@ -93,17 +124,14 @@ impl LookupTable {
 
 impl Profile {
     fn fill(&self, grid: &Grid, time: f64, values: &mut [f64]) {
+        // The far face of a periodic axis is its first one, so what leaves there comes back.
+        let is_periodic = self.axis.is_some_and(|axis| !grid.bounded[axis]);
+        let row =
+            Row::along(self.axis.unwrap_or(X), [0; 3], self.length - usize::from(is_periodic));
+        let inputs = Surroundings { lookup_table: values, ..Surroundings::new(grid, time) };
         let mut evaluator = Evaluator::default();
-        for index in 0..self.length {
-            // The far face of a periodic axis is its first one, so what leaves there comes back.
-            let at = |axis: usize| match self.axis {
-                Some(own) if own == axis && grid.bounded[axis] => index,
-                Some(own) if own == axis => index % grid.size[axis],
-                _ => 0,
-            };
-            let inputs = Surroundings { lookup_table: values, ..Surroundings::new(grid, time) };
-            evaluator.run(&self.routine, &Row::new(at(X)..at(X) + 1, at(Y), at(Z)), &inputs);
-            values[self.start + index] = evaluator.result(&self.routine, 0)[0];
-        }
+        let found = evaluator.run(&self.routine, &row, &inputs).result(&self.routine, 0);
+        let own = &mut values[self.start..][..self.length];
+        own.iter_mut().zip(found.iter().cycle()).for_each(|(to, from)| *to = *from);
     }
 }

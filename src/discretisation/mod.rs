@@ -2,18 +2,23 @@
 
 mod background;
 mod lookup_table;
+mod mask;
 mod particles;
 mod passes;
+mod precision;
 mod routines;
 mod stability;
+mod stability_region;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use background::{Backgrounds, Table};
 pub(crate) use lookup_table::LookupTable;
+pub(crate) use mask::{BoundaryCells, MaskCode};
 pub(crate) use passes::AuxiliaryPass;
-use routines::Routines;
+pub(crate) use routines::Routines;
 pub(crate) use stability::StabilityRate;
+pub(crate) use stability_region::{STABLE_DECAY, STABLE_PHASE};
 
 use crate::error::Result;
 use crate::grid::{Layout, Slab, U, W, Z};
@@ -26,6 +31,7 @@ pub(crate) struct DiscreteModel {
     pub routines: Arc<Routines>,
     /// The levels that this process steps.
     pub slab: Slab,
+    boundary: OnceLock<BoundaryCells>,
 }
 
 impl std::ops::Deref for DiscreteModel {
@@ -39,13 +45,32 @@ impl std::ops::Deref for DiscreteModel {
 impl DiscreteModel {
     pub fn new(model: Model) -> Result<Self> {
         let (routines, slab) = (Routines::compile(&model)?, Slab::whole(model.grid.size[Z]));
-        Ok(Self { model: Arc::new(model), routines: Arc::new(routines), slab })
+        Ok(Self {
+            model: Arc::new(model),
+            routines: Arc::new(routines),
+            slab,
+            boundary: OnceLock::new(),
+        })
     }
 
     /// The same model, as one of several ranks sees it.
     pub fn for_rank(&self, rank: usize, ranks: usize) -> Result<Self> {
         let slab = Slab::new(self.grid.size[Z], self.halo_levels(), rank, ranks)?;
-        Ok(Self { model: self.model.clone(), routines: self.routines.clone(), slab })
+        Ok(Self {
+            model: self.model.clone(),
+            routines: self.routines.clone(),
+            slab,
+            boundary: OnceLock::new(),
+        })
+    }
+
+    pub fn boundary(&self) -> &BoundaryCells {
+        self.boundary.get_or_init(|| BoundaryCells::new(self))
+    }
+
+    /// Whether the host has a part in each stage, so that a step cannot be launched as a whole.
+    pub fn needs_host_in_stages(&self) -> bool {
+        !self.slab.is_whole() || self.grid.solid.is_some() || self.has_unsteady_background()
     }
 
     fn halo_levels(&self) -> usize {
@@ -56,10 +81,14 @@ impl DiscreteModel {
         Slab::most_ranks(self.grid.size[Z], self.halo_levels())
     }
 
+    /// How far past the sides anything reads.
+    pub fn halo(&self) -> usize {
+        self.scheme.reach().max(self.routines.halo)
+    }
+
     /// Each row's first point is aligned to `alignment` values.
     pub fn layout(&self, alignment: usize) -> Layout {
-        let halo = self.scheme.reach().max(self.routines.halo);
-        Layout::new(self.grid.size, self.slab, halo, alignment)
+        Layout::new(self.grid.size, self.slab, self.halo(), alignment)
     }
 
     /// The slab's part of an array that has this shape on the whole grid.

@@ -6,7 +6,9 @@ use super::passes::{AuxiliaryPass, Roots, group};
 use super::stability::{StabilityRate, stability_rates};
 use crate::equations::{Equations, Term};
 use crate::error::{Error, Result};
-use crate::formula::{Expression, Graph, Id, Input, Operator, Ranges, Routine, Uses};
+use crate::formula::{
+    Boundary, Expression, Graph, Id, Input, Operator, Ranges, Routine, Uses, Variable,
+};
 use crate::grid::{Grid, Location, X, Y, Z};
 use crate::lowering::{
     ClipTotal, FluxIntegral, Lowering, TimedLookup, check_tables, moved, point_of,
@@ -75,7 +77,9 @@ impl Routines {
                 lowering.lower(part, point).map_err(|error| error.help(help()))?;
                 parts.push(part.clone());
             }
-            lowering.lower(&parts.into_iter().sum(), point).map_err(in_formulas_of(owner))
+            let sum =
+                lowering.lower(&parts.into_iter().sum(), point).map_err(in_formulas_of(owner))?;
+            Ok::<_, Error>(lowering.within_fluid(sum, point))
         };
 
         // Fluxes come first, so that the eddy coefficients are next to each other and share a pass.
@@ -116,7 +120,24 @@ impl Routines {
             .any(|root| lowering.graph.uses(root).any_of(Uses::STATE));
         let (stability_rates, max_rates): (Vec<StabilityRate>, Vec<Id>) =
             stability_rates.into_iter().filter(|kind| kind.1 != Graph::ZERO).unzip();
+        let max_rates: Vec<Id> = max_rates
+            .into_iter()
+            .map(|rate| lowering.within_fluid(rate, point_of([false; 3])))
+            .collect();
         let max_rates = restricted(&mut lowering.graph, &max_rates, cells.clone());
+        for field in 0..model.fields.len() {
+            // The tables that a background reads must reach as far as the run.
+            lowering.at(&equations.background(field), Location::of(field).stagger())?;
+            // What enters from the solid is summed over each column in every stage.
+            let total = Variable::BoundaryTotal(Boundary::topography(field));
+            if model
+                .output_variables
+                .iter()
+                .any(|variable| variable.quantity.formula.expression.holds(total))
+            {
+                lowering.at(&total.into(), [false; 3])?;
+            }
+        }
         let stage_needs = lowering.needs.len();
         let mut output_variables = Vec::new();
         for variable in &model.output_variables {
@@ -134,7 +155,7 @@ impl Routines {
             [for_stages, for_output].map(|needs| group(grid, &mut lowering.graph, needs));
 
         let graph = &lowering.graph;
-        let mut lookup_table = LookupTable::new(lowering.mean_values, graph);
+        let mut lookup_table = LookupTable::new(lowering.mean_values, grid, graph);
         let mut routine = |roots| lookup_table.routine(grid, graph, roots);
         let mut unless_zero =
             |roots: Roots| roots.0.iter().any(|root| *root != Graph::ZERO).then(|| routine(roots));
@@ -163,7 +184,7 @@ impl Routines {
             let routine = lookup_table.routine(grid, graph, roots);
             routines.passes.extend(AuxiliaryPass::new(need, routine));
         }
-        routines.is_unsteady = !lookup_table.unsteady.is_empty();
+        routines.is_unsteady = !lookup_table.unsteady.is_empty() || model.has_unsteady_background();
         for (need, roots) in for_output {
             let routine = lookup_table.routine(grid, graph, roots);
             routines.passes.extend(AuxiliaryPass::new(need, routine));
@@ -173,7 +194,7 @@ impl Routines {
             routines.passes_for.push(routines.passes_behind(&routine));
             routines.output_variables.push(routine);
         }
-        let (halo, vertical_reach) = (routines.reach(grid), routines.reach_in_z());
+        let (halo, vertical_reach) = (routines.reach(grid), routines.reach_in_z(grid));
         Ok(Self { halo, vertical_reach, lookup_table, ..routines })
     }
 
@@ -197,7 +218,7 @@ impl Routines {
             .chain(self.flux_integrals.iter().map(|integral| &integral.1))
     }
 
-    fn reach_in_z(&self) -> usize {
+    fn reach_in_z(&self, grid: &Grid) -> usize {
         // A slab computes the flux through its ceiling too.
         let fluxes = self.fluxes.iter().flat_map(|axes| {
             axes.iter().zip([0, 0, 1]).filter_map(|(routine, past)| Some((routine.as_ref()?, past)))
@@ -211,8 +232,10 @@ impl Routines {
                     _ => 0,
                 })
             });
-        // A particle reads the levels next to its own.
-        reaches.fold(i32::from(!self.particles.is_empty()), i32::max) as usize
+        // A particle reads the levels next to its own, and looks for the solid one further.
+        let of_particles =
+            i32::from(!self.particles.is_empty()) * (1 + i32::from(grid.solid.is_some()));
+        reaches.fold(of_particles, i32::max) as usize
     }
 
     /// The flux integrals on a lid that an output variable reads.

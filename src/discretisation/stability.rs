@@ -30,7 +30,10 @@ pub(crate) enum StabilityRate {
     Stiffness(usize),
     /// The forcing of the velocity, in cells a second squared.
     Acceleration,
+    /// The gradient of a nonlinear buoyancy, summed over all axes.
     BuoyancyGradient,
+    /// The gradient of a nonlinear buoyancy, summed over x and y.
+    HorizontalGradient,
     /// How fast forcing can steepen the buoyancy gradient.
     Steepening,
 }
@@ -48,8 +51,9 @@ pub(super) fn stability_rates(
         rates.push((StabilityRate::Diffusion(field), decay));
     }
     rates.extend((0..).map(StabilityRate::Stiffness).zip(stiffness(lowering, forcing)?));
-    let gradient = lowering.at(&equations.nonlinear_buoyancy_gradient(), CENTERS)?;
-    rates.push((StabilityRate::BuoyancyGradient, gradient));
+    let mut gradient = |axes| lowering.at(&equations.nonlinear_buoyancy_gradient(axes), CENTERS);
+    rates.push((StabilityRate::BuoyancyGradient, gradient(&[X, Y, Z])?));
+    rates.push((StabilityRate::HorizontalGradient, gradient(&[X, Y])?));
 
     let (mut acceleration, mut change, mut per_width) = (Graph::ZERO, Graph::ZERO, Graph::ZERO);
     for axis in [X, Y, Z].into_iter().filter(|axis| !model.grid.is_flat(*axis)) {

@@ -5,14 +5,22 @@
 use std::ops::Range;
 
 use super::kernels::{Arrays, Halos, Kernels};
-use super::pressure;
-use super::stage::Stage;
-use crate::discretisation::{AuxiliaryPass, DiscreteModel};
+use super::pressure::Pressure;
+use super::stage::{Stage, Step};
+use crate::discretisation::{AuxiliaryPass, Backgrounds, DiscreteModel};
 use crate::error::Result;
 use crate::lowering::Filling;
 
 /// Computes what the tendencies read, for the state at the end of `stage`.
-pub(super) fn update(k: &mut impl Kernels, model: &DiscreteModel, stage: Stage) -> Result<()> {
+pub(super) fn update(
+    k: &mut impl Kernels,
+    model: &DiscreteModel,
+    step: Step,
+    stage: Stage,
+) -> Result<()> {
+    if model.has_unsteady_background() {
+        k.load_backgrounds(&Backgrounds::plan(model).tabulate(model, stage.end(step))?)?;
+    }
     k.update_lookup_table(stage)?;
     (0..model.routines.stage_passes).try_for_each(|pass| run_pass(k, model, pass))
 }
@@ -22,6 +30,7 @@ pub(super) fn update(k: &mut impl Kernels, model: &DiscreteModel, stage: Stage) 
 pub(super) fn update_for_output(
     k: &mut impl Kernels,
     model: &DiscreteModel,
+    pressure: &mut Pressure,
     variable: usize,
     time: f64,
     is_current: &mut [bool],
@@ -35,7 +44,7 @@ pub(super) fn update_for_output(
         match model.routines.passes[pass] {
             _ if std::mem::replace(&mut is_current[pass], true) => {}
             AuxiliaryPass::Pressure { array, .. } => {
-                pressure::diagnose(k, pass, time)?;
+                pressure.diagnose(k, model, pass, time)?;
                 exchange_halos(k, model, array..array + 1)?;
             }
             _ => run_pass(k, model, pass)?,

@@ -6,6 +6,7 @@ use super::reductions::Reductions;
 use super::solver::Sampling;
 use super::stage::{Stage, Step};
 use super::state::StateArray;
+use super::vectors::{Vector, VectorKernels};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
 use crate::ranks::Ranks;
@@ -13,7 +14,7 @@ use crate::real::{Precision, ValuesMut};
 
 /// The arithmetic on one slab of the grid. An operation may return before its work is done, but
 /// those that follow see its results.
-pub(crate) trait Kernels: Send + Sized {
+pub(crate) trait Kernels: VectorKernels + Send + Sized {
     const PRECISION: Precision;
     /// Halos on their way to other ranks.
     type Sent;
@@ -44,14 +45,19 @@ pub(crate) trait Kernels: Send + Sized {
 
     // The pressure.
 
-    /// Transforms −Δz ∇·u in x and y, into the spectrum. On one rank, a backend may leave the
+    /// Transforms the right-hand sides in x and y, into the spectrum. On one rank, a backend may leave the
     /// transforms in y to `sweep_columns`.
-    fn transform_divergence(&mut self, velocity: Velocity) -> Result<()>;
+    fn transform_sides(&mut self, sides: Sides) -> Result<()>;
     /// Sweeps up and down each column of the spectrum, from the incoming values if there are any.
     fn sweep_columns(&mut self) -> Result<()>;
     /// Turns the spectrum into φ. A backend may put this off until φ is used.
     fn transform_back(&mut self) -> Result<()>;
+    /// Corrects the velocity on the faces between fluid cells.
     fn subtract_gradient(&mut self) -> Result<()>;
+    /// Subtracts the gradient, or leaves that to the next `step_fields` if nothing else needs it.
+    fn defer_gradient(&mut self) -> Result<()> {
+        self.subtract_gradient()
+    }
     /// Keeps φ/Δt of a trial step in the auxiliary array of `pass`.
     fn store_potential(&mut self, pass: usize) -> Result<()>;
     /// Sets the outgoing values to what each sweep would carry out of the slab, if nothing came in.
@@ -68,6 +74,7 @@ pub(crate) trait Kernels: Send + Sized {
 
     /// Tabulates the parts of formulas that depend on time, for the end of `stage`.
     fn update_lookup_table(&mut self, stage: Stage) -> Result<()>;
+    fn load_backgrounds(&mut self, tables: &[f64]) -> Result<()>;
     fn read_lookup_table(&mut self, entries: Range<usize>) -> Result<Vec<f64>>;
     fn write_lookup_table(&mut self, first: usize, values: &[f64]) -> Result<()>;
     /// Evaluates the formula of an auxiliary pass over the slab, and keeps what that pass keeps.
@@ -125,6 +132,14 @@ pub(crate) enum Velocity {
     State,
     /// What a trial step has left in the next state.
     Trial,
+}
+
+/// The right-hand sides of a solve: −Δz ∇·u of a velocity, plus sources beside the solid. For
+/// sources alone, a backend need find φ only beside the solid.
+#[derive(Clone, Copy)]
+pub(crate) struct Sides {
+    pub velocity: Option<Velocity>,
+    pub sources: Option<Vector>,
 }
 
 /// Levels that a slab keeps of its neighbours: so many from below, and so many from above.

@@ -5,6 +5,9 @@
 
 mod auxiliary;
 mod columns;
+mod conjugate_gradients;
+mod fluid_means;
+mod guesses;
 mod kernels;
 mod particles;
 mod pressure;
@@ -16,10 +19,12 @@ mod state;
 mod stepper;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
-pub(crate) use kernels::{Arrays, Halos, Kernels, Levels, Velocity};
-pub(crate) use reductions::{ParticleReductions, Reductions};
+pub(crate) use kernels::{Arrays, Halos, Kernels, Levels, Sides, Velocity};
+pub(crate) use reductions::{Convergence, ParticleReductions, Reductions};
 pub(crate) use solver::{Give, Readable, Sampling, Solver, Take};
 pub(crate) use stage::{Stage, Step};
 pub(crate) use state::StateArray;
 pub(crate) use stepper::Stepper;
+pub(crate) use vectors::{REMEMBERED, Vector, VectorKernels};

@@ -1,7 +1,10 @@
 //! The Poisson equation for the pressure, and its two uses: the projection, and output.
 
 use super::columns;
-use super::kernels::{Arrays, Halos, Kernels, Levels, Velocity};
+use super::conjugate_gradients::{self, Goal};
+use super::guesses::Guesses;
+use super::kernels::{Arrays, Halos, Kernels, Levels, Sides, Velocity};
+use super::reductions::Convergence;
 use super::stage::{Stage, Step};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
@@ -10,34 +13,86 @@ use crate::grid::W;
 /// Solves ∇²φ = ∇·u, with no gradient through any wall, and leaves φ with the backend.
 ///
 /// Fourier or cosine transforms in x and y leave one tridiagonal system in z for each mode.
-pub(super) fn solve(k: &mut impl Kernels, velocity: Velocity) -> Result<()> {
-    k.transform_divergence(velocity)?;
+pub(super) fn solve_in_box(k: &mut impl Kernels, sides: Sides) -> Result<()> {
+    k.transform_sides(sides)?;
     columns::solve(k)?;
     k.transform_back()
 }
 
-/// u ← u − ∇φ. The halos from other ranks are corrected too, which saves sending them again.
-pub(super) fn project<K: Kernels>(k: &mut K, model: &DiscreteModel) -> Result<()> {
-    (0..model.projections(K::PRECISION)).try_for_each(|_| {
-        solve(k, Velocity::State)?;
-        k.exchange_halos(Halos {
-            arrays: Arrays::Potential,
-            depths: model.slab.potential_depths(),
-        })?;
-        k.subtract_gradient()
-    })
+/// Gives each rank the φ of its neighbours' nearest levels.
+pub(super) fn share_potential(k: &mut impl Kernels, model: &DiscreteModel) -> Result<()> {
+    k.exchange_halos(Halos { arrays: Arrays::Potential, depths: model.slab.potential_depths() })
 }
 
-/// Finds the pressure of the state at `time`, for the auxiliary `pass` that asks for it. It solves
-/// ∇²p = ∇·G, so it is φ/Δt for a trial step in which u* = Δt G. The state stays as it is.
-pub(super) fn diagnose(k: &mut impl Kernels, pass: usize, time: f64) -> Result<()> {
-    k.set_clock(Step { start: time, dt: Stage::TRIAL_SECONDS, end: time })?;
-    k.gather_sources(Stage::First)?;
-    k.step_fields(Stage::Trial, Levels::Edges)?;
-    k.step_fields(Stage::Trial, Levels::Interior)?;
-    // This gives w back the buoyancy that is uniform on each level, which G leaves out.
-    k.evaluate(pass)?;
-    k.exchange_halos(Halos { arrays: Arrays::Next(W..W + 1), depths: [1; 2] })?;
-    solve(k, Velocity::Trial)?;
-    k.store_potential(pass)
+/// What the solves over topography keep from one to the next.
+#[derive(Default)]
+pub(super) struct Pressure {
+    pub guesses: Guesses,
+    pub convergence: Convergence,
+}
+
+impl Pressure {
+    /// Solves ∇²φ = ∇·u in the fluid, with no gradient through any wall or into the solid.
+    fn solve(
+        &mut self,
+        k: &mut impl Kernels,
+        model: &DiscreteModel,
+        velocity: Velocity,
+        goal: Goal,
+    ) -> Result<()> {
+        if model.grid.solid.is_none() {
+            return solve_in_box(k, Sides { velocity: Some(velocity), sources: None });
+        }
+        let outcome = conjugate_gradients::solve(k, model, velocity, goal, &mut self.guesses)?;
+        if let Goal::Stage(dt) | Goal::Repeat(dt) = goal {
+            self.convergence.iterations += outcome.iterations;
+            self.convergence.divergence = self.convergence.divergence.max(dt * outcome.divergence);
+        }
+        Ok(())
+    }
+
+    /// u ← u − ∇φ, after a stage of a step of `dt`, or else for a velocity that was loaded. The halos
+    /// from other ranks are corrected too, which saves sending them again.
+    pub fn project<K: Kernels>(
+        &mut self,
+        k: &mut K,
+        model: &DiscreteModel,
+        after: Option<(Stage, f64)>,
+    ) -> Result<()> {
+        for nth in 0..model.projections(K::PRECISION) {
+            let goal = after.map_or(Goal::RoundOff, |(_, dt)| {
+                if nth == 0 { Goal::Stage(dt) } else { Goal::Repeat(dt) }
+            });
+            self.solve(k, model, Velocity::State, goal)?;
+            // The iteration has shared its own.
+            if model.grid.solid.is_none() {
+                share_potential(k, model)?;
+            }
+            match after {
+                Some((Stage::First | Stage::Second, _)) => k.defer_gradient(),
+                _ => k.subtract_gradient(),
+            }?;
+        }
+        Ok(())
+    }
+
+    /// Finds the pressure of the state at `time`, for the auxiliary `pass` that asks for it. It solves
+    /// ∇²p = ∇·G, so it is φ/Δt for a trial step in which u* = Δt G. The state stays as it is.
+    pub fn diagnose(
+        &mut self,
+        k: &mut impl Kernels,
+        model: &DiscreteModel,
+        pass: usize,
+        time: f64,
+    ) -> Result<()> {
+        k.set_clock(Step { start: time, dt: Stage::TRIAL_SECONDS, end: time })?;
+        k.gather_sources(Stage::First)?;
+        k.step_fields(Stage::Trial, Levels::Edges)?;
+        k.step_fields(Stage::Trial, Levels::Interior)?;
+        // This gives w back the buoyancy that is uniform on each level, which G leaves out.
+        k.evaluate(pass)?;
+        k.exchange_halos(Halos { arrays: Arrays::Next(W..W + 1), depths: [1; 2] })?;
+        self.solve(k, model, Velocity::Trial, Goal::RoundOff)?;
+        k.store_potential(pass)
+    }
 }

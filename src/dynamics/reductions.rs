@@ -8,7 +8,9 @@ pub(crate) struct Reductions {
     pub advection_rate: f64,
     /// The largest |∂b/∂x| + |∂b/∂y| + |∂b/∂z| of the total buoyancy, if that is linear.
     pub buoyancy_gradient: f64,
-    /// The volume mean of (u² + v² + w²)/2, without the background.
+    /// The largest |∂b/∂x| + |∂b/∂y| of the total buoyancy, if that is linear.
+    pub horizontal_gradient: f64,
+    /// The mean over the fluid of (u² + v² + w²)/2, without the background.
     pub kinetic_energy: f64,
     /// The first field that holds a NaN or an infinity, and the index of the first such value.
     pub non_finite: Option<(usize, usize)>,
@@ -16,6 +18,16 @@ pub(crate) struct Reductions {
     pub max_rates: Vec<f64>,
     /// An entry for each set of particles.
     pub particles: Vec<ParticleReductions>,
+    pub convergence: Convergence,
+}
+
+/// How the pressure over topography has converged, in the steps that this process has taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Convergence {
+    pub steps: u64,
+    pub iterations: u64,
+    /// The largest Δt |∇·u| that a solve of the last step has left.
+    pub divergence: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,10 +50,13 @@ impl Reductions {
         Self {
             advection_rate: self.advection_rate.max(other.advection_rate),
             buoyancy_gradient: self.buoyancy_gradient.max(other.buoyancy_gradient),
+            horizontal_gradient: self.horizontal_gradient.max(other.horizontal_gradient),
             kinetic_energy: self.kinetic_energy + other.kinetic_energy,
             non_finite: self.non_finite.into_iter().chain(other.non_finite).min(),
             max_rates: max_rates.map(|(own, other)| own.max(other)).collect(),
             particles: particles.collect(),
+            // Every rank has the same.
+            convergence: other.convergence,
         }
     }
 }

@@ -8,25 +8,31 @@
 //!
 //! G⁻ is the tendency of the stage before. `src/equations/mod.rs` lists the terms of G, and a new
 //! term is added there. `pressure.rs` finds φ, and a new solver for it goes there. Δt is chosen in
-//! `src/simulation/step_limit.rs`.
+//! `src/simulation/step_limit/`.
 
 use super::kernels::{Halos, Kernels, Levels};
+use super::pressure::Pressure;
 use super::stage::{Stage, Step};
-use super::{auxiliary, particles, pressure};
+use super::{auxiliary, particles};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
 
-pub(super) fn step(k: &mut impl Kernels, model: &DiscreteModel, step: Step) -> Result<()> {
+pub(super) fn step(
+    k: &mut impl Kernels,
+    model: &DiscreteModel,
+    pressure: &mut Pressure,
+    step: Step,
+) -> Result<()> {
     k.set_clock(step)?;
     // This only reads the state, so reductions and output can run beside it.
     predict(k, model, Stage::First)?;
-    // A GPU records the rest once as a graph, so nothing in it may wait for the host.
+    // A GPU records the rest once as a graph, unless the host has a part in it.
     k.replay(|k| {
-        correct(k, model, Stage::First)?;
+        correct(k, model, pressure, step, Stage::First)?;
         predict(k, model, Stage::Second)?;
-        correct(k, model, Stage::Second)?;
+        correct(k, model, pressure, step, Stage::Second)?;
         predict(k, model, Stage::Third)?;
-        correct(k, model, Stage::Third)
+        correct(k, model, pressure, step, Stage::Third)
     })
 }
 
@@ -44,17 +50,28 @@ fn predict(k: &mut impl Kernels, model: &DiscreteModel, stage: Stage) -> Result<
 }
 
 /// Makes q* the state, and takes the divergence out of its velocity.
-fn correct(k: &mut impl Kernels, model: &DiscreteModel, stage: Stage) -> Result<()> {
+fn correct(
+    k: &mut impl Kernels,
+    model: &DiscreteModel,
+    pressure: &mut Pressure,
+    step: Step,
+    stage: Stage,
+) -> Result<()> {
     // G has applied the fluxes through walls. This only adds them to their totals, for budgets.
     k.integrate_boundary_fluxes(stage)?;
     k.swap_states();
-    pressure::project(k, model)?;
-    complete(k, model, stage)
+    pressure.project(k, model, Some((stage, step.dt)))?;
+    complete(k, model, step, stage)
 }
 
 /// Clips negative tracers, and updates what the next G reads: halos, eddy viscosities and means.
-pub(super) fn complete(k: &mut impl Kernels, model: &DiscreteModel, stage: Stage) -> Result<()> {
+pub(super) fn complete(
+    k: &mut impl Kernels,
+    model: &DiscreteModel,
+    step: Step,
+    stage: Stage,
+) -> Result<()> {
     k.clip_negatives()?;
     k.fill_halos()?;
-    auxiliary::update(k, model, stage)
+    auxiliary::update(k, model, step, stage)
 }

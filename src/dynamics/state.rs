@@ -25,6 +25,9 @@ pub(crate) enum StateArray {
         set: usize,
         variable: usize,
     },
+    /// One of the vectors from which the next solve over topography starts. Every rank has a place
+    /// for every boundary cell.
+    Guess(usize),
 }
 
 impl StateArray {
@@ -43,6 +46,9 @@ impl StateArray {
                 model.routines.flux_integrals[integral].0.partition(&model.grid)
             }
             Self::Clipped(_) => Partition::of_shape(model.grid.size),
+            Self::Guess(_) => {
+                Partition::Summed(model.grid.solid.as_ref().map_or(0, |solid| solid.boundary.len()))
+            }
             Self::ClippedAmount(_) => Partition::Summed(1),
             Self::Particles { set, .. } => Partition::Summed(model.particles[set].count),
         }

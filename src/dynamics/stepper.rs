@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::kernels::{Arrays, Halos, Kernels};
+use super::pressure::Pressure;
 use super::reductions::Reductions;
 use super::solver::{Give, Readable, Sampling, Solver, Take};
 use super::stage::{Stage, Step};
 use super::state::StateArray;
-use super::{auxiliary, pressure, rk3};
+use super::{auxiliary, fluid_means, rk3};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
 use crate::model::is_compensated;
@@ -20,12 +21,22 @@ pub(crate) struct Stepper<K> {
     time: f64,
     /// Whether each auxiliary pass that serves output has run on this state.
     is_current: Vec<bool>,
+    pressure: Pressure,
+    /// What each value of each output variable is divided by, if anything.
+    fluid_shares: Vec<Vec<f64>>,
 }
 
 impl<K: Kernels> Stepper<K> {
-    pub fn over(kernels: K, model: Arc<DiscreteModel>) -> Self {
+    pub fn over(kernels: K, model: Arc<DiscreteModel>) -> Result<Self> {
         let is_current = vec![false; model.routines.passes.len()];
-        Self { kernels, model, time: f64::NAN, is_current }
+        let (pressure, fluid_shares) = (Pressure::default(), fluid_means::fluid_shares(&model)?);
+        Ok(Self { kernels, model, time: f64::NAN, is_current, pressure, fluid_shares })
+    }
+
+    fn begin_step(&mut self, step: Step) {
+        self.begin_state(step.end);
+        self.pressure.convergence.steps += 1;
+        self.pressure.convergence.divergence = 0.0;
     }
 
     fn begin_state(&mut self, time: f64) {
@@ -45,6 +56,17 @@ impl<K: Kernels> Stepper<K> {
 
 impl<K: Kernels> Solver for Stepper<K> {
     fn load(&mut self, array: StateArray, values: &[f64]) -> Result<()> {
+        if let StateArray::Guess(nth) = array {
+            let (boundary, guesses) = (self.model.boundary(), &mut self.pressure.guesses);
+            let mut own = vec![0.0; boundary.own.len()];
+            boundary
+                .places
+                .iter()
+                .zip(&values[boundary.own.clone()])
+                .for_each(|(place, value)| own[*place] = *value);
+            guesses.forget_products();
+            return self.kernels.load_vector(guesses.vector(nth), &own);
+        }
         if let StateArray::Field(field) = array
             && is_compensated(field, K::PRECISION)
         {
@@ -60,7 +82,14 @@ impl<K: Kernels> Solver for Stepper<K> {
     }
 
     fn read(&mut self, array: StateArray) -> Result<Vec<f64>> {
-        self.kernels.enter(|k| k.read(array))
+        let StateArray::Guess(nth) = array else { return self.kernels.enter(|k| k.read(array)) };
+        let (boundary, mut values) = (self.model.boundary(), vec![0.0; array.length(&self.model)]);
+        let own = self.kernels.read_vector(self.pressure.guesses.vector(nth))?;
+        values[boundary.own.clone()]
+            .iter_mut()
+            .zip(&boundary.places)
+            .for_each(|(value, place)| *value = own[*place]);
+        Ok(values)
     }
 
     fn read_in_pieces(&mut self, source: Readable, piece: usize, take: &mut Take) -> Result<()> {
@@ -69,24 +98,26 @@ impl<K: Kernels> Solver for Stepper<K> {
 
     fn project(&mut self) -> Result<()> {
         self.exchange_state()?;
-        self.kernels.enter(|k| pressure::project(k, &self.model))
+        self.kernels.enter(|k| self.pressure.project(k, &self.model, None))
     }
 
     fn prepare(&mut self, time: f64) -> Result<()> {
         self.begin_state(time);
         self.exchange_state()?;
-        self.kernels.set_clock(Step { start: time, dt: 0.0, end: time })?;
-        self.kernels.enter(|k| rk3::complete(k, &self.model, Stage::Third))
+        let step = Step { start: time, dt: 0.0, end: time };
+        self.kernels.set_clock(step)?;
+        self.kernels.enter(|k| rk3::complete(k, &self.model, step, Stage::Third))
     }
 
     fn advance(&mut self, step: Step) -> Result<()> {
-        self.begin_state(step.end);
-        self.kernels.enter(|k| rk3::step(k, &self.model, step))
+        self.begin_step(step);
+        self.kernels.enter(|k| rk3::step(k, &self.model, &mut self.pressure, step))
     }
 
     fn advance_timed(&mut self, step: Step) -> Result<Vec<(String, f64)>> {
-        self.begin_state(step.end);
-        self.kernels.enter(|k| k.time_launches(|k| rk3::step(k, &self.model, step)))
+        self.begin_step(step);
+        self.kernels
+            .enter(|k| k.time_launches(|k| rk3::step(k, &self.model, &mut self.pressure, step)))
     }
 
     fn device_bytes_in_use(&mut self) -> Result<Option<u64>> {
@@ -98,18 +129,34 @@ impl<K: Kernels> Solver for Stepper<K> {
     }
 
     fn finish_reductions(&mut self) -> Result<Reductions> {
-        self.kernels.finish_reductions()
+        let (model, own) = (&self.model, self.kernels.finish_reductions()?);
+        let is_carried = model.has_advection || !model.particles.is_empty();
+        Ok(Reductions {
+            advection_rate: if is_carried { own.advection_rate } else { 0.0 },
+            kinetic_energy: own.kinetic_energy / model.grid.fluid_share(),
+            convergence: self.pressure.convergence,
+            ..own
+        })
     }
 
     fn start_sample(&mut self, variable: usize, sampling: Sampling) -> Result<()> {
-        let Self { kernels, model, time, is_current } = self;
+        let Self { kernels, model, time, is_current, pressure, .. } = self;
         kernels.enter(|k| {
-            auxiliary::update_for_output(k, model, variable, *time, is_current)?;
+            auxiliary::update_for_output(k, model, pressure, variable, *time, is_current)?;
             k.start_sample(variable, sampling)
         })
     }
 
     fn finish_sample(&mut self, variable: usize, to: ValuesMut) -> Result<()> {
-        self.kernels.enter(|k| k.finish_sample(variable, to))
+        let shares = &self.fluid_shares[variable];
+        if shares.is_empty() {
+            return self.kernels.enter(|k| k.finish_sample(variable, to));
+        }
+        let mut means = vec![0.0; shares.len()];
+        self.kernels.enter(|k| k.finish_sample(variable, ValuesMut::F64(&mut means)))?;
+        // A mean over no fluid is 0/0, the fill value.
+        means.iter_mut().zip(shares).for_each(|(mean, share)| *mean /= share);
+        to.copy_from(&means);
+        Ok(())
     }
 }

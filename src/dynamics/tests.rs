@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::solver::Solver;
 use super::state::StateArray;
-use super::{Kernels, Stepper, Velocity, columns, pressure};
+use super::{Kernels, Sides, Stepper, Velocity, columns, pressure};
 use crate::Case;
 use crate::cpu::CpuSolver;
 use crate::discretisation::DiscreteModel;
@@ -13,19 +13,26 @@ use crate::gpu::{Gpu, GpuSolver};
 use crate::grid::{Location, X, Y, Z};
 use crate::ranks::Ranks;
 
-/// On a GPU, the last two take the fused solve, whose spectrum is never whole.
-const GRIDS: [([usize; 3], [&str; 2]); 7] = [
+const GRIDS: [([usize; 3], [&str; 2]); 9] = [
     ([12, 10, 9], ["periodic", "periodic"]),
     ([7, 6, 40], ["bounded", "periodic"]),
     ([6, 9, 5], ["periodic", "bounded"]),
     ([5, 8, 3], ["bounded", "bounded"]),
     ([1, 8, 6], ["periodic", "bounded"]),
+    ([9, 1, 4], ["bounded", "periodic"]),
+    ([1, 1, 7], ["periodic", "periodic"]),
     ([32, 42, 19], ["periodic", "periodic"]),
     ([35, 32, 8], ["bounded", "bounded"]),
 ];
 
-/// Checks both solves on each grid, for a random velocity that has not been projected.
-fn check_solves<K: Kernels>(stepper: impl Fn(Arc<DiscreteModel>) -> Stepper<K>) {
+const OF_STATE: Sides = Sides { velocity: Some(Velocity::State), sources: None };
+
+/// Checks both solves on each grid, for a random velocity that has not been projected. The
+/// columns are left out on a grid that `is_fused`, whose spectrum is never whole.
+fn check_solves<K: Kernels>(
+    is_fused: fn([usize; 3]) -> bool,
+    stepper: impl Fn(Arc<DiscreteModel>) -> Stepper<K>,
+) {
     for (size, [x, y]) in GRIDS {
         let case = format!(
             "grid = {{ size = {size:?}, x = [0, 3], y = [0, 5], z_faces = '2 * s^1.5', topology = ['{x}', '{y}', 'bounded'] }}
@@ -36,7 +43,7 @@ fn check_solves<K: Kernels>(stepper: impl Fn(Arc<DiscreteModel>) -> Stepper<K>) 
         let (mut solver, velocity) = (stepper(model.clone()), [X, Y, Z].map(|n| noise(&model, n)));
         (0..3).for_each(|axis| solver.load(StateArray::Field(axis), &velocity[axis]).unwrap());
         let residuals = [
-            if size[X] < 32 { column_residual(&mut solver.kernels, &model) } else { 0.0 },
+            if is_fused(size) { 0.0 } else { column_residual(&mut solver.kernels, &model) },
             poisson_residual(&mut solver.kernels, &model, &velocity),
         ];
         assert!(residuals.iter().all(|residual| *residual < 1e-11), "{size:?}: {residuals:?}");
@@ -60,7 +67,7 @@ fn largest(values: impl Iterator<Item = f64>) -> f64 {
 
 /// The largest |∇²φ − ∇·u|.
 fn poisson_residual(k: &mut impl Kernels, model: &DiscreteModel, velocity: &[Vec<f64>; 3]) -> f64 {
-    pressure::solve(k, Velocity::State).and_then(|()| k.store_potential(0)).unwrap();
+    pressure::solve_in_box(k, OF_STATE).and_then(|()| k.store_potential(0)).unwrap();
     // `Clipped` reads any auxiliary array, and the pressure is the first.
     let (grid, pressure) = (&model.grid, k.read(StateArray::Clipped(0)).unwrap());
     let at = |values: &[f64], [nx, ny, _]: [usize; 3], [i, j, k]: [usize; 3]| {
@@ -94,7 +101,7 @@ fn poisson_residual(k: &mut impl Kernels, model: &DiscreteModel, velocity: &[Vec
 /// The largest residual of any column, for the eigenvalue that fits it. Backends order modes differently.
 fn column_residual(k: &mut impl Kernels, model: &DiscreteModel) -> f64 {
     let (grid, nz) = (&model.grid, model.grid.size[Z]);
-    let sides = k.transform_divergence(Velocity::State).and_then(|()| k.spectrum()).unwrap();
+    let sides = k.transform_sides(OF_STATE).and_then(|()| k.spectrum()).unwrap();
     let solution = columns::solve(k).and_then(|()| k.spectrum()).unwrap();
     let eigenvalues = |axis: usize| {
         let period = (grid.size[axis] * (1 + usize::from(grid.bounded[axis]))) as f64;
@@ -121,13 +128,19 @@ fn column_residual(k: &mut impl Kernels, model: &DiscreteModel) -> f64 {
 #[test]
 fn the_solves_leave_no_residual_on_the_cpu() {
     let threads = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap());
-    check_solves(|model| CpuSolver::<f64>::new(model, Ranks::default(), threads.clone()).unwrap());
+    check_solves(
+        |_| false,
+        |model| CpuSolver::<f64>::new(model, Ranks::default(), threads.clone()).unwrap(),
+    );
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn the_solves_leave_no_residual_on_the_gpu() {
-    check_solves(|model| {
-        GpuSolver::<f64>::new(model, Ranks::default(), Gpu::open(0, true).unwrap()).unwrap()
-    });
+    check_solves(
+        |size| size[X] >= 32,
+        |model| {
+            GpuSolver::<f64>::new(model, Ranks::default(), Gpu::open(0, true).unwrap()).unwrap()
+        },
+    );
 }

@@ -1,7 +1,7 @@
 //! Conditions at walls. The backends pass nothing through one, so each becomes a source in the
 //! cells beside it.
 
-use super::fields::{Equations, mirrored, spacing};
+use super::fields::{Equations, mirrored, outward, spacing};
 use crate::formula::{Boundary, Expression, Kind, Variable};
 use crate::grid::{X, Y, Z};
 use crate::model::{ConditionKind, WallCondition};
@@ -26,6 +26,13 @@ impl Equations<'_> {
             Variable::Total(other) => Some(mirrored(other) + self.background(other)),
             _ => None,
         });
+        // Where the closures act on the total, the condition is the total's.
+        let on_wall = |background: Expression| background.shifted(axis, outward(high));
+        let formula = match kind {
+            _ if !self.model.mixing(index, axis).any(|is_total| is_total) => formula,
+            ConditionKind::Gradient => formula - on_wall(self.background(index).difference(axis)),
+            _ => formula - on_wall(self.background(index)),
+        };
         match kind {
             ConditionKind::Flux => None,
             ConditionKind::Value => Some(formula * 2.0 - mirrored(index)),
@@ -39,7 +46,7 @@ impl Equations<'_> {
         let walls = [false, true].into_iter().filter_map(|high| {
             let WallCondition { kind, formula } = self.condition(index, axis, high)?;
             let flux = match kind {
-                ConditionKind::Flux => formula.expression.shifted(axis, if high { -1 } else { 1 }),
+                ConditionKind::Flux => formula.expression.shifted(axis, -outward(high)),
                 _ => diffusive.clone(),
             };
             Some(flux.on_wall(axis, high, 0.0))
@@ -48,7 +55,7 @@ impl Equations<'_> {
     }
 
     pub(super) fn imposed_flux(&self, index: usize, axis: usize) -> Expression {
-        self.wall_flux(index, axis, &0.0.into())
+        self.wall_flux(index, axis, &0.0.into()) + self.flux_on_solid(index, axis)
     }
 
     /// All that crosses the walls of `axis`.
@@ -57,9 +64,11 @@ impl Equations<'_> {
     }
 
     pub(super) fn boundary_total(&self, boundary: Boundary) -> Expression {
-        let Boundary { field, axis, high } = boundary;
-        let flux = self.flux_through_walls(field, axis);
-        flux.shifted(axis, if high { 1 } else { -1 }).within(Kind::FluxIntegral(boundary))
+        let Boundary { field, axis, high, is_topography } = boundary;
+        let through_wall =
+            || self.within_fluid(self.flux_through_walls(field, axis).shifted(axis, outward(high)));
+        let flux = if is_topography { self.flux_into_column(field) } else { through_wall() };
+        flux.within(Kind::FluxIntegral(boundary))
     }
 
     pub(super) fn wall_source(&self, index: usize) -> Expression {

@@ -19,14 +19,14 @@ impl Equations<'_> {
         for field in self.fields() {
             variables.insert(Variable::Total(field), self.total(field));
             variables.insert(Variable::EddyDiffusivity(field), self.eddies[field].clone());
+            for boundary in Boundary::all(field) {
+                variables.insert(Variable::BoundaryTotal(boundary), self.boundary_total(boundary));
+            }
             for axis in [X, Y, Z] {
                 let flux = self.whole_flux(field, axis) + self.imposed_flux(field, axis);
                 let flux = flux.at(flux_points(field, axis));
                 variables.insert(Variable::DiffusiveFlux { field, axis }, flux);
                 for high in [false, true] {
-                    let boundary = Boundary { field, axis, high };
-                    let total = self.boundary_total(boundary);
-                    variables.insert(Variable::BoundaryTotal(boundary), total);
                     let ghost = self.ghost(field, axis, high);
                     ghosts.extend(ghost.map(|ghost| ((field, axis, high), ghost)));
                 }

@@ -2,7 +2,7 @@
 
 use super::fields::{Equations, mirrored};
 use crate::formula::{Expression, Kind, Operator, Variable};
-use crate::grid::{Location, W, X, Y, Z};
+use crate::grid::{Location, W, Z};
 
 impl Equations<'_> {
     /// A nonlinear equation of state, with `tracer` in the place of each one.
@@ -69,10 +69,10 @@ impl Equations<'_> {
         })
     }
 
-    /// The buoyancy gradient that limits the step. Where buoyancy is linear, the backends find it.
-    pub fn nonlinear_buoyancy_gradient(&self) -> Expression {
-        let axes =
-            [X, Y, Z].into_iter().filter(|_| self.model.physics.nonlinear_buoyancy.is_some());
+    /// The buoyancy gradient that limits the step. Where buoyancy is linear and the box is flat, the
+    /// backends find it.
+    pub fn nonlinear_buoyancy_gradient(&self, axes: &[usize]) -> Expression {
+        let axes = axes.iter().copied().filter(|_| self.model.surveyed_fields().next().is_none());
         let along = |axis| {
             self.buoyancy_change(|tracer| self.total(tracer).difference(axis).shifted(axis, 1))
         };

@@ -2,11 +2,9 @@
 //! that their volume means close it exactly. The others are of the total Eulerian flow, with the
 //! backgrounds and without the Stokes drift.
 
-use super::diffusion::horizontal_laplacian;
-use super::fields::{AXES, Equations, field, flux_points};
+use super::fields::{AXES, Equations, field, flux_points, mirrored};
 use crate::formula::{Diagnostic, Expression, Kind, Variable};
 use crate::grid::{Location, Z};
-use crate::model::Closure;
 
 fn on_faces(axis: usize, expression: Expression) -> Expression {
     expression.at(Location::Face(axis).stagger())
@@ -73,14 +71,25 @@ impl Equations<'_> {
         // The drift is differenced like the velocity that holds it, which a lid may mirror.
         let exact = drift.partial(Variable::Coordinate(Z));
         let on_lid = |high| &exact * f64::from(self.sets_gradient(index, Z, high));
-        gradient
-            - on_lid(false).on_wall(Z, false, on_lid(true).on_wall(Z, true, drift.difference(Z)))
+        let on_solid = &exact * f64::from(self.solid_sets_gradient(index, Z));
+        let inside = match self.model.grid.solid {
+            Some(_) => drift.difference(Z).only_if(Variable::Fluid, on_solid),
+            None => drift.difference(Z),
+        };
+        gradient - on_lid(false).on_wall(Z, false, on_lid(true).on_wall(Z, true, inside))
     }
 
     /// The Eulerian gradient, but that a wall with no value or gradient of its own takes that of the
-    /// next face inside. The mirror image would give 0 there, whatever the fluid beside it does.
+    /// next face inside, as the solid does. The mirror image would give 0 there, whatever the fluid beside it does.
     fn one_sided_gradient(&self, index: usize, axis: usize) -> Expression {
-        let (grid, gradient) = (&self.model.grid, self.eulerian_gradient(index, axis));
+        let (grid, mut gradient) = (&self.model.grid, self.eulerian_gradient(index, axis));
+        if grid.solid.is_some() && index != axis && !self.solid_sets_gradient(index, axis) {
+            let beside = |halves, otherwise| {
+                let is_open = Expression::from(Variable::Fluid).shifted(axis, halves);
+                gradient.shifted(axis, halves).only_if(is_open, otherwise)
+            };
+            gradient = beside(0, beside(2, beside(-2, gradient.clone())));
+        }
         let has_walls = grid.bounded[axis] && !grid.is_flat(axis) && index != axis;
         let walls = [(false, 2), (true, -2)].into_iter();
         let mirrors =
@@ -92,11 +101,7 @@ impl Equations<'_> {
 
     /// 2ν S² for viscosity in all directions, ν (∂u)² along some, and ν (∇²u)² for a biharmonic.
     fn dissipation_of(&self, velocity: usize) -> Expression {
-        let constants = self.model.physics.closures.iter().filter_map(|closure| match closure {
-            Closure::Laplacian { axes, constants, .. } if axes.len() == 3 => Some(constants),
-            _ => None,
-        });
-        let constant: f64 = constants.map(|constants| constants[velocity]).sum();
+        let constant = self.model.isotropic_diffusivity(velocity);
         let along = |axis: usize| {
             let gradient = field(velocity).difference(axis);
             let strain = &gradient + field(axis).difference(velocity);
@@ -104,9 +109,10 @@ impl Equations<'_> {
             let isotropic = self.laplacian_coefficient(velocity, axis, true) + constant;
             let directed = self.laplacian_coefficient(velocity, axis, false) + rest;
             let work = isotropic * strain.squared() / 2.0 + directed * gradient.squared();
-            work.at(flux_points(velocity, axis))
+            (self.within_fluid(work) + self.dissipation_on_solid(velocity, axis))
+                .at(flux_points(velocity, axis))
         };
-        let laplacian = horizontal_laplacian(velocity);
+        let laplacian = self.horizontal_laplacian(mirrored(velocity));
         let biharmonic = self.biharmonic_coefficient(velocity) * laplacian.squared();
         over_axes(along) + on_faces(velocity, biharmonic)
     }

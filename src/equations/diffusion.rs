@@ -47,12 +47,77 @@ impl Equations<'_> {
         }
         // Mirror images leave no biharmonic flux through a wall.
         laplacian
-            + self.biharmonic_coefficient(index) * horizontal_laplacian(index).difference(axis)
+            + self.biharmonic_coefficient(index)
+                * self.horizontal_laplacian(mirrored(index)).difference(axis)
+    }
+
+    /// The closures that act on the total, each with its coefficient for a field.
+    fn of_totals(&self, index: usize) -> impl Iterator<Item = (&Closure, Expression)> {
+        let closures = self
+            .model
+            .physics
+            .closures
+            .iter()
+            .zip(&self.model.physics.acts_on_total)
+            .zip(&self.eddies_of_closures);
+        closures.filter(|((_, is_total), _)| **is_total).map(move |((closure, _), eddies)| {
+            match closure {
+                Closure::Laplacian { constants, coefficients, .. } => {
+                    (closure, &coefficients[index] + constants[index])
+                }
+                Closure::Biharmonic { coefficients } => (closure, coefficients[index].clone()),
+                Closure::Smagorinsky { .. } | Closure::MinimumDissipation { .. } => {
+                    (closure, eddies[index].clone())
+                }
+            }
+        })
+    }
+
+    /// The coefficient with which a field's background is mixed down its gradient along `axis`.
+    pub(super) fn background_coefficient(&self, index: usize, axis: usize) -> Expression {
+        self.of_totals(index)
+            .filter(|(closure, _)| closure.axes().contains(&axis))
+            .map(|(_, own)| own)
+            .sum()
+    }
+
+    /// The flux that the closures which act on the total make of the backgrounds.
+    pub(super) fn background_flux(&self, index: usize, axis: usize) -> Expression {
+        let background = self.background(index);
+        let flux = |(closure, coefficient): (&Closure, Expression)| match closure {
+            Closure::Biharmonic { .. } if axis != Z => {
+                coefficient * self.horizontal_laplacian(background.clone()).difference(axis)
+            }
+            _ if !closure.axes().contains(&axis) => 0.0.into(),
+            _ if closure.axes().len() == 3 && index <= W => {
+                -(coefficient
+                    * (background.difference(axis) + self.background(axis).difference(index)))
+            }
+            _ => -(coefficient * background.difference(axis)),
+        };
+        self.of_totals(index).map(flux).sum()
+    }
+
+    /// The horizontal Laplacian that biharmonic mixing acts on. Nothing enters it from the solid.
+    pub(super) fn horizontal_laplacian(&self, value: Expression) -> Expression {
+        let along = |axis| self.within_fluid(value.difference(axis)).difference(axis);
+        self.within_fluid(along(X) + along(Y))
     }
 
     pub(super) fn whole_flux(&self, index: usize, axis: usize) -> Expression {
         let built_in = self.model.fields[index].diffusivity[axis];
-        self.extra_flux(index, axis) - field(index).difference(axis) * built_in
+        // A background is not mirrored, but it too passes only through a wall with a condition.
+        let walls = [false, true].into_iter().filter(|high| {
+            self.model.grid.bounded[axis]
+                && index != axis
+                && !self.sets_gradient(index, axis, *high)
+        });
+        let of_background = walls.fold(self.background_flux(index, axis), |flux, high| {
+            Expression::from(0.0).on_wall(axis, high, flux)
+        });
+        self.within_fluid(
+            self.extra_flux(index, axis) - field(index).difference(axis) * built_in + of_background,
+        )
     }
 
     /// How fast `extra_flux` damps the shortest wave.
@@ -67,9 +132,4 @@ impl Equations<'_> {
                 * axes().map(eigenvalue).sum::<Expression>()
             + self.biharmonic_coefficient(index) * horizontal.squared()
     }
-}
-
-/// The horizontal Laplacian of a field, which biharmonic mixing acts on.
-pub(super) fn horizontal_laplacian(index: usize) -> Expression {
-    [X, Y].map(|axis| mirrored(index).difference(axis).difference(axis)).into_iter().sum()
 }

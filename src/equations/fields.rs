@@ -12,6 +12,8 @@ pub(crate) struct Equations<'a> {
     pub(super) buoyancy: Expression,
     /// The eddy viscosity or diffusivity of each field.
     pub(super) eddies: Vec<Expression>,
+    /// The part that each closure has in those.
+    pub(super) eddies_of_closures: Vec<Vec<Expression>>,
 }
 
 pub(super) fn field(index: usize) -> Expression {
@@ -26,6 +28,10 @@ pub(super) fn spacing(axis: usize) -> Expression {
     Variable::Spacing(axis).into()
 }
 
+pub(super) fn outward(high: bool) -> i32 {
+    if high { 1 } else { -1 }
+}
+
 /// Where a field's flux along `axis` lies.
 pub(super) fn flux_points(index: usize, axis: usize) -> Stagger {
     let mut points = Location::of(index).stagger();
@@ -35,10 +41,21 @@ pub(super) fn flux_points(index: usize, axis: usize) -> Stagger {
 
 impl<'a> Equations<'a> {
     pub fn new(model: &'a Model) -> Self {
-        let mut equations = Self { model, buoyancy: 0.0.into(), eddies: Vec::new() };
+        let mut equations = Self {
+            model,
+            buoyancy: 0.0.into(),
+            eddies: Vec::new(),
+            eddies_of_closures: Vec::new(),
+        };
         equations.buoyancy = equations.acting_buoyancy();
-        equations.eddies = equations.eddy_coefficients();
-        equations
+        let each = equations.eddy_coefficients();
+        let sum =
+            |index: usize| each.iter().filter_map(|closure| closure.get(index).cloned()).sum();
+        Self {
+            eddies: equations.fields().map(sum).collect(),
+            eddies_of_closures: each,
+            ..equations
+        }
     }
 
     pub(super) fn fields(&self) -> std::ops::Range<usize> {
@@ -46,7 +63,7 @@ impl<'a> Equations<'a> {
     }
 
     /// A field's background, evaluated at the field's own points and then averaged like the field.
-    pub(super) fn background(&self, index: usize) -> Expression {
+    pub fn background(&self, index: usize) -> Expression {
         let background = self.model.fields[index].background.as_ref();
         background.map_or(0.0.into(), |known| known.expression.at(Location::of(index).stagger()))
     }
@@ -57,7 +74,7 @@ impl<'a> Equations<'a> {
 
     /// ∂(q + Q)/∂xᵢ. The two are differenced apart, so that neither loses digits to the other.
     pub(super) fn total_gradient(&self, index: usize, axis: usize) -> Expression {
-        field(index).difference(axis) + self.background(index).difference(axis)
+        self.gradient(index, axis) + self.background(index).difference(axis)
     }
 
     /// The part of a vector that points against gravity.

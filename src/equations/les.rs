@@ -26,20 +26,19 @@ fn auxiliary(coefficient: Expression) -> Expression {
 }
 
 impl Equations<'_> {
-    /// The eddy viscosity or diffusivity of each field, summed over the closures.
-    pub(super) fn eddy_coefficients(&self) -> Vec<Expression> {
-        let each = self.model.physics.closures.iter().filter_map(|closure| match closure {
+    /// For each closure, the eddy viscosity or diffusivity of each field, if it has them.
+    pub(super) fn eddy_coefficients(&self) -> Vec<Vec<Expression>> {
+        let each = self.model.physics.closures.iter().map(|closure| match closure {
             Closure::Smagorinsky { constant, stratification, prandtl } => {
                 let viscosity = auxiliary(self.smagorinsky(*constant, *stratification));
-                Some(prandtl.iter().map(|prandtl| &viscosity / *prandtl).collect())
+                prandtl.iter().map(|prandtl| &viscosity / *prandtl).collect()
             }
             Closure::MinimumDissipation { constants } => {
-                Some(minimum_dissipation(constants, |index, axis| self.total_gradient(index, axis)))
+                minimum_dissipation(constants, |index, axis| self.total_gradient(index, axis))
             }
-            Closure::Laplacian { .. } | Closure::Biharmonic { .. } => None,
+            Closure::Laplacian { .. } | Closure::Biharmonic { .. } => Vec::new(),
         });
-        let each: Vec<Vec<Expression>> = each.collect();
-        self.fields().map(|index| each.iter().map(|closure| closure[index].clone()).sum()).collect()
+        each.collect()
     }
 
     /// (CΔ)² √(2S²) √(1 − min(1, Cb N²/S²)), with the two roots taken as one.

@@ -13,13 +13,14 @@ mod fields;
 mod forces;
 mod les;
 mod sinking;
+mod topography;
 
 pub(crate) use fields::Equations;
 
 use crate::formula::Expression;
 use crate::grid::{W, X, Y, Z};
 
-/// How a term enters G.
+/// How a term enters G. It does so only where all the cells around its point are fluid.
 pub(crate) enum Term {
     /// It is written by hand for speed, in both `src/cpu/` and `kernels/`.
     BuiltIn,
@@ -46,9 +47,12 @@ impl Equations<'_> {
             // ∇·(κ ∇q), in flux.rs and flux.cuh.
             ("constant diffusion", BuiltIn),
             ("varying, eddy and biharmonic diffusion", flux(Self::extra_flux)),
+            ("the mixing of the background", flux(Self::background_flux)),
             ("sinking beside a closed wall", flux(Self::piling_correction)),
+            ("sinking onto the solid", flux(Self::piling_on_solid)),
             ("the Stokes drift", Forcing(self.stokes_force(field))),
             ("the fluxes through walls", Forcing(self.wall_source(field))),
+            ("the fluxes from the solid", Forcing(self.topography_source(field))),
             // In hook.rs and hook.cuh, and in particles.rs and deposit.cuh.
             ("hooks, and deposits from particles", BuiltIn),
         ]);

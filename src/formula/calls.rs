@@ -6,7 +6,7 @@ use super::carbonate::Seawater;
 use super::expression::{Expression, Kind, Variable};
 use super::operator::{FUNCTIONS, Operator};
 use super::parser::{Node, Syntax};
-use super::points::{Boundary, Stagger, WALL_NAMES};
+use super::points::{Boundary, Stagger};
 use super::random::Distribution;
 use super::scope::Scope;
 use super::seawater;
@@ -105,10 +105,10 @@ impl Scope {
             }
             Function::BoundaryTotal => {
                 let coefficients = self.sum_of_tracers(&arguments[0])?;
-                let wall = wall(&arguments[1])?;
+                let side = side(&arguments[1])?;
                 let terms = coefficients.into_iter().enumerate().filter(|term| term.1 != 0.0);
                 let total = |(field, coefficient)| {
-                    let boundary = Boundary { field, axis: wall / 2, high: wall % 2 == 1 };
+                    let boundary = Boundary { field, ..side };
                     Expression::from(Variable::BoundaryTotal(boundary)) * coefficient
                 };
                 terms.map(total).sum()
@@ -190,10 +190,11 @@ fn stagger(argument: &Syntax) -> Result<Stagger> {
     }
 }
 
-/// A wall's place in `WALL_NAMES`, flattened.
-fn wall(argument: &Syntax) -> Result<usize> {
-    let wall = WALL_NAMES.as_flattened().iter().position(|name| *name == text(argument));
-    wall.ok_or_else(|| argument.span.error("expected a wall in quotes, such as 'bottom'"))
+fn side(argument: &Syntax) -> Result<Boundary> {
+    let side = Boundary::all(0).find(|side| side.name() == text(argument));
+    side.ok_or_else(|| {
+        argument.span.error("expected a wall in quotes, such as 'bottom', or 'topography'")
+    })
 }
 
 fn axis(argument: &Syntax) -> Result<usize> {

@@ -2,31 +2,52 @@
 
 use std::ops::Range;
 
+use multiversion::multiversion;
+
 use super::graph::Input;
 use super::operator::Operator;
 use super::routine::{Routine, Step};
 
-/// The cells `along_x` of row `j` of level `k`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Registers hold whole cache lines of this many values, so that no loop has a remainder.
+const LANES: usize = 8;
+
+/// So many cells along `axis`, from the `first` on.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Row {
-    pub along_x: Range<isize>,
-    pub j: isize,
-    pub k: usize,
+    pub first: [isize; 3],
+    pub axis: usize,
+    pub length: usize,
 }
 
 impl Row {
+    /// The cells `along_x` of row `j` of level `k`.
     pub fn new(along_x: Range<usize>, j: usize, k: usize) -> Self {
-        Self { along_x: along_x.start as isize..along_x.end as isize, j: j as isize, k }
+        Self::along(0, [along_x.start, j, k], along_x.len())
+    }
+
+    pub fn along(axis: usize, [i, j, k]: [usize; 3], length: usize) -> Self {
+        Self { first: [i as isize, j as isize, k as isize], axis, length }
     }
 
     /// The first cell's index along `axis`.
     pub fn index(&self, axis: usize) -> isize {
-        [self.along_x.start, self.j, self.k as isize][axis]
+        self.first[axis]
     }
 
-    /// The level that is `up` from this one, within the levels 0 to `last`.
+    /// The index of each cell along the row.
+    pub fn indices(&self) -> Range<isize> {
+        self.first[self.axis]..self.first[self.axis] + self.length as isize
+    }
+
+    /// The one cell that has this `index` along the row.
+    pub fn cell(&self, index: isize) -> Self {
+        let along = |axis: usize| if axis == self.axis { index } else { self.first[axis] };
+        Self { first: [along(0), along(1), along(2)], length: 1, ..*self }
+    }
+
+    /// The level that is `up` from that of the first cell, within the levels 0 to `last`.
     pub fn level(&self, up: i32, last: usize) -> usize {
-        self.k.saturating_add_signed(up as isize).min(last)
+        ((self.first[2] + up as isize).max(0) as usize).min(last)
     }
 }
 
@@ -35,109 +56,170 @@ pub(crate) trait Inputs {
     fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64>;
 }
 
-#[derive(Default)]
-struct Register {
-    values: Vec<f64>,
-    is_uniform: bool,
-}
-
 /// The working space for routines, which is kept from row to row.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Evaluator {
-    registers: Vec<Register>,
+    /// The registers, one after another from `start`, each of `width` values.
+    values: Vec<f64>,
+    start: usize,
+    width: usize,
+    is_uniform: Vec<bool>,
     length: usize,
 }
 
 impl Evaluator {
-    pub fn run(&mut self, routine: &Routine, row: &Row, inputs: &impl Inputs) -> &Self {
-        self.length = row.along_x.len();
-        let count = routine.registers.iter().max().map_or(0, |last| last + 1);
-        self.registers.resize_with(count.max(self.registers.len()), Register::default);
-        for register in &mut self.registers[..count] {
-            register.values.resize(self.length.max(register.values.len()), 0.0);
+    pub fn run(&mut self, routine: &Routine, row: &Row, inputs: &dyn Inputs) -> &Self {
+        (self.length, self.width) = (row.length, row.length.next_multiple_of(LANES));
+        let count = routine.register_count;
+        self.is_uniform.resize(count, false);
+        self.values.resize(self.values.len().max(count * self.width + LANES), 0.0);
+        self.start = self.values.as_ptr().align_offset(LANES * size_of::<f64>());
+        let (values, steps) = (&mut self.values[self.start..], 0..routine.steps.len());
+        match row.length {
+            0 => {}
+            1 => run_on_cell(routine, steps, row, values, self.width, inputs),
+            _ => run_on_row(routine, row, values, &mut self.is_uniform, inputs),
         }
-        self.run_steps(routine, 0..routine.steps.len(), row, 0..self.length, inputs);
         self
     }
 
     /// One result of the routine that was last run.
     pub fn result(&self, routine: &Routine, result: usize) -> &[f64] {
-        &self.registers[routine.registers[routine.results[result]]].values[..self.length]
+        let register = routine.registers[routine.results[result]];
+        &self.values[self.start + register * self.width..][..self.length]
     }
+}
 
-    /// `row` has the cells of the `part` of each register.
-    fn run_steps(
-        &mut self,
-        routine: &Routine,
-        mut steps: Range<usize>,
-        row: &Row,
-        part: Range<usize>,
-        inputs: &impl Inputs,
-    ) {
-        while let Some(position) = steps.next() {
-            let register = |position: usize| routine.registers[position];
-            let step = &routine.steps[position];
-            let target =
-                register(if let Step::Leave { enter, .. } = step { *enter } else { position });
-            let mut values = std::mem::take(&mut self.registers[target].values);
-            let operand = |position: usize| &self.registers[register(position)];
-            let out = &mut values[part.clone()];
-            let uniform = match *step {
-                Step::Constant(value) => Some(value),
-                Step::Input(input) => inputs.read(input, row, out),
-                Step::Apply(operator, operands) => {
-                    let rows = operands.map(|position| &operand(position).values[part.clone()]);
-                    if operands.iter().all(|position| operand(*position).is_uniform) {
-                        Some(operator.apply(rows.map(|row| row[0])))
-                    } else {
-                        apply(operator, rows, out);
-                        None
-                    }
-                }
-                Step::Lookup { ref table, slope, argument } => {
-                    for (out, point) in out.iter_mut().zip(&operand(argument).values[part.clone()])
-                    {
-                        *out = table.interpolate(*point)[usize::from(slope)];
-                    }
+/// The register that the step at `position` writes.
+#[inline(always)]
+fn target(routine: &Routine, position: usize) -> usize {
+    match routine.steps[position] {
+        Step::Leave { enter, .. } => routine.registers[enter],
+        _ => routine.registers[position],
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
+fn run_on_row(
+    routine: &Routine,
+    row: &Row,
+    values: &mut [f64],
+    is_uniform: &mut [bool],
+    inputs: &dyn Inputs,
+) {
+    let (mut positions, width) = (0..routine.steps.len(), row.length.next_multiple_of(LANES));
+    while let Some(position) = positions.next() {
+        let (step, target) = (&routine.steps[position], target(routine, position));
+        let (before, rest) = values.split_at_mut(target * width);
+        let (out, after) = rest.split_at_mut(width);
+        let operand = |position: usize| match routine.registers[position] {
+            register if register < target => &before[register * width..][..width],
+            register => &after[(register - target - 1) * width..][..width],
+        };
+        // What is left past the end of the row could decay to subnormals, which are slow.
+        out[width - LANES..].fill(1.0);
+        let uniform = match *step {
+            Step::Constant(value) => Some(value),
+            Step::Input(input) => inputs.read(input, row, &mut out[..row.length]),
+            Step::Apply(operator, positions @ [a, b, c]) => {
+                let (a, b, c) = (operand(a), operand(b), operand(c));
+                if positions.iter().all(|position| is_uniform[routine.registers[*position]]) {
+                    Some(apply_once(operator, a[0], b[0], c[0]))
+                } else {
+                    apply(operator, [a, b, c], row.length, out);
                     None
                 }
-                Step::Enter { otherwise: from, .. } | Step::Leave { then: from, .. } => {
-                    out.copy_from_slice(&operand(from).values[part.clone()]);
-                    None
+            }
+            Step::Lookup { ref table, slope, argument } => {
+                for (out, point) in out.iter_mut().zip(&operand(argument)[..row.length]) {
+                    *out = table.interpolate(*point)[usize::from(slope)];
                 }
-            };
-            uniform.inspect(|value| out.fill(*value));
-            self.registers[target] = Register { values, is_uniform: uniform.is_some() };
+                None
+            }
+            Step::Enter { otherwise: from, .. } | Step::Leave { then: from, .. } => {
+                out.copy_from_slice(operand(from));
+                None
+            }
+        };
+        uniform.inspect(|value| out.fill(*value));
+        is_uniform[target] = uniform.is_some();
 
-            if let Step::Enter { axis, index, leave, .. } = *step {
-                let (index, branch) = (index as isize, position + 1..leave + 1);
-                if axis == 0 && row.along_x.contains(&index) {
-                    let at = part.start + (index - row.along_x.start) as usize;
-                    let cell = Row { along_x: index..index + 1, ..*row };
-                    self.run_steps(routine, branch, &cell, at..at + 1, inputs);
-                } else if axis != 0 && row.index(axis) == index {
-                    self.run_steps(routine, branch, row, part.clone(), inputs);
-                }
-                steps.start = leave + 1;
+        if let Step::Enter { axis, index, leave, .. } = *step {
+            let (index, branch) = (index as isize, position + 1..leave + 1);
+            if axis == row.axis && row.indices().contains(&index) {
+                let values = &mut values[(index - row.index(axis)) as usize..];
+                run_on_cell(routine, branch, &row.cell(index), values, width, inputs);
+            }
+            if axis == row.axis || row.index(axis) != index {
+                positions.start = leave + 1;
             }
         }
     }
 }
 
-/// The cheap operators get loops of their own, which vectorise.
-fn apply(operator: Operator, [a, b, c]: [&[f64]; 3], out: &mut [f64]) {
+/// Runs some steps on a single cell, whose registers lie `width` apart in `values`.
+fn run_on_cell(
+    routine: &Routine,
+    mut positions: Range<usize>,
+    cell: &Row,
+    values: &mut [f64],
+    width: usize,
+    inputs: &dyn Inputs,
+) {
+    while let Some(position) = positions.next() {
+        let operand = |position: usize| values[routine.registers[position] * width];
+        values[target(routine, position) * width] = match routine.steps[position] {
+            Step::Constant(value) => value,
+            Step::Input(input) => {
+                let mut value = [0.0];
+                inputs.read(input, cell, &mut value).unwrap_or(value[0])
+            }
+            Step::Apply(operator, [a, b, c]) => {
+                operator.apply([operand(a), operand(b), operand(c)])
+            }
+            Step::Lookup { ref table, slope, argument } => {
+                table.interpolate(operand(argument))[usize::from(slope)]
+            }
+            Step::Enter { axis, index, otherwise, leave } => {
+                if cell.index(axis) != index as isize {
+                    positions.start = leave + 1;
+                }
+                operand(otherwise)
+            }
+            Step::Leave { then, .. } => operand(then),
+        };
+    }
+}
+
+#[inline(never)]
+fn apply_once(operator: Operator, a: f64, b: f64, c: f64) -> f64 {
+    operator.apply([a, b, c])
+}
+
+/// The cheap operators get loops of their own over whole registers, which vectorise. The others are
+/// applied to the `length` cells of the row.
+#[inline(always)]
+fn apply(operator: Operator, [a, b, c]: [&[f64]; 3], length: usize, out: &mut [f64]) {
     macro_rules! loops {
         ($($name:ident),*) => {
             match operator {
-                $(Operator::$name => loops!(@ Operator::$name),)*
-                _ => loops!(@ operator),
-            }
-        };
-        (@ $operator:expr) => {
-            for (out, ((a, b), c)) in out.iter_mut().zip(a.iter().zip(b).zip(c)) {
-                *out = $operator.apply([*a, *b, *c]);
+                $(Operator::$name => {
+                    for first in (0..out.len() / LANES).map(|line| line * LANES) {
+                        let line = |values: &[f64]| -> [f64; LANES] {
+                            std::array::from_fn(|lane| values[first..first + LANES][lane])
+                        };
+                        let (a, b, c) = (line(a), line(b), line(c));
+                        for (lane, out) in out[first..first + LANES].iter_mut().enumerate() {
+                            *out = Operator::$name.apply([a[lane], b[lane], c[lane]]);
+                        }
+                    }
+                })*
+                _ => (0..length).for_each(|i| out[i] = apply_once(operator, a[i], b[i], c[i])),
             }
         };
     }
-    loops!(Add, Subtract, Multiply, Divide, Negate, Sqrt, Abs, Min, Max, If, Less, Greater)
+    loops!(
+        Add, Subtract, Multiply, Divide, Negate, Sqrt, Abs, Min, Max, Clamp, If, Less, Greater,
+        Held
+    )
 }

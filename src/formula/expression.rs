@@ -58,7 +58,7 @@ pub(crate) enum Kind {
     Auxiliary {
         precise: bool,
     },
-    /// A tracer or an auxiliary operand, at the first point of each level.
+    /// A tracer or an auxiliary operand, at the first fluid cell of each level.
     LevelReference,
     /// The pressure, but for a constant. The operand is a force on w that the tendencies leave out.
     Pressure,
@@ -73,6 +73,13 @@ pub(crate) enum Variable {
     Coordinate(usize),
     Spacing(usize),
     Time,
+    /// 1 where all the cells around the point are fluid, and 0 elsewhere.
+    Fluid,
+    /// The share of the cells around the point that are fluid.
+    FluidShare,
+    BottomHeight,
+    /// A component of the unit normal from the solid into the fluid.
+    Normal(usize),
     /// A field. Past a wall it is the ghost value that the field's condition there gives.
     Field(usize),
     /// A field. Past a wall it is its own mirror image.
@@ -99,6 +106,8 @@ impl Kind {
                 Variable::Spacing(2) => Uses::GRID.and(Uses::along(2)),
                 Variable::Spacing(_) => Uses::GRID,
                 Variable::Time => Uses::TIME,
+                Variable::Fluid | Variable::FluidShare | Variable::BottomHeight => Uses::POSITION,
+                Variable::Normal(_) => Uses::NORMAL,
                 Variable::Field(3..) => Uses::TRACERS,
                 Variable::Field(_) | Variable::Mirrored(_) | Variable::Total(_) => Uses::FLOW,
                 Variable::EddyViscosity | Variable::EddyDiffusivity(_) => Uses::EDDIES,
@@ -195,6 +204,11 @@ impl Expression {
         Self::new(Kind::OnWall { axis, high }, vec![self.clone(), elsewhere.into()])
     }
 
+    /// This where `condition` is not 0, and `otherwise` elsewhere.
+    pub fn only_if(&self, condition: impl Into<Self>, otherwise: impl Into<Self>) -> Self {
+        Self::new(Kind::Apply(Operator::If), vec![condition.into(), self.clone(), otherwise.into()])
+    }
+
     pub fn squared(&self) -> Self {
         self * self
     }
@@ -241,6 +255,31 @@ impl Expression {
             Kind::Variable(variable) => replacement(*variable).unwrap_or_else(|| part.clone()),
             _ if operands.is_empty() => part.clone(),
             kind => Self::new(kind.clone(), operands),
+        })
+    }
+
+    /// The same, but not within what reads other points: differences, means and stored arrays.
+    pub fn substitute_locally(&self, replacement: impl Fn(Variable) -> Option<Self>) -> Self {
+        self.fold(&mut HashMap::new(), &|part, operands: Vec<Self>| match part.kind() {
+            Kind::Variable(variable) => replacement(*variable).unwrap_or_else(|| part.clone()),
+            kind @ (Kind::Apply(_) | Kind::Lookup(_)) => Self::new(kind.clone(), operands),
+            _ => part.clone(),
+        })
+    }
+
+    /// A copy with `value` in place of each part that depends on time alone.
+    pub fn with_time_parts(&self, value: f64) -> Self {
+        self.fold(&mut HashMap::new(), &|part, operands: Vec<Self>| match part.kind() {
+            _ if part.uses() == Uses::TIME => value.into(),
+            _ if operands.is_empty() => part.clone(),
+            kind => Self::new(kind.clone(), operands),
+        })
+    }
+
+    pub fn holds(&self, wanted: Variable) -> bool {
+        self.fold(&mut HashMap::new(), &|part, operands: Vec<bool>| {
+            matches!(part.kind(), Kind::Variable(variable) if *variable == wanted)
+                || operands.contains(&true)
         })
     }
 

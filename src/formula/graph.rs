@@ -22,6 +22,9 @@ pub(crate) struct Id(usize);
 pub(crate) enum Array {
     State(usize),
     Auxiliary(usize),
+    /// 0 in solid cells, and more in fluid ones. Interpolated to a particle, it is the weight of the
+    /// points that touch the fluid.
+    Mask,
 }
 
 /// A value that comes from outside. `halves` count half cells from the cell's low face.
@@ -37,7 +40,9 @@ pub(crate) enum Input {
     Random { distribution: Distribution, call: u32 },
     /// An array, some cells away. Past the levels 0 to `last`, it takes the nearest.
     Load { array: Array, offset: [i32; 3], last: usize },
-    /// An array at the first point of a level.
+    /// The top of the solid on which a column stands, some columns away.
+    BottomHeight { offset: [i32; 2] },
+    /// An array at the first fluid cell of a level.
     LevelReference { array: Array, up: i32, last: usize },
     /// A level's mean, among those at `start` in the lookup table.
     Mean { start: usize, up: i32, last: usize },
@@ -82,6 +87,9 @@ impl Node {
                 Uses::along(axis)
             }
             Self::Input(Input::Thickness { .. }) => Uses::along(2),
+            Self::Input(Input::Load { array: Array::Mask, .. } | Input::BottomHeight { .. }) => {
+                Uses::COORDINATES
+            }
             Self::Input(Input::Random { .. }) => Uses::RANDOM,
             Self::Input(_) => Uses::STATE,
             _ => Uses::NOTHING,

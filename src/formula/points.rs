@@ -12,6 +12,31 @@ pub(crate) struct Boundary {
     pub field: usize,
     pub axis: usize,
     pub high: bool,
+    /// Whether it is the topography instead, whose totals are kept by column like the bottom's.
+    pub is_topography: bool,
+}
+
+pub(crate) const TOPOGRAPHY: &str = "topography";
+
+impl Boundary {
+    pub fn wall(field: usize, axis: usize, high: bool) -> Self {
+        Self { field, axis, high, is_topography: false }
+    }
+
+    pub fn topography(field: usize) -> Self {
+        Self { field, axis: 2, high: false, is_topography: true }
+    }
+
+    pub fn name(self) -> &'static str {
+        if self.is_topography { TOPOGRAPHY } else { WALL_NAMES[self.axis][usize::from(self.high)] }
+    }
+
+    /// Each wall, and then the topography.
+    pub fn all(field: usize) -> impl Iterator<Item = Self> {
+        let walls =
+            (0..3).flat_map(move |axis| [false, true].map(|high| Self::wall(field, axis, high)));
+        walls.chain([Self::topography(field)])
+    }
 }
 
 /// Whether points lie on the faces between cells, along each axis. Axes count from 0 for x.

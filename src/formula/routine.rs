@@ -44,6 +44,7 @@ pub(crate) struct Routine {
     pub ranges: Ranges,
     /// Where each step's value is kept. One that is no longer needed gives up its place.
     pub(super) registers: Vec<usize>,
+    pub(super) register_count: usize,
 }
 
 struct Scheduler<'a, Hoist> {
@@ -65,7 +66,8 @@ impl Routine {
         let results: Vec<usize> =
             roots.iter().map(|root| scheduler.schedule(*root, &mut done)).collect();
         let steps = scheduler.steps;
-        Self { registers: allocate(&steps, &results), steps, results, ranges }
+        let (registers, register_count) = allocate(&steps, &results);
+        Self { registers, register_count, steps, results, ranges }
     }
 
     /// Whether a result is zero everywhere.
@@ -129,7 +131,7 @@ impl<Hoist: FnMut(Id) -> Option<Input>> Scheduler<'_, Hoist> {
     }
 }
 
-fn allocate(steps: &[Step], results: &[usize]) -> Vec<usize> {
+fn allocate(steps: &[Step], results: &[usize]) -> (Vec<usize>, usize) {
     let mut last_uses: Vec<usize> = (0..steps.len()).collect();
     for (position, step) in steps.iter().enumerate() {
         step.operands().into_iter().for_each(|operand| last_uses[operand] = position);
@@ -147,5 +149,5 @@ fn allocate(steps: &[Step], results: &[usize]) -> Vec<usize> {
             }
         }
     }
-    registers
+    (registers, count)
 }

@@ -15,7 +15,7 @@ use crate::units::{DAY, Dimension, HOUR, MINUTE};
 const CONSTANTS: [(&str, f64); 4] =
     [("pi", std::f64::consts::PI), ("minute", MINUTE), ("hour", HOUR), ("day", DAY)];
 
-const VARIABLES: [(&str, Variable); 8] = [
+const VARIABLES: [(&str, Variable); 13] = [
     ("x", Variable::Coordinate(0)),
     ("y", Variable::Coordinate(1)),
     ("z", Variable::Coordinate(2)),
@@ -23,6 +23,11 @@ const VARIABLES: [(&str, Variable); 8] = [
     ("dy", Variable::Spacing(1)),
     ("dz", Variable::Spacing(2)),
     ("t", Variable::Time),
+    ("fluid", Variable::Fluid),
+    ("bottom_height", Variable::BottomHeight),
+    ("normal_x", Variable::Normal(0)),
+    ("normal_y", Variable::Normal(1)),
+    ("normal_z", Variable::Normal(2)),
     ("eddy_viscosity", Variable::EddyViscosity),
 ];
 
@@ -82,6 +87,11 @@ impl Scope {
         Self { allowed, rule, ..self.clone() }
     }
 
+    /// A copy for the conditions on topography, which may use its normal too.
+    pub fn with_normals(&self) -> Self {
+        self.allowing(self.allowed.and(Uses::NORMAL), self.rule)
+    }
+
     pub fn resolve(&self, syntax: &Syntax) -> Result<Expression> {
         let expression = match &syntax.node {
             Node::Number(value) => Ok((*value).into()),
@@ -109,6 +119,11 @@ impl Scope {
     }
 
     fn permit(&self, name: &str, value: Expression) -> Result<Expression> {
+        if value.uses().any_of(Uses::NORMAL) && !self.allowed.any_of(Uses::NORMAL) {
+            return Err(Error::input(format!(
+                "`{name}` can be used only in a condition on the topography"
+            )));
+        }
         if !value.uses().at_most(self.allowed) {
             return Err(Error::input(format!("`{name}` cannot be used here: {}", self.rule)));
         }

@@ -22,6 +22,8 @@ impl Uses {
     pub const OUTPUT: Self = Self(1 << 11);
     /// A particle's own variables.
     pub const PARTICLE: Self = Self(1 << 12);
+    /// The normal to the topography.
+    pub const NORMAL: Self = Self(1 << 13);
 
     pub const COORDINATES: Self = Self::along(0).and(Self::along(1)).and(Self::along(2));
     pub const POSITION: Self = Self::COORDINATES.and(Self::GRID);

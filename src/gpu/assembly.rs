@@ -19,7 +19,8 @@ macro_rules! embed {
 pub(super) use embed;
 
 /// The files that every unit includes, in this order, with case.cuh after the first.
-const COMMON: [File; 4] = embed!["types.cuh", "array.cuh", "arithmetic.cuh", "grid.cuh"];
+const COMMON: [File; 5] =
+    embed!["types.cuh", "array.cuh", "arithmetic.cuh", "grid.cuh", "solid.cuh"];
 const FORMULA: [File; 1] = embed!["formula.cuh"];
 
 /// A program in the making. It has several units, so that they can be compiled side by side.
@@ -80,8 +81,8 @@ impl<'a> Assembly<'a> {
     }
 
     pub fn tiled_over(&self, levels: usize, tile: [usize; 3]) -> Shape {
-        let [nx, ny, _] = self.model.grid.size;
-        (tiles([nx, ny, levels], tile), [tile[X], tile[Y]])
+        let [columns, rows, _] = self.storage.layout.size;
+        (tiles([columns, rows, levels], tile), [tile[X], tile[Y]])
     }
 }
 

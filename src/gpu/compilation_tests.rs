@@ -73,7 +73,11 @@ fn programs<T: Real>() -> Vec<Program> {
     ];
     programs.push(program::<T>("wind_convection", &formulas, true));
     programs.push(program::<T>("wind_convection", &[], false));
+    let floats = ("particles.floats", "{ x = 1, y = '2 km', z = -3, sample = ['w'], every = 1 }");
+    programs.push(program::<T>("headland_wake", &[("grid.size", "[64, 32, 16]"), floats], false));
+    programs.push(program::<T>("internal_tide", &[("physics.advection", "upwind3")], true));
     let drifters = [
+        ("grid.size", "[64, 64, 32]"),
         ("grid.topology", "['periodic', 'bounded', 'bounded']"),
         ("particles.floats", "{ x = 1, y = 2, z = -3, sample = ['w', 'pressure'], every = 1 }"),
     ];

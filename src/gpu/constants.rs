@@ -70,7 +70,8 @@ pub(super) fn header<T: Real>(
     write_grid(&mut header, model, storage);
     write_physics::<T>(&mut header, model);
     write_backgrounds(&mut header, model, storage);
-    write_tiling(&mut header, storage, tiling);
+    write_stages(&mut header, storage);
+    write_tiling(&mut header, model, storage, tiling);
     header.0
 }
 
@@ -88,6 +89,13 @@ fn write_grid(header: &mut Header, model: &DiscreteModel, storage: &Storage) {
     header.constant("bool STRETCHED", grid.is_stretched());
     header.constant("bool WALLS_IN_X", grid.bounded[X]);
     header.constant("bool WALLS_IN_Y", grid.bounded[Y]);
+    header.constant("bool ROWS_RUN_ALONG_Y", storage.rows_run_along_y);
+    header.constant("bool HAS_SOLID", grid.solid.is_some());
+    header.constant(
+        "long long REFERENCES",
+        grid.solid.as_ref().map_or(0, |_| model.routines.lookup_table.references),
+    );
+    header.constant("int NEAR_SOLID_START", 3 * (grid.size[Z] + 1));
     let slab = model.slab;
     header.constant("int RANK", slab.rank);
     header.constant("int RANKS", slab.ranks);
@@ -125,10 +133,16 @@ fn write_physics<T: Real>(header: &mut Header, model: &DiscreteModel) {
     header.constant("double TRIAL_SECONDS", format!("{:e}", Stage::TRIAL_SECONDS));
     let compensated = (0..model.fields.len()).map(|field| is_compensated(field, T::PRECISION));
     header.list("bool COMPENSATED", compensated);
+    header.list(
+        "bool IS_KEPT_POSITIVE",
+        (0..model.fields.len()).map(|field| model.is_kept_positive(field)),
+    );
     let scheme = model.scheme;
     let (reach, advecting_velocity) = (scheme.reach(), scheme.velocity_stencil(usize::MAX));
     let values = (1..=reach).map(|distance| stencil(scheme.value_stencil(distance)));
     let wide = (1..reach).find(|distance| scheme.velocity_stencil(*distance) == advecting_velocity);
+    header.constant("bool HAS_ADVECTION", model.has_advection);
+    header.constant("real ISOTROPIC_VISCOSITY", real(model.isotropic_diffusivity(X)));
     header.constant("int REACH", reach);
     header.constant("Stencil VALUE_STENCILS[REACH]", braces(values));
     header.constant("bool CENTERED", scheme.value_stencil(reach).is_centered());
@@ -169,32 +183,55 @@ fn write_backgrounds(header: &mut Header, model: &DiscreteModel, storage: &Stora
     };
     let advected = fields().map(|field| braces([X, Y, Z].map(|axis| sides(field, axis))));
     header.constant("Table ADVECTED[FIELDS][3][2]", braces(advected));
+    let spacing = |field, axis| {
+        let [first, second] =
+            [1, 2].map(|distance| backgrounds.advected_near(field, axis, distance));
+        let spacing = first
+            .zip(second)
+            .map(|(first, second)| second[0].offset.saturating_sub(first[0].offset));
+        spacing.filter(|_| model.grid.solid.is_some()).unwrap_or(0).to_string()
+    };
+    let spacings = fields().map(|field| braces([X, Y, Z].map(|axis| spacing(field, axis))));
+    header.constant("long long ADVECTED_SPACINGS[FIELDS][3]", braces(spacings));
 }
 
-fn write_tiling(header: &mut Header, storage: &Storage, tiling: &Tiling) {
-    for (name, tile) in [
-        ("TENDENCY", tiling.tendency.tile),
-        ("PROJECTION", tiling.projection),
-        ("SOLVE", tiling.solve),
-        ("SWEEP", tiling.sweep),
-    ] {
+fn write_stages(header: &mut Header, Storage { stages, layout, .. }: &Storage) {
+    header.list("bool GATHERED", &stages.gathered);
+    header.list("bool KEEPS_OLD_VALUE", &stages.keeps_old_value);
+    header.constant("bool DEFERS_GRADIENT", stages.defers_gradient);
+    header.constant("int FIELDS_IN_STRIPS", stages.fields_in_strips);
+    header.constant("int NORTHERN_STRIP", stages.northern_strip().start);
+    header.constant("int STRIP_SHIFT", stages.northern_strip().len() + layout.halo);
+}
+
+fn write_tiling(header: &mut Header, model: &DiscreteModel, storage: &Storage, tiling: &Tiling) {
+    for (name, tile) in
+        [("PROJECTION", tiling.projection), ("SOLVE", tiling.solve), ("SWEEP", tiling.sweep)]
+    {
         header.constant(&format!("Tile {name}_TILE"), braces(tile.map(|cells| cells.to_string())));
     }
-    header.list("bool GATHERED", &tiling.gathered);
-    header.list("bool KEEPS_OLD_VALUE", &tiling.keeps_old_value);
+    header.constant("int TENDENCY_ROWS", tiling.tendency.rows);
     header.constant("int TENDENCY_BLOCKS", tiling.tendency.blocks);
     header.constant("int ROWS_A_THREAD", tiling.tendency.rows_a_thread);
     header.constant("int LEVELS_AHEAD", tiling.tendency.levels_ahead);
     header.constant("int LEVELS_BEHIND", tiling.tendency.levels_behind);
     if let Some(fused) = storage.fused {
-        let batches =
-            [("DIVERGENCE", fused.divergence), ("YZ", fused.yz), ("GRADIENT", fused.gradient)];
+        let batches = [
+            ("DIVERGENCE", fused.divergence),
+            ("YZ", fused.yz),
+            ("POTENTIAL", fused.potential),
+            ("GRADIENT", fused.gradient),
+        ];
         for (name, Batch { threads, lines, shared_bytes, blocks }) in batches {
             let batch = format!("{{{threads}, {lines}, {shared_bytes}, {blocks}}}");
             header.constant(&format!("Batch {name}_BATCH"), batch);
         }
+        // The levels that hold a cell beside the solid or a neighbour of one, in whole batches.
+        let highest = model.grid.solid.as_ref().and_then(|solid| solid.boundary.last());
+        let levels = highest.map_or(model.grid.size[Z], |cell| cell.point[Z] + 2);
+        header.constant("int SOURCE_LEVELS", levels.next_multiple_of(fused.yz.lines));
         header.constant("int GRADIENT_LEVELS", fused.gradient_levels);
-        header.constant("long long WORK_START", storage.transform.work_start());
+        header.constant("long long RESTARTS_START", storage.restarts().start);
     }
     header.constant("int MEAN_ROWS", tiling.mean_rows);
     header.constant("int COSINE_LEVELS", COSINE_LEVELS);

@@ -44,6 +44,9 @@ impl<'a> Formula<'a> {
         let value = match step {
             Step::Constant(value) => literal(*value),
             Step::Input(input) => self.input(*input),
+            Step::Apply(Operator::Power, [base, exponent, _]) if self.is_fraction(*exponent) => {
+                format!("fractional_power(v{base}, v{exponent})")
+            }
             Step::Apply(operator, operands) => apply(*operator, operands.map(|n| format!("v{n}"))),
             Step::Lookup { table, slope, argument } => {
                 let (start, count) = (lookup_table.table_start(table), table.points.len());
@@ -56,6 +59,11 @@ impl<'a> Formula<'a> {
             Step::Leave { enter, then } => return format!("v{enter} = v{then};\n}}"),
         };
         format!("const Number v{position} = {value};")
+    }
+
+    /// Whether a step is a constant that is no whole number, even in f32.
+    fn is_fraction(&self, step: usize) -> bool {
+        matches!(self.routine.steps[step], Step::Constant(value) if (value as f32).fract().abs() > 0.0)
     }
 
     /// A level, which is clamped only if the routine's own levels can take it outside.
@@ -73,6 +81,7 @@ impl<'a> Formula<'a> {
         let array = |array| match array {
             Array::State(field) => format!("in.state, {field}"),
             Array::Auxiliary(number) => format!("in.auxiliary, {number}"),
+            Array::Mask => "in.auxiliary, MASK".into(),
         };
         match input {
             Input::Time => "in.time".into(),
@@ -82,15 +91,21 @@ impl<'a> Formula<'a> {
                     self.level(up, last)
                 )
             }
+            Input::Load { array: Array::Mask, offset: [east, north, up], last } => {
+                format!(
+                    "in.mask_at({{cell.i + {east}, cell.j + {north}, {}}})",
+                    self.level(up, last)
+                )
+            }
             Input::Load { array: which, offset, last } => format!(
-                "around(cell, {})[{} + {} * STRIDE<Y> + ({} - cell.k) * STRIDE<Z>]",
+                "around(cell, {})[Cell{{{}, {}, {} - cell.k}}.offset()]",
                 array(which),
                 offset[X],
                 offset[Y],
                 self.level(offset[Z], last),
             ),
             Input::LevelReference { array: which, up, last } => {
-                format!("around({{0, 0, {}}}, {})[0]", self.level(up, last), array(which))
+                format!("around(in.level_reference({}), {})[0]", self.level(up, last), array(which))
             }
             Input::Mean { start, up, last } => {
                 format!("in.lookup_table[{start}LL + {}]", self.level(up, last))
@@ -105,14 +120,18 @@ impl<'a> Formula<'a> {
                 format!("in.lookup_table[{start}LL + {}]", axis.map_or("0", |axis| INDICES[axis]))
             }
             Input::Particle(variable) => format!("in.values[{variable}]"),
+            Input::Probe { array: Array::Mask, points: [x, y, z] } => {
+                format!("in.template fluid_weight<{x}, {y}, {z}>()")
+            }
             Input::Probe { array: which, points: [x, y, z] } => {
                 format!("in.template probe<{x}, {y}, {z}>({})", array(which))
             }
             // These end up in the steady part of the lookup table or in initial values, on the
             // host.
-            Input::Coordinate { .. } | Input::Thickness { .. } | Input::Random { .. } => {
-                literal(f64::NAN)
-            }
+            Input::Coordinate { .. }
+            | Input::Thickness { .. }
+            | Input::BottomHeight { .. }
+            | Input::Random { .. } => literal(f64::NAN),
         }
     }
 }
@@ -135,7 +154,7 @@ fn apply(operator: Operator, [a, b, c]: [String; 3]) -> String {
         Operator::Add => infix("+"),
         Operator::Subtract => infix("-"),
         Operator::Multiply => infix("*"),
-        Operator::Divide => infix("/"),
+        Operator::Divide => binary("in.divide"),
         Operator::Power => binary("pow"),
         Operator::Negate => unary("-"),
         Operator::Less => infix("<"),
@@ -156,7 +175,7 @@ fn apply(operator: Operator, [a, b, c]: [String; 3]) -> String {
         Operator::Exp => unary("exp"),
         Operator::Log => unary("log"),
         Operator::Log10 => unary("log10"),
-        Operator::Sqrt => unary("sqrt"),
+        Operator::Sqrt => unary("in.root"),
         Operator::Abs => unary("fabs"),
         Operator::Sign => unary("sign"),
         Operator::Min => binary("fmin"),

@@ -4,12 +4,13 @@ use super::launch::Argument::{self, Number, Read, Write};
 use super::launch::{Buffer, Element, HostBuffer, Queue, Region, Stream};
 use super::pass_kernels::{PassKernel, PassKernels, Reduction};
 use super::storage::Storage;
-use super::transfers::buffer_of;
+use super::transfers::{buffer_of, upload};
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::Stage;
 use crate::error::Result;
-use crate::grid::{Location, Z};
-use crate::real::Precision;
+use crate::grid::{Layout, Location, Z};
+use crate::lowering::MASK;
+use crate::real::Real;
 
 pub(super) struct Formulas {
     pub auxiliary: Buffer,
@@ -44,11 +45,10 @@ impl<'a> StateView<'a> {
 }
 
 impl Formulas {
-    pub fn new(
+    pub fn new<T: Real>(
         queue: &mut Queue,
         model: &DiscreteModel,
         storage: &Storage,
-        real: Precision,
         kernels: PassKernels,
     ) -> Result<Self> {
         let values = model.routines.lookup_table.tabulate(&model.grid);
@@ -62,8 +62,20 @@ impl Formulas {
         });
         let rate_parts =
             kernels.stability_rates.as_ref().map_or(0, |stability_rates| stability_rates.parts);
+        let mut auxiliary =
+            queue.allocate("auxiliary arrays", T::PRECISION, storage.auxiliary_length())?;
+        if model.grid.solid.is_some() {
+            let Layout { length, origin, halo, .. } = storage.layout;
+            let codes = model.tabulate_mask(length, origin, storage.strides(), [halo; 2]);
+            upload::<T>(
+                queue,
+                &codes,
+                &mut auxiliary,
+                Region::of(MASK * length..(MASK + 1) * length),
+            )?;
+        }
         Ok(Self {
-            auxiliary: queue.allocate("auxiliary arrays", real, storage.auxiliary_length())?,
+            auxiliary,
             mean_parts: queue.allocate(
                 "partial means",
                 Element::F64,
@@ -156,6 +168,7 @@ impl Formulas {
         clock: &Buffer,
         stage: Stage,
     ) -> Result<()> {
+        // The second stage has no weight in the step, and may have overwritten its state.
         if stage.weight() == 0.0 {
             return Ok(());
         }

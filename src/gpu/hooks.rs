@@ -51,7 +51,7 @@ impl HookKernels {
                 unit.hook = Some(hook.name.clone());
             }
             let (parameters, shape) = (
-                [Read(real), Read(f64), Read(f64), Integer, Write(real), Write(f64)],
+                [Read(real), Read(real), Read(f64), Read(f64), Integer, Write(real), Write(f64)],
                 assembly.columns(),
             );
             assembly
@@ -88,6 +88,7 @@ impl Hooks {
         use Argument::{Integer, Read, Write};
         let arguments = [
             Read(view.state),
+            Read(view.auxiliary),
             Read(view.z_faces),
             Read(clock),
             Integer(stage as i32),

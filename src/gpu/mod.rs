@@ -1,6 +1,7 @@
 //! The CUDA backend.
 
 mod assembly;
+mod boundary;
 #[cfg(test)]
 mod compilation_tests;
 mod constants;
@@ -18,7 +19,10 @@ mod pass_kernels;
 mod poisson;
 mod positive;
 mod solver;
+mod sorting;
+mod stages;
 mod storage;
+mod tendencies;
 mod tiling;
 mod toolkit;
 mod transfers;
@@ -26,6 +30,6 @@ mod transfers;
 pub(crate) use handle::Gpu;
 pub(crate) use kernels::try_compiler;
 pub(crate) use launch::{DeviceInfo, devices};
-pub(crate) use memory::{CONTEXT_BYTES, memory_needed};
+pub(crate) use memory::{CONTEXT_BYTES, memory_needed, passes_a_step};
 pub(crate) use solver::GpuSolver;
 pub(crate) use toolkit::{Version, cache_folder, cufft_version, driver_version, nvrtc_version};

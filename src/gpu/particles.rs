@@ -7,6 +7,7 @@ use super::formulas::StateView;
 use super::launch::{
     Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Region, Stream,
 };
+use super::sorting::{self, SortKernels, Sorter};
 use super::tiling::BLOCK_THREADS;
 use super::transfers::{Staging, read_in_pieces, zeros};
 use crate::discretisation::DiscreteModel;
@@ -14,7 +15,8 @@ use crate::dynamics::{ParticleReductions, Stage};
 use crate::error::Result;
 use crate::model::ParticleSet;
 
-const PARTICLES: [File; 4] = embed!["sweep.cuh", "probe.cuh", "deposit.cuh", "particles.cu"];
+const PARTICLES: [File; 5] =
+    embed!["sweep.cuh", "probe.cuh", "reflection.cuh", "deposit.cuh", "particles.cu"];
 const MAXIMA: usize = 2;
 
 pub(super) struct ParticleKernels {
@@ -23,6 +25,7 @@ pub(super) struct ParticleKernels {
     /// The kernels that add up the deposits of each cell, and then hand them to it.
     deposit: Option<[Kernel; 2]>,
     reductions: [Kernel; 2],
+    sorting: Option<SortKernels>,
 }
 
 /// Every set of particles.
@@ -36,14 +39,20 @@ pub(super) struct Set {
     kernels: ParticleKernels,
     count: usize,
     record_length: usize,
-    /// The particles' values, one variable after another.
+    /// The particles' values, one variable after another, and then their numbers.
     pub values: Buffer,
+    /// The rates of the stage before. Between steps it is free for sorting.
     last_rates: Buffer,
+    sorter: Option<Sorter>,
     /// The particles that leave the slab, and then those that come into it.
     travellers: Buffer,
     books: Buffer,
     block_maxima: Buffer,
     max_rates: HostBuffer,
+}
+
+pub(super) fn values_length(set: &ParticleSet) -> usize {
+    (set.variables.len() + 1) * set.count
 }
 
 /// The length of a set's sums, as `Ledger` in kernels/deposit.cuh lays them out.
@@ -65,9 +74,11 @@ fn owners_length(model: &DiscreteModel) -> usize {
 
 pub(super) fn bytes_needed(model: &DiscreteModel) -> usize {
     let each = model.particles.iter().map(|set| {
-        2 * set.variables.len() * set.count + books_length(set) + travellers_length(model, set)
+        (2 * values_length(set) + books_length(set) + travellers_length(model, set))
+            * size_of::<f64>()
+            + sorting::table_length(model, set) * size_of::<f32>()
     });
-    each.sum::<usize>() * size_of::<f64>() + owners_length(model) * size_of::<f32>()
+    each.sum::<usize>() + owners_length(model) * size_of::<f32>()
 }
 
 /// What kernels/probe.cuh needs of a set.
@@ -126,6 +137,7 @@ impl ParticleKernels {
                 declare("_survey", &probing(real, &[reads, writes]), each),
                 declare("_survey_finish", &[reads, writes], (MAXIMA, [BLOCK_THREADS, 1])),
             ],
+            sorting: SortKernels::assemble(assembly, set),
         }
     }
 }
@@ -136,13 +148,19 @@ impl Particles {
         model: &DiscreteModel,
         kernels: Vec<ParticleKernels>,
     ) -> Result<Self> {
-        let set = |(set, kernels): (&ParticleSet, _)| {
-            let (length, maxima) = (set.variables.len() * set.count, MAXIMA * plain(set.count).0);
+        let set = |(set, mut kernels): (&ParticleSet, ParticleKernels)| {
+            let (length, maxima) = (values_length(set), MAXIMA * plain(set.count).0);
+            let mut values = queue.allocate("particles", Element::F64, length)?;
+            let numbers: Vec<f64> = (0..set.count).map(|number| number as f64).collect();
+            queue.upload(&numbers, &mut values, Region::of(length - set.count..length))?;
+            let sorter =
+                kernels.sorting.take().map(|kernels| Sorter::new(queue, model, set, kernels));
             Ok(Set {
                 kernels,
+                sorter: sorter.transpose()?,
                 count: set.count,
                 record_length: set.record_length(),
-                values: queue.allocate("particles", Element::F64, length)?,
+                values,
                 last_rates: queue.allocate("rates of particles", Element::F64, length)?,
                 travellers: zeros::<f64>(queue, "travellers", travellers_length(model, set))?,
                 books: zeros::<f64>(queue, "deposits", books_length(set))?,
@@ -166,8 +184,12 @@ impl Particles {
         rates: &mut Buffer,
     ) -> Result<()> {
         use Argument::{Integer, Read, Write};
-        let (stream, stage, owners) = (Stream::Compute, stage as i32, &mut self.owners);
-        for Set { kernels, values, last_rates, travellers, books, .. } in &mut self.sets {
+        let (stream, is_first, owners) = (Stream::Compute, stage == Stage::First, &mut self.owners);
+        let stage = stage as i32;
+        for Set { kernels, values, last_rates, sorter, travellers, books, .. } in &mut self.sets {
+            if let Some(sorter) = sorter.as_mut().filter(|_| is_first) {
+                sorter.sort(queue, view.z_faces, values, last_rates)?;
+            }
             let own = [
                 Read(clock),
                 Integer(stage),
@@ -210,6 +232,14 @@ impl Particles {
 }
 
 impl Set {
+    /// The values, with each particle in the place that its number gives.
+    pub fn in_own_order(&mut self, queue: &mut Queue) -> Result<&mut Buffer> {
+        if let Some(sorter) = &mut self.sorter {
+            sorter.unsort(queue, &mut self.values, &mut self.last_rates)?;
+        }
+        Ok(&mut self.values)
+    }
+
     /// A record for each particle that has just left the slab.
     pub fn leaving(&self, queue: &mut Queue, staging: &mut Staging) -> Result<Vec<f64>> {
         let count = read_in_pieces(queue, staging, &self.travellers, 0..1)?[0] as usize;

@@ -90,8 +90,8 @@ impl Assembly<'_> {
     }
 
     fn gather_sources(&mut self) -> Option<Kernel> {
-        self.tiling.gathered.contains(&true).then(|| {
-            let sources = self.sources(|field| self.tiling.gathered[field]);
+        self.storage.stages.gathered.contains(&true).then(|| {
+            let sources = self.sources(|field| self.storage.stages.gathered[field]);
             self.add_unit_with(&sources, &PASSES, "SOURCE_KERNEL(sources)");
             let (parameters, shape) =
                 (self.sweep_into(Write(self.precision)), self.tiled(self.tiling.sweep));

@@ -1,13 +1,20 @@
 //! The sizes of what a model keeps on the device.
 
+use std::ops::Range;
+
 use super::launch::{Capacity, Region, TransformShape};
+use super::stages::Stages;
 use super::tiling::FusedTiling;
 use crate::discretisation::{Backgrounds, DiscreteModel};
 use crate::grid::{Layout, X, Y, Z};
 use crate::real::Precision;
 
 pub(super) struct Storage {
+    /// Its x and y have changed places if `rows_run_along_y`.
     pub layout: Layout,
+    /// A warp takes cells of one row, so a grid without x has its rows along y.
+    pub rows_run_along_y: bool,
+    pub stages: Stages,
     pub backgrounds: Backgrounds,
     pub transform: TransformShape,
     /// Whether the transform's fast and slow axes have walls.
@@ -19,18 +26,26 @@ pub(super) struct Storage {
     auxiliary_arrays: usize,
 }
 
+fn in_rows([nx, ny, nz]: [usize; 3], rows_run_along_y: bool) -> [usize; 3] {
+    if rows_run_along_y { [ny, nx, nz] } else { [nx, ny, nz] }
+}
+
 impl Storage {
     pub fn new(model: &DiscreteModel, precision: Precision, capacity: Capacity) -> Self {
         let ([nx, ny, _], slab) = (model.grid.size, model.slab);
         let lead = slab.own().start - slab.widened(slab.potential_depths()).start;
+        let rows_run_along_y = model.grid.is_absent(X) && ny > 1;
+        let size = in_rows(model.grid.size, rows_run_along_y);
         // Rows start on a cache line, or on a sector where a line would be mostly padding.
-        let alignment = if nx >= 64 { 128 } else { 32 } / precision.bytes();
+        let alignment = if size[X] >= 64 { 128 } else { 32 } / precision.bytes();
         // With one cell in x, the real transform runs along y.
         let (fast, slow) = if nx > 1 { (nx, ny) } else { (ny, 1) };
         let [in_x, in_y, _] = model.grid.bounded;
-        let layout = model.layout(alignment);
+        let layout = Layout::new(size, slab, model.halo(), alignment);
+        let stages = Stages::new(model, &layout, precision);
         Self {
             layout,
+            rows_run_along_y,
             backgrounds: Backgrounds::plan(model),
             transform: TransformShape {
                 element: precision,
@@ -38,8 +53,13 @@ impl Storage {
                 slow,
                 batch: slab.own().len(),
                 lead,
-                room: model.fields.len() * layout.length,
+                room: if stages.has_own_scratch() {
+                    usize::MAX
+                } else {
+                    model.fields.len() * layout.length
+                },
             },
+            stages,
             walls: if nx > 1 { [in_x, in_y] } else { [in_y, false] },
             capacity,
             fused: FusedTiling::new(model, precision, capacity),
@@ -48,16 +68,44 @@ impl Storage {
         }
     }
 
+    /// How far apart neighbours along x, y and z lie.
+    pub fn strides(&self) -> [usize; 3] {
+        in_rows(self.layout.strides, self.rows_run_along_y)
+    }
+
     /// All the fields lie in one buffer, one after another.
     pub fn state_length(&self) -> usize {
         self.fields * self.layout.length
     }
 
-    /// The part of a buffer that the fused solve works in. After the spectrum come four values for
-    /// each mode and batch of levels, from which kernels/solve_yz.cu restarts.
-    pub fn fused_length(&self) -> usize {
+    /// The lengths of each of the two states, of the increments, and of the projection's own scratch,
+    /// if the solve works in `scratch` elements. Without its own, any of the others may serve.
+    pub fn lengths(&self, scratch: usize) -> [usize; 3] {
+        if self.stages.has_own_scratch() {
+            [
+                self.state_length(),
+                self.stages.increments_of(self.fields) * self.layout.length,
+                scratch,
+            ]
+        } else {
+            let length = self.state_length().max(scratch);
+            [length, length, 0]
+        }
+    }
+
+    /// Where the fused solve keeps four values for each mode and batch of levels, from which
+    /// kernels/solve_yz.cu restarts. They take the place of φ, which comes later, if they fit.
+    pub fn restarts(&self) -> Range<usize> {
         let batches = |fused: FusedTiling| self.transform.batch.div_ceil(fused.yz.lines);
-        self.transform.work_start() + 4 * self.transform.modes() * self.fused.map_or(0, batches)
+        let length = 4 * self.transform.modes() * self.fused.map_or(0, batches);
+        let start =
+            if length <= self.transform.spectrum_start() { 0 } else { self.transform.work_start() };
+        start..start + length
+    }
+
+    /// The elements that the solve for φ works in, but for cuFFT's work area.
+    pub fn scratch_length(&self) -> usize {
+        self.transform.work_start().max(self.restarts().end)
     }
 
     pub fn auxiliary_length(&self) -> usize {
@@ -105,7 +153,7 @@ impl Storage {
         let Layout { strides, length, .. } = self.layout;
         Region {
             start: array * length + self.layout.row(0, k),
-            shape,
+            shape: in_rows(shape, self.rows_run_along_y),
             row_stride: strides[Y],
             rows_a_level: strides[Z] / strides[Y],
         }

@@ -1,4 +1,4 @@
-//! How a field lies in memory, on either backend.
+//! How a field lies in a GPU's memory, and in messages between ranks.
 
 use std::ops::Range;
 

@@ -1,11 +1,15 @@
 //! The Arakawa C-grid: periodic or walled in x and y, with a lid at each end of z.
 
+mod basins;
 mod layout;
 mod slab;
+mod solid;
 mod staggering;
 
 pub(crate) use layout::Layout;
 pub(crate) use slab::{Partition, Slab};
+use solid::Solid;
+pub(crate) use solid::{BoundaryCell, stepped};
 
 use crate::human;
 
@@ -58,6 +62,8 @@ pub(crate) struct Grid {
     pub bounded: [bool; 3],
     /// The low and high edge of the box along each axis.
     pub bounds: [[f64; 2]; 3],
+    /// The topography, if any cell is solid.
+    pub solid: Option<Solid>,
     stretched_faces: Option<Vec<f64>>,
 }
 
@@ -73,7 +79,7 @@ impl Grid {
             Vertical::Uniform(z) => (z, None),
             Vertical::Faces(faces) => ([faces[0], faces[size[Z]]], Some(faces)),
         };
-        Self { size, bounded, bounds: [x, y, z], stretched_faces }
+        Self { size, bounded, bounds: [x, y, z], solid: None, stretched_faces }
     }
 
     pub fn cells(&self) -> usize {
@@ -166,6 +172,19 @@ impl Grid {
     pub fn coordinates(&self, location: Location, axis: usize) -> Vec<f64> {
         let count = self.shape(location)[axis] as isize;
         (0..count).map(|index| self.coordinate(location, axis, index)).collect()
+    }
+
+    /// The cell that holds a `position`, or the nearest. A face belongs to the cell on its high side.
+    pub fn cell_holding(&self, z_faces: &[f64], position: [f64; 3]) -> [usize; 3] {
+        let sideways = |axis: usize| {
+            (((position[axis] - self.bounds[axis][0]) / self.spacing(axis)) as usize)
+                .min(self.size[axis] - 1)
+        };
+        [
+            sideways(X),
+            sideways(Y),
+            z_faces[1..self.size[Z]].partition_point(|face| *face <= position[Z]),
+        ]
     }
 
     /// A point's position in words.

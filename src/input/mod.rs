@@ -1,7 +1,8 @@
-//! Reads initial fields from HDF5 or NetCDF files, and tables and particles from those or text.
+//! Reads initial fields and the floor from HDF5 or NetCDF files, and tables and particles from those or text.
 
 mod arrangement;
 mod encoding;
+mod floor;
 mod hdf5_source;
 mod netcdf_file;
 mod netcdf_source;
@@ -13,6 +14,7 @@ use std::ops::Range;
 
 use arrangement::{Arrangement, Dimension};
 use encoding::Encoding;
+pub(crate) use floor::read_floor;
 use hdf5_source::Hdf5Source;
 use netcdf_source::NetCdfSource;
 use regular_file::open_regular_file;

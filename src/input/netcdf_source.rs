@@ -11,7 +11,7 @@ use super::netcdf_file::{self, text_attribute};
 use crate::error::Result;
 use crate::grid::{Grid, Location, X, Y, Z};
 use crate::model::FileVariable;
-use crate::units::seconds_in;
+use crate::units::{self, in_file, seconds_in};
 
 /// How a dimension's name may start, and the axis that it then is. The first that fits counts.
 const NAME_PREFIXES: [(&[&str], usize); 4] = [
@@ -200,6 +200,41 @@ impl<'a> NetCdfSource<'a> {
             }
         }
         Ok(warning)
+    }
+
+    /// The size in metres of a variable's unit of length. One without units is in metres.
+    fn metres(&self, variable: &Variable) -> Result<f64> {
+        let units = text_attribute(variable, "units").unwrap_or_default().trim().to_lowercase();
+        match in_file(&units) {
+            _ if units.is_empty() => Ok(1.0),
+            Some((units::Dimension::Length, size)) => Ok(size),
+            _ => Err(self
+                .origin
+                .error(format!("has `{}` in {units}, which is no length", variable.name()))
+                .help("the grid is in metres")),
+        }
+    }
+
+    /// The coordinate of the dimension at this `position`, in metres, if it has one.
+    pub fn metres_along(&self, position: usize) -> Result<Option<Vec<f64>>> {
+        let Some((coordinate, values)) = self.positions(&self.variable()?.dimensions()[position])
+        else {
+            return Ok(None);
+        };
+        let size = self.metres(&coordinate)?;
+        Ok(Some(values.into_iter().map(|value| size * value).collect()))
+    }
+
+    /// What turns the variable into a height in metres.
+    pub fn metres_upward(&self) -> Result<f64> {
+        let variable = self.variable()?;
+        let says = |attribute, text| {
+            text_attribute(&variable, attribute)
+                .is_some_and(|own| own.trim().to_lowercase().starts_with(text))
+        };
+        let is_depth = says("positive", "down")
+            || says("standard_name", "sea_floor_depth") && !says("positive", "up");
+        Ok(self.metres(&variable)? * if is_depth { -1.0 } else { 1.0 })
     }
 
     pub fn encoding(&self) -> Result<Encoding> {

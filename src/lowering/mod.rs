@@ -4,6 +4,7 @@ mod needs;
 mod nonlocal;
 mod probes;
 mod sampled;
+mod solid;
 mod surroundings;
 
 use std::collections::HashMap;
@@ -17,8 +18,11 @@ use crate::formula::Operator::{Add, Divide, Multiply, Subtract};
 use crate::formula::{Array, Expression, Graph, Id, Input, Kind, Stagger, Uses, Variable};
 use crate::grid::{Grid, Location, X, Y, Z};
 
+/// The auxiliary array that holds `Array::Mask`, if there is topography.
+pub(crate) const MASK: usize = 0;
+
 /// How many cells away a formula may read.
-const FARTHEST: i32 = 4;
+pub(crate) const FARTHEST: i32 = 4;
 const MOST_OPERATIONS: usize = 50_000;
 /// Bounds the recursion, through the formulas that stand behind built-in names too.
 const DEEPEST: usize = 600;
@@ -40,6 +44,14 @@ pub(crate) fn stagger_of(point: Point) -> Stagger {
 pub(crate) fn moved(mut point: Point, axis: usize, halves: i32) -> Point {
     point[axis] += halves;
     point
+}
+
+/// The `points` that are nearest to `point`.
+fn nearest(points: Stagger, point: Point) -> Vec<Point> {
+    let axes = [X, Y, Z].into_iter().filter(|axis| points[*axis] != stagger_of(point)[*axis]);
+    axes.fold(vec![point], |nearest, axis| {
+        nearest.iter().flat_map(|at| [-1, 1].map(|by| moved(*at, axis, by))).collect()
+    })
 }
 
 #[derive(Default)]
@@ -79,7 +91,7 @@ impl<'a> Lowering<'a> {
             needs: Vec::new(),
             flux_integrals: Vec::new(),
             clip_totals: Vec::new(),
-            auxiliary_arrays: 0,
+            auxiliary_arrays: usize::from(grid.solid.is_some()),
             mean_values: 0,
             grid,
             builtins,
@@ -178,8 +190,10 @@ impl<'a> Lowering<'a> {
                 Ok(self.graph.at_index(axis, index - point[axis] as isize / 2, value, elsewhere))
             }
             (Kind::VolumeMean, _) => {
-                let share = Expression::from(Variable::Spacing(Z)) / self.grid.length(Z);
-                let root = self.at(&(operand() * share), [false; 3])?;
+                let depth = self.grid.length(Z) * self.grid.fluid_share();
+                let share = Expression::from(Variable::Spacing(Z)) / depth;
+                let root =
+                    self.at(&(operand() * share).only_if(Variable::Fluid, 0.0), [false; 3])?;
                 let start = self.mean_of(root, None);
                 Ok(self.graph.input(Input::Mean { start, up: 0, last: 0 }))
             }
@@ -208,6 +222,9 @@ impl<'a> Lowering<'a> {
                 Input::Thickness { halves: point[Z] }
             }
             Variable::Spacing(axis) => return Ok(self.graph.constant(self.grid.spacing(axis))),
+            Variable::Fluid => return Ok(self.fluid(point)),
+            Variable::FluidShare => return Ok(self.fluid_share(point)),
+            Variable::BottomHeight => return Ok(self.bottom_height(point)),
             Variable::Field(field) | Variable::Mirrored(field) => {
                 return self.mean(Location::of(field).stagger(), point, |this, point| {
                     let value = this.load(Array::State(field), point);
@@ -222,28 +239,44 @@ impl<'a> Lowering<'a> {
         Ok(self.graph.input(input))
     }
 
+    /// Like a wall, the solid leaves the state no gradient toward it.
     fn difference(&mut self, operand: &Expression, axis: usize, point: Point) -> Result<Id> {
-        let high = self.lower(operand, moved(point, axis, 1))?;
-        let low = self.lower(operand, moved(point, axis, -1))?;
+        let ends = [1, -1].map(|halves| moved(point, axis, halves));
+        let (high, low) = (self.lower(operand, ends[0])?, self.lower(operand, ends[1])?);
         let distance = self.variable(Variable::Spacing(axis), point)?;
-        let difference = self.graph.binary(Subtract, high, low);
+        let mut difference = self.graph.binary(Subtract, high, low);
+        if self.is_state(difference) {
+            difference =
+                ends.into_iter().fold(difference, |rest, end| self.beside_fluid(rest, end));
+        }
         Ok(self.graph.binary(Divide, difference, distance))
     }
 
-    /// The plain mean of `value` over the `points` that are nearest to `point`.
+    /// The plain mean of `value` over the `points` that are nearest to `point`. A mean of the state
+    /// over cells leaves out those that are solid.
     pub fn mean(
         &mut self,
         points: Stagger,
         point: Point,
         value: impl Fn(&mut Self, Point) -> Result<Id>,
     ) -> Result<Id> {
-        let mut nearest = vec![point];
-        for axis in [X, Y, Z].into_iter().filter(|axis| points[*axis] != stagger_of(point)[*axis]) {
-            nearest =
-                nearest.iter().flat_map(|at| [-1, 1].map(|by| moved(*at, axis, by))).collect();
+        let nearest = nearest(points, point);
+        let values: Vec<Id> =
+            nearest.iter().map(|point| value(self, *point)).collect::<Result<_>>()?;
+        if points != [false; 3] || values.len() == 1 || !self.is_state(values[0]) {
+            return Ok(self.average(values));
         }
-        let mut sums: Vec<Id> =
-            nearest.into_iter().map(|point| value(self, point)).collect::<Result<_>>()?;
+        let values = values
+            .into_iter()
+            .zip(nearest)
+            .map(|(value, cell)| self.within_fluid(value, cell))
+            .collect();
+        let (mean, share) = (self.average(values), self.fluid_share(point));
+        Ok(self.over_fluid(mean, share))
+    }
+
+    /// The mean of 1, 2, 4 or 8 values, added in pairs.
+    fn average(&mut self, mut sums: Vec<Id>) -> Id {
         let mut weight = 1.0;
         while sums.len() > 1 {
             let (pairs, _) = sums.as_chunks::<2>();
@@ -254,7 +287,7 @@ impl<'a> Lowering<'a> {
                 pairs.iter().map(|[a, b]| self.graph.binary(Add, *a, *b)).collect()
             };
         }
-        Ok(self.graph.scaled(weight, sums[0]))
+        self.graph.scaled(weight, sums[0])
     }
 
     pub fn last_level(&self, point: Point) -> usize {

@@ -14,12 +14,15 @@ impl Lowering<'_> {
             Kind::Variable(Variable::Mirrored(field)) => return Ok(Array::State(field)),
             Kind::Auxiliary { precise } => {
                 let filling = if precise { Filling::Precise } else { Filling::Plain };
-                (Some(filling), self.at(operand(), [false; 3])?)
+                (Some(filling), self.at(&operand().only_if(Variable::Fluid, 0.0), [false; 3])?)
             }
             Kind::IntegralFromTop => {
                 (Some(Filling::Integral), self.at(&layer(operand()), [false; 3])?)
             }
-            _ => (None, self.at(operand(), Location::Face(Z).stagger())?),
+            _ => (
+                None,
+                self.at(&operand().only_if(Variable::Fluid, 0.0), Location::Face(Z).stagger())?,
+            ),
         };
         let need = |array| {
             filling.map_or(Need::Pressure { array }, |filling| Need::Store { array, filling })
@@ -80,7 +83,7 @@ impl Lowering<'_> {
         self.mean([false; 3], point, |this, point| Ok(this.load(Array::Auxiliary(array), point)))
     }
 
-    /// A level's mean. Past a lid, it is the mean of what the operand is there.
+    /// A level's mean over the fluid. Past a lid, it is the mean of what the operand is there.
     pub(super) fn horizontal_mean(&mut self, operand: &Expression, point: Point) -> Result<Id> {
         let (points, up) = (stagger_of(point), point[Z].div_euclid(2));
         // Averaging faces to centres first gives those on a wall half a cell.
@@ -89,8 +92,17 @@ impl Lowering<'_> {
         let mut mean_from = |below: i32, last: usize| -> Result<Id> {
             let first = moved(point_of(summed), Z, -2 * below);
             let root = self.mean(points, first, |this, point| this.lower(operand, point))?;
-            let start = self.mean_of(root, Some(last));
-            Ok(self.graph.input(Input::Mean { start, up, last }))
+            let (root, share) = (self.beside_fluid(root, first), self.fluid_share(first));
+            let weighted = self.graph.binary(Operator::Multiply, root, share);
+            let mut mean_of = |root| {
+                let start = self.mean_of(root, Some(last));
+                self.graph.input(Input::Mean { start, up, last })
+            };
+            let mean = mean_of(weighted);
+            let share = if share == Graph::ONE { share } else { mean_of(share) };
+            // The share does not respond to the state.
+            let share = self.graph.unary(Operator::Held, share);
+            Ok(self.over_fluid(mean, share))
         };
         let inside = mean_from(0, top)?;
         if points[Z] || up >= 0 {
@@ -146,7 +158,7 @@ impl Lowering<'_> {
     }
 }
 
-/// A cell's part of a vertical integral.
+/// A cell's part of a vertical integral over the fluid.
 fn layer(integrand: &Expression) -> Expression {
-    integrand * Variable::Spacing(Z)
+    (integrand * Variable::Spacing(Z)).only_if(Variable::Fluid, 0.0)
 }

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use crate::error::Result;
-use crate::formula::{Array, Expression, Id, Input, Kind, Operator, Uses, Variable};
+use crate::formula::{Array, Expression, Id, Input, Kind, Operator, Stagger, Uses, Variable};
 use crate::grid::{Location, Z};
 
 impl Lowering<'_> {
@@ -15,7 +15,7 @@ impl Lowering<'_> {
                 Input::Particle(variable)
             }
             Kind::Variable(Variable::Field(field)) => {
-                Input::Probe { array: Array::State(field), points: Location::of(field).stagger() }
+                return Ok(self.interpolated(Array::State(field), Location::of(field).stagger()));
             }
             Kind::Variable(built_in) if self.builtins.variables.contains_key(&built_in) => {
                 return self.at_particle(&self.builtins.variables[&built_in]);
@@ -25,7 +25,8 @@ impl Lowering<'_> {
                 return self.at_particle(&expression.operands()[0]);
             }
             Kind::Auxiliary { .. } => {
-                Input::Probe { array: self.array(expression)?, points: centers }
+                let array = self.array(expression)?;
+                return Ok(self.interpolated(array, centers));
             }
             // The integral goes on past the last centres, to be 0 at the top.
             Kind::IntegralFromTop => {
@@ -46,5 +47,15 @@ impl Lowering<'_> {
             }
         };
         Ok(self.graph.input(input))
+    }
+
+    /// An array at a particle, from those of its `points` that touch the fluid. The others hold 0.
+    fn interpolated(&mut self, array: Array, points: Stagger) -> Id {
+        let value = self.graph.input(Input::Probe { array, points });
+        if self.grid.solid.is_none() {
+            return value;
+        }
+        let share = self.graph.input(Input::Probe { array: Array::Mask, points });
+        self.over_fluid(value, share)
     }
 }

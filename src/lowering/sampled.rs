@@ -59,6 +59,10 @@ impl Sampled {
         self.evaluate(row, &Surroundings { random, ..Surroundings::new(grid, 0.0) })
     }
 
+    pub fn row_at(&self, grid: &Grid, row: &Row, time: f64) -> Vec<f64> {
+        self.evaluate(row, &Surroundings::new(grid, time))
+    }
+
     /// The value of a formula of time alone.
     pub fn at_time(&self, grid: &Grid, time: f64) -> f64 {
         self.evaluate(&Row::new(0..1, 0, 0), &Surroundings::new(grid, time))[0]
@@ -68,19 +72,21 @@ impl Sampled {
         Evaluator::default().run(&self.routine, row, inputs).result(&self.routine, 0).to_vec()
     }
 
-    /// The least and the greatest value within the box, from a sample if that is large. A NaN
+    /// The least and the greatest value within the fluid, from a sample if that is large. A NaN
     /// counts as both.
     pub fn extremes(&self, grid: &Grid, time: f64) -> [Extreme; 2] {
         let shape = grid.extent(self.points);
         let [nx, ny, nz] =
             [X, Y, Z].map(|axis| if self.expression.varies_along(axis) { shape[axis] } else { 1 });
+        // Only a formula that varies along every axis is searched at the points themselves.
+        let counts = |point| [nx, ny, nz] != shape || grid.is_open(self.points, point);
         let most_rows = SEARCHED_POINTS / nx;
         let levels = evenly_spaced(nz, (most_rows / ny).max(most_rows.isqrt()));
         let rows = evenly_spaced(ny, most_rows / levels.len());
         let mut found = [(f64::INFINITY, [0; 3]), (f64::NEG_INFINITY, [0; 3])];
         for (j, k) in levels.iter().flat_map(|k| rows.iter().map(|j| (*j, *k))) {
             let values = self.evaluate(&Row::new(0..nx, j, k), &Surroundings::new(grid, time));
-            for (i, value) in values.into_iter().enumerate() {
+            for (i, value) in values.into_iter().enumerate().filter(|(i, _)| counts([*i, j, k])) {
                 if value < found[0].0 || value.is_nan() {
                     found[0] = (value, [i, j, k]);
                 }

@@ -1,7 +1,7 @@
 //! Reads, on the host, the inputs of formulas that do not come from the solution.
 
-use crate::formula::{Input, Inputs, RandomKey, Row};
-use crate::grid::{Grid, X, Z};
+use crate::formula::{Array, Input, Inputs, RandomKey, Row};
+use crate::grid::{Grid, X, Y, Z};
 
 pub(crate) struct Surroundings<'a> {
     pub grid: &'a Grid,
@@ -16,45 +16,70 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-impl Inputs for Surroundings<'_> {
-    /// What comes from the solution is NaN.
-    fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64> {
-        let mut fill = |value: &dyn Fn(isize) -> f64| {
-            values.iter_mut().zip(row.along_x.clone()).for_each(|(out, i)| *out = value(i));
-            None
-        };
+impl Surroundings<'_> {
+    /// The value at the first cell of `row`. What comes from the solution is NaN.
+    #[inline(always)]
+    fn at_first(&self, input: Input, row: &Row) -> f64 {
         match input {
-            Input::Time => Some(self.time),
-            Input::Coordinate { axis: X, halves } => {
-                fill(&|i| self.grid.position(X, 2 * i + halves as isize))
-            }
+            Input::Time => self.time,
             Input::Coordinate { axis, halves } => {
-                Some(self.grid.position(axis, 2 * row.index(axis) + halves as isize))
+                self.grid.position(axis, 2 * row.index(axis) + halves as isize)
             }
             Input::Thickness { halves } => {
-                Some(self.grid.thickness_around(2 * row.k as isize + halves as isize))
+                self.grid.thickness_around(2 * row.index(Z) + halves as isize)
             }
-            Input::Random { distribution, call } => fill(&|i| {
-                self.random.draw(distribution, [i as u32, row.j as u32, row.k as u32], call)
-            }),
-            Input::Profile { start, axis: Some(X) } => {
-                let first = start.wrapping_add_signed(row.along_x.start);
-                values.copy_from_slice(&self.lookup_table[first..][..values.len()]);
-                None
+            Input::Random { distribution, call } => {
+                let [i, j, k] = row.first;
+                self.random.draw(distribution, [i as u32, j as u32, k as u32], call)
             }
-            Input::Profile { start, axis: None } => Some(self.lookup_table[start]),
-            Input::Profile { start, axis: Some(axis) } => {
-                Some(self.lookup_table[start.wrapping_add_signed(row.index(axis))])
+            Input::Profile { start, axis } => {
+                self.lookup_table[start.wrapping_add_signed(axis.map_or(0, |axis| row.index(axis)))]
             }
             Input::Plane { start, strides: [x, y, z] } => {
                 let k = row.level(0, self.grid.size[Z] - 1);
-                fill(&|i| self.lookup_table[start + i as usize * x + row.j as usize * y + k * z])
+                self.lookup_table
+                    [start + row.index(X) as usize * x + row.index(Y) as usize * y + k * z]
             }
-            Input::Mean { start, up, last } => Some(self.lookup_table[start + row.level(up, last)]),
+            Input::Mean { start, up, last } => self.lookup_table[start + row.level(up, last)],
+            Input::Load { array: Array::Mask, offset, .. } => self
+                .grid
+                .is_fluid([X, Y, Z].map(|axis| row.index(axis) + offset[axis] as isize))
+                .into(),
+            Input::BottomHeight { offset: [east, north] } => {
+                self.grid.bottom_height(row.index(X) + east as isize, row.index(Y) + north as isize)
+            }
             Input::Load { .. }
             | Input::LevelReference { .. }
             | Input::Particle(_)
-            | Input::Probe { .. } => Some(f64::NAN),
+            | Input::Probe { .. } => f64::NAN,
         }
+    }
+}
+
+impl Inputs for Surroundings<'_> {
+    fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64> {
+        let varies = match input {
+            Input::Profile { start, axis: Some(axis) } if axis == row.axis => {
+                let first = start.wrapping_add_signed(row.index(axis));
+                values.copy_from_slice(&self.lookup_table[first..][..values.len()]);
+                return None;
+            }
+            Input::Coordinate { axis, .. } => axis == row.axis,
+            Input::Thickness { .. } | Input::Mean { .. } => row.axis == Z,
+            _ => matches!(
+                input,
+                Input::Random { .. }
+                    | Input::Plane { .. }
+                    | Input::Load { .. }
+                    | Input::BottomHeight { .. }
+            ),
+        };
+        if !varies {
+            return Some(self.at_first(input, row));
+        }
+        for (value, index) in values.iter_mut().zip(row.indices()) {
+            *value = self.at_first(input, &row.cell(index));
+        }
+        None
     }
 }

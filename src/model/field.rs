@@ -17,6 +17,8 @@ pub(crate) struct Field {
     pub forcing: Vec<Formula>,
     /// The conditions at the low and the high wall of each axis. None is free slip and no flux.
     pub walls: [[Option<WallCondition>; 2]; 3],
+    /// The condition on the topography. None is free slip and no flux.
+    pub topography: Option<WallCondition>,
     pub sinking: Option<Sinking>,
     /// The constant viscosity or diffusivity along each axis, summed over the closures.
     pub diffusivity: [f64; 3],

@@ -193,6 +193,12 @@ impl Column<'_> {
         self.center(Y, self.index[Y])
     }
 
+    /// Whether level `k` is fluid, or the top level if there is none so high. In the solid every
+    /// field is 0, and what is added there is dropped.
+    pub fn is_fluid(&self, k: usize) -> bool {
+        self.grid.is_open([false; 3], [self.index[X], self.index[Y], k.min(self.levels() - 1)])
+    }
+
     /// The height of the centre of level `k`, or of the top level if there is none so high.
     pub fn z(&self, k: usize) -> f64 {
         self.center(Z, k.min(self.levels() - 1))

@@ -13,9 +13,12 @@ pub(crate) use hook::{BoundHook, ColumnValues, Refusal, bind_hooks};
 pub use hook::{Column, Hook};
 pub(crate) use output_variable::{OutputVariable, Quantity, Selection};
 pub(crate) use particles::{INDEX, ParticleSet, ParticleVariable, Start, TRAJECTORY};
-pub(crate) use physics::{Closure, ConditionKind, Physics, PositiveGroup, Sinking, WallCondition};
+pub(crate) use physics::{
+    Closure, ConditionKind, Physics, PositiveGroup, PressureSolve, Sinking, WallCondition,
+};
 
 use crate::advection::Scheme;
+use crate::formula::Uses;
 use crate::grid::{Grid, Location, W, X, Y, Z};
 use crate::real::Precision;
 
@@ -30,17 +33,22 @@ pub(crate) struct Model {
     pub grid: Grid,
     pub fields: Vec<Field>,
     pub scheme: Scheme,
+    /// Without it, `scheme` serves sinking alone.
+    pub has_advection: bool,
     pub weno_epsilon: Option<f64>,
     pub weno_precision: Option<Precision>,
     /// The vertical part of the rotation, if it is constant. The backends have that built in.
     pub coriolis: f64,
     pub physics: Physics,
+    pub pressure: PressureSolve,
     pub positive: Vec<PositiveGroup>,
     pub particles: Vec<ParticleSet>,
     pub hooks: Vec<BoundHook>,
     /// The variables of every output.
     pub output_variables: Vec<OutputVariable>,
     pub seed: u64,
+    /// The time at which the run starts.
+    pub start: f64,
 }
 
 impl Model {
@@ -55,16 +63,32 @@ impl Model {
         [X, Y, Z].into_iter().filter(moves)
     }
 
-    /// Whether any closure mixes `field` along `axis`, and so feels a wall's value or gradient.
-    pub fn diffuses(&self, field: usize, axis: usize) -> bool {
-        let mixes = |closure: &Closure| match closure {
-            Closure::Laplacian { axes, coefficients, .. } => {
-                axes.contains(&axis) && coefficients[field].constant() != Some(0.0)
-            }
-            Closure::Biharmonic { .. } => false,
-            Closure::Smagorinsky { .. } | Closure::MinimumDissipation { .. } => true,
-        };
-        self.fields[field].diffusivity[axis] > 0.0 || self.physics.closures.iter().any(mixes)
+    /// For each closure that mixes `field` along `axis`, whether it acts on the total. These feel a
+    /// wall's value or gradient.
+    pub fn mixing(&self, field: usize, axis: usize) -> impl Iterator<Item = bool> {
+        let is_idle = move |closure: &Closure| matches!(closure, Closure::Laplacian { constants, coefficients, .. } if constants[field] == 0.0 && coefficients[field].constant() == Some(0.0));
+        let mixes = move |closure: &Closure| closure.axes().contains(&axis) && !is_idle(closure);
+        let closures = self.physics.closures.iter().zip(&self.physics.acts_on_total);
+        closures.filter(move |(closure, _)| mixes(closure)).map(|(_, is_total)| *is_total)
+    }
+
+    /// The constant coefficient of the closures that act in all directions.
+    pub fn isotropic_diffusivity(&self, field: usize) -> f64 {
+        let constants = self.physics.closures.iter().filter_map(|closure| match closure {
+            Closure::Laplacian { axes, constants, .. } if axes.len() == 3 => Some(constants[field]),
+            _ => None,
+        });
+        constants.sum()
+    }
+
+    /// The tracers whose gradient the backends find by themselves. Beside topography a formula does.
+    pub fn surveyed_fields(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.buoyant_fields().filter(|_| self.grid.solid.is_none())
+    }
+
+    pub fn has_unsteady_background(&self) -> bool {
+        let mut backgrounds = self.fields.iter().flat_map(|field| &field.background);
+        backgrounds.any(|background| background.expression.uses().any_of(Uses::TIME))
     }
 
     /// How often each stage projects the velocity. On flat cells w is the small difference of large
@@ -81,7 +105,13 @@ impl Model {
 
     /// The precision in which WENO finds its rise over the upstream value.
     pub fn weno_precision(&self, of_fields: Precision) -> Precision {
-        self.weno_precision.unwrap_or(of_fields)
+        let is_weno = matches!(self.scheme, Scheme::Weno5 | Scheme::Weno9);
+        self.weno_precision.filter(|_| is_weno).unwrap_or(of_fields)
+    }
+
+    /// The precision whose round-off sets how closely two codes can agree on this model.
+    pub fn coarsest_precision(&self, of_fields: Precision) -> Precision {
+        if of_fields == Precision::F32 { of_fields } else { self.weno_precision(of_fields) }
     }
 
     /// The files that fields and particles start from.

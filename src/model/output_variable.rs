@@ -92,8 +92,25 @@ impl OutputVariable {
         Partition::Stacked { levels, plane: nx * ny }
     }
 
+    /// Whether it has no value in the solid, and its means are over the fluid.
+    pub fn is_masked(&self, grid: &Grid) -> bool {
+        grid.solid.is_some()
+            && self.particles.is_none()
+            && self.quantity.formula.expression.uses().any_of(Uses::STATE)
+    }
+
     /// The quantity times its share of each mean, so that a backend only has to add.
     pub fn summand(&self, grid: &Grid) -> Expression {
+        let (value, share) = (&self.quantity.formula.expression, Variable::FluidShare);
+        match (self.is_masked(grid), self.selections.contains(&Selection::Mean)) {
+            (false, _) => self.weighted(grid, value),
+            (true, false) => value.only_if(share, f64::NAN),
+            (true, true) => self.weighted(grid, &(value * share).only_if(share, 0.0)),
+        }
+    }
+
+    /// `value` times the share of its control volume in each mean over the box.
+    pub fn weighted(&self, grid: &Grid, value: &Expression) -> Expression {
         let one = Expression::from(1.0);
         let share = |axis: usize| {
             let width = Expression::from(Variable::Spacing(axis)) / grid.length(axis);
@@ -104,7 +121,6 @@ impl OutputVariable {
                 * (&one - walls.map(|high| one.on_wall(axis, high, 0.0)).sum::<Expression>() / 2.0)
         };
         let averaged = [X, Y, Z].into_iter().filter(|axis| self.is_summed_along(*axis));
-        averaged
-            .fold(self.quantity.formula.expression.clone(), |product, axis| product * share(axis))
+        averaged.fold(value.clone(), |product, axis| product * share(axis))
     }
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::error::{Error, Result, Span};
 use crate::formula::{Evaluator, Expression, Formula, Input, Inputs, RandomKey, Routine, Row};
-use crate::grid::{AXIS_NAMES, Grid, Z};
+use crate::grid::{AXIS_NAMES, Grid, Location, Z};
 use crate::human;
 use crate::lowering::{Builtins, Lowering, Surroundings, check_tables};
 
@@ -43,10 +43,25 @@ pub(crate) enum Start {
     Formula(Formula),
 }
 
+fn first_in_solid(grid: &Grid, positions: [&Vec<f64>; 3]) -> Option<usize> {
+    grid.solid.as_ref()?;
+    let z_faces = grid.coordinates(Location::Face(Z), Z);
+    let cell =
+        |particle: usize| grid.cell_holding(&z_faces, positions.map(|along| along[particle]));
+    (0..positions[Z].len())
+        .into_par_iter()
+        .position_first(|particle| !grid.is_open([false; 3], cell(particle)))
+}
+
 impl ParticleSet {
     /// A particle goes to another rank as a record of its number, its variables and their last rates.
     pub fn record_length(&self) -> usize {
         1 + 2 * self.variables.len()
+    }
+
+    /// The starts are held beside two arrays that they are worked out in.
+    pub fn bytes_of_starts(&self) -> usize {
+        self.count * (self.variables.len() + 2) * size_of::<f64>()
     }
 
     /// Every variable's values at the start.
@@ -79,6 +94,18 @@ impl ParticleSet {
                 values.iter_mut().for_each(|value| *value = value.clamp(low, high));
             }
             starts.push(values);
+            if let [x, y, z] = &starts[..]
+                && let Some(bad) = first_in_solid(grid, [x, y, z])
+            {
+                let [x, y, z] = [x, y, z].map(|values| human::number(values[bad]));
+                let message = format!(
+                    "particle {bad} of `{}` starts in the solid, at x = {x}, y = {y}, z = {z}",
+                    self.name
+                );
+                return Err(Error::input(message)
+                    .at(span)
+                    .help("the topography is of whole cells, which may reach past its formula"));
+            }
         }
         Ok(starts)
     }
@@ -120,7 +147,7 @@ impl Inputs for Starting<'_> {
         let Input::Particle(variable) = input else {
             return self.surroundings.read(input, row, values);
         };
-        for (value, index) in values.iter_mut().zip(row.along_x.clone()) {
+        for (value, index) in values.iter_mut().zip(row.indices()) {
             *value = match variable {
                 INDEX => index as f64,
                 axis => self.positions[axis][index as usize],

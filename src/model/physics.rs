@@ -16,6 +16,8 @@ pub(crate) struct Physics {
     pub nonlinear_buoyancy: Option<Formula>,
     pub stokes_drift: [Expression; 2],
     pub closures: Vec<Closure>,
+    /// For each closure, whether it mixes the backgrounds too.
+    pub acts_on_total: Vec<bool>,
 }
 
 impl Default for Physics {
@@ -27,7 +29,22 @@ impl Default for Physics {
             nonlinear_buoyancy: None,
             stokes_drift: [0.0; 2].map(Expression::from),
             closures: Vec::new(),
+            acts_on_total: Vec::new(),
         }
+    }
+}
+
+/// When the iteration for the pressure over topography ends.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PressureSolve {
+    /// The largest Δt |∇·u| that it may leave in any cell.
+    pub tolerance: f64,
+    pub max_iterations: u64,
+}
+
+impl Default for PressureSolve {
+    fn default() -> Self {
+        Self { tolerance: 1e-7, max_iterations: 1000 }
     }
 }
 
@@ -53,6 +70,17 @@ pub(crate) enum Closure {
     },
 }
 
+impl Closure {
+    /// The axes along which it mixes a field down its gradient.
+    pub fn axes(&self) -> Range<usize> {
+        match self {
+            Self::Laplacian { axes, .. } => axes.clone(),
+            Self::Biharmonic { .. } => 0..0,
+            Self::Smagorinsky { .. } | Self::MinimumDissipation { .. } => 0..3,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Sinking {
     /// The speed along gravity.
@@ -73,7 +101,7 @@ pub(crate) struct PositiveGroup {
 #[derive(Debug)]
 pub(crate) struct WallCondition {
     pub kind: ConditionKind,
-    /// The coordinate across the wall has been replaced by the wall's own.
+    /// At a wall of the box, the coordinate across it has been replaced by the wall's own.
     pub formula: Formula,
 }
 

@@ -59,6 +59,11 @@ pub(super) fn add_variable<'f>(
         Precision::F64 => file.add_variable::<f64>(name, &dimensions)?,
         Precision::F32 => file.add_variable::<f32>(name, &dimensions)?,
     };
+    match output.precision {
+        _ if !variable.is_masked(grid) => {}
+        Precision::F64 => stored.set_fill_value(f64::NAN)?,
+        Precision::F32 => stored.set_fill_value(f32::NAN)?,
+    }
     let pieces = chunk_shape(variable.shape(grid));
     let records = (LEAST_CHUNK_VALUES / variable.length(grid)).max(1);
     let chunk = [records].into_iter().chain(kept.iter().map(|axis| pieces[*axis]));

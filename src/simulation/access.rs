@@ -10,7 +10,8 @@ use crate::model::{Quantity, Selection, is_compensated};
 use crate::real::ValuesMut;
 
 impl Simulation {
-    /// A copy of `u`, `v`, `w` or a tracer, without its background. Any other name must be listed
+    /// A copy of `u`, `v`, `w` or a tracer, without its background, which is 0 in the solid.
+    /// `fluid` is 1 in fluid cells and 0 in solid ones. Any other name must be listed
     /// by one of the case's outputs that is neither sliced nor averaged over an axis.
     pub fn field(&mut self, name: &str) -> Result<FieldArray> {
         let model = self.plan.model.clone();
@@ -27,6 +28,16 @@ impl Simulation {
             }
             let labels = [&field.long_name, &field.units];
             return Ok(FieldArray::new(values, &model.grid, points, labels));
+        }
+        let is_listed = model
+            .output_variables
+            .iter()
+            .any(|it| it.quantity.name == name && it.selections == [Selection::Whole; 3]);
+        if name == "fluid" && !is_listed {
+            let ([nx, ny, _], grid) = (model.grid.size, &model.grid);
+            let values = (0..grid.cells())
+                .map(|n| grid.is_open([false; 3], [n % nx, n / nx % ny, n / nx / ny]).into());
+            return Ok(FieldArray::new(values.collect(), grid, [false; 3], [&None, &None]));
         }
         let variables = model.output_variables.iter().enumerate();
         let whole = variables.filter(|(_, variable)| variable.selections == [Selection::Whole; 3]);
@@ -99,7 +110,7 @@ impl Simulation {
     /// For each positive group, the volume mean of all the negative values that have been clipped.
     pub(crate) fn clipped_amounts(&mut self) -> Result<Vec<f64>> {
         let (grid, groups) = (&self.plan.model.grid, 0..self.plan.model.positive.len());
-        let volume = (grid.size[X] * grid.size[Y]) as f64 * grid.length(Z);
+        let volume = (grid.size[X] * grid.size[Y]) as f64 * grid.length(Z) * grid.fluid_share();
         groups
             .map(|group| Ok(self.solver.read(StateArray::ClippedAmount(group))?[0] / volume))
             .collect()

@@ -126,6 +126,7 @@ impl Settings {
     ) -> Result<Simulation> {
         let threads = self.thread_pool()?;
         plan.split(0, self.ranks.count())?;
+        plan.model.check_precision(self.precision)?;
         if self.existing == Existing::Resume && self.output.is_none() {
             return Err(Error::input("there is no output folder to resume from"));
         }

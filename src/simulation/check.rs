@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::check_rates;
 use super::checkpoint::checkpoint_bytes;
+use super::hardware::fits_address_space;
 use super::initial::InitialState;
 use super::step_limit::{StepControl, StepLimit};
 use crate::case::{Interval, Output, Plan};
@@ -20,6 +21,8 @@ const SAMPLED_CELLS: usize = 1 << 20;
 pub(crate) struct Preview {
     /// The first step, from the state before it is projected and a sample of a large grid's rows.
     pub first_step: StepLimit,
+    /// Whether the steps start shorter than that, and grow toward it.
+    pub starts_short: bool,
     /// Where a fixed step is too long for that state, the step that would be stable.
     pub stable_step: Option<StepLimit>,
     /// How many records each output will hold.
@@ -31,10 +34,11 @@ pub(crate) struct Preview {
 impl Preview {
     pub fn new(plan: &Plan, precision: Precision) -> Result<Self> {
         let (model, timing) = (&*plan.model, plan.timing);
+        model.check_precision(precision)?;
         let initial = InitialState::open(model, precision)?;
         for set in &model.particles {
             // The starts of a set that is too large for this process are checked when it is run.
-            if memmap2::MmapMut::map_anon(set.count * (set.variables.len() + 2) * 9).is_ok() {
+            if fits_address_space(set.bytes_of_starts()) {
                 set.starts(&model.grid, model.seed)?;
             }
         }
@@ -73,7 +77,8 @@ impl Preview {
         }
         let warnings =
             initial.into_warnings().into_iter().chain(super::unwritten::foreseen(plan)).collect();
-        Ok(Self { first_step, stable_step, records, disk_bytes, warnings })
+        let starts_short = control.starts_short(&reductions);
+        Ok(Self { first_step, starts_short, stable_step, records, disk_bytes, warnings })
     }
 }
 
@@ -87,7 +92,11 @@ fn sample(model: &DiscreteModel, initial: &InitialState) -> Result<Reductions> {
         let along_y = model.background_range(field, Y);
         for &k in &levels {
             for j in [along_y.start, along_y.end - 1] {
-                model.background_row(field, (model.background_range(field, X), j, k))?;
+                model.background_row(
+                    field,
+                    (model.background_range(field, X), j, k),
+                    model.start,
+                )?;
             }
         }
     }
@@ -112,7 +121,8 @@ fn reduce_row(
         let length = if grid.bounded[X] { length } else { nx + 1 };
         let j = if grid.bounded[Y] { j.min(rows - 1) } else { j };
         let row = initial.part(field, k..k + 1, j % rows..j % rows + 1)?;
-        let background = model.background_row(field, (0..length as isize, j as isize, k))?;
+        let background =
+            model.background_row(field, (0..length as isize, j as isize, k), model.start)?;
         let points = (0..=nx).map(|i| i.min(length - 1));
         Ok(points.map(|i| row[i % row.len()] + background[i]).collect())
     };
@@ -130,6 +140,8 @@ fn reduce_row(
         total(tracer, j, k)?;
     }
     let (mut rates, mut gradients) = (vec![0.0; nx], vec![0.0; nx]);
+    let largest = |values: &[f64]| values.iter().copied().fold(0.0, f64::max);
+    let mut horizontal_gradient = 0.0;
     for axis in [X, Y, Z] {
         let width = grid.distance_to_previous(Location::Face(axis), axis, k + 1);
         let weight = if grid.is_flat(axis) { 0.0 } else { 1.0 / width };
@@ -137,18 +149,21 @@ fn reduce_row(
             *rate += weight * low.abs().max(high.abs());
         }
         let mut differences = vec![0.0; nx];
-        for (tracer, coefficient) in model.buoyant_fields().filter(|_| axis != Z || k + 1 < nz) {
+        for (tracer, coefficient) in model.surveyed_fields().filter(|_| axis != Z || k + 1 < nz) {
             for (difference, (low, high)) in differences.iter_mut().zip(sides(tracer, axis)?) {
                 *difference += coefficient * (high - low);
             }
         }
         let distance = grid.distance_to_previous(Location::Center, axis, k + 1);
         gradients.iter_mut().zip(differences).for_each(|(sum, part)| *sum += part.abs() / distance);
+        if axis == Y {
+            horizontal_gradient = largest(&gradients);
+        }
     }
-    let largest = |values: Vec<f64>| values.into_iter().fold(0.0, f64::max);
     Ok(Reductions {
-        advection_rate: largest(rates),
-        buoyancy_gradient: largest(gradients),
+        advection_rate: largest(&rates),
+        buoyancy_gradient: largest(&gradients),
+        horizontal_gradient,
         ..Reductions::default()
     })
 }

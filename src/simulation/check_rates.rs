@@ -74,6 +74,12 @@ impl OnDemand<'_> {
             Array::State(field) => (self.initial.part(field, k..k + 1, j..j + 1))
                 .map_err(|error| self.failure.replace(Some(error)))
                 .ok(),
+            Array::Mask => {
+                let grid = &self.model.grid;
+                Some(
+                    (0..grid.size[X]).map(|i| grid.is_open([false; 3], [i, j, k]).into()).collect(),
+                )
+            }
             Array::Auxiliary(number) => {
                 self.model.routines.passes.iter().rev().find_map(|pass| match pass {
                     AuxiliaryPass::Store { first, filling: Filling::Integral, routine }
@@ -134,15 +140,16 @@ impl Inputs for OnDemand<'_> {
     fn read(&self, input: Input, row: &Row, values: &mut [f64]) -> Option<f64> {
         match input {
             Input::Load { array, offset, last } => {
-                let j = self.within(Y, row.j + offset[Y] as isize);
+                let j = self.within(Y, row.index(Y) + offset[Y] as isize);
                 let whole = self.row(array, j, row.level(offset[Z], last));
-                for (value, i) in values.iter_mut().zip(row.along_x.clone()) {
+                for (value, i) in values.iter_mut().zip(row.indices()) {
                     *value = whole[self.within(X, i + offset[X] as isize)];
                 }
                 None
             }
             Input::LevelReference { array, up, last } => {
-                Some(self.row(array, 0, row.level(up, last))[0])
+                let [i, j, k] = self.model.grid.level_reference(row.level(up, last));
+                Some(self.row(array, j, k)[i])
             }
             Input::Mean { start, up, last } => Some(self.mean(start, row.level(up, last))),
             _ => self.surroundings.read(input, row, values),

@@ -6,9 +6,8 @@ use super::changes::{Change, RecordedCase};
 use super::clock::Clock;
 use crate::case::{Output, Plan};
 use crate::discretisation::DiscreteModel;
-use crate::dynamics::{Readable, Solver, StateArray, Take};
+use crate::dynamics::{REMEMBERED, Readable, Solver, StateArray, Take};
 use crate::error::{Error, Result};
-use crate::formula::{Boundary, WALL_NAMES};
 use crate::grid::{Grid, Location, X, Y, Z};
 use crate::human;
 use crate::model::{ParticleSet, ParticleVariable, is_compensated};
@@ -24,6 +23,7 @@ const FIELDS: &str = "run-state/fields";
 const SOLVER: &str = "run-state/solver";
 const TABLES: &str = "run-state/tables";
 const GRID: &str = "run-state/grid";
+const SOLID: &str = "run-state/solid";
 const TIMES: &str = "run-state/times";
 const COUNTS: &str = "run-state/counts";
 
@@ -35,7 +35,7 @@ fn of_particles(set: &ParticleSet, variable: &ParticleVariable) -> String {
     format!("run-state/particles/{}/{}", set.name, variable.name)
 }
 
-/// The running totals and the tracers' rounding errors, each with its name. One that a checkpoint
+/// The running totals, the tracers' rounding errors and the last solves over topography, each with its name. One that a checkpoint
 /// lacks starts at zero.
 fn totals(model: &DiscreteModel, precision: Precision) -> BTreeMap<String, StateArray> {
     // The order of the fields does not change what a sum is called.
@@ -49,8 +49,7 @@ fn totals(model: &DiscreteModel, precision: Precision) -> BTreeMap<String, State
     let mut totals = BTreeMap::new();
     let mut add = |name: String, array| totals.insert(format!("run-state/{name}"), array);
     for (number, (integral, _)) in model.routines.flux_integrals.iter().enumerate() {
-        let Boundary { field, axis, high } = integral.boundary;
-        let (field, wall) = (&model.fields[field].name, WALL_NAMES[axis][usize::from(high)]);
+        let (field, wall) = (&model.fields[integral.boundary.field].name, integral.boundary.name());
         add(format!("totals/{field}/{wall}"), StateArray::FluxIntegral(number));
     }
     for field in (0..model.fields.len()).filter(|field| is_compensated(*field, precision)) {
@@ -62,6 +61,9 @@ fn totals(model: &DiscreteModel, precision: Precision) -> BTreeMap<String, State
     for (number, group) in model.positive.iter().enumerate() {
         let sum = sum_name(&group.weights);
         add(format!("moved/{number}/{sum}"), StateArray::ClippedAmount(number));
+    }
+    for nth in (0..2 * REMEMBERED).filter(|_| model.grid.solid.is_some()) {
+        add(format!("pressure/{nth}"), StateArray::Guess(nth));
     }
     totals
 }
@@ -147,6 +149,7 @@ impl State<'_> {
         texts.iter().try_for_each(|(name, text)| to.put_list(name, text.as_bytes()))?;
         let (times, counts) = self.clock.to_numbers();
         to.put_list(GRID, &grid_numbers(&model.grid))?;
+        model.grid.solid.iter().try_for_each(|solid| to.put_list(SOLID, &solid.digest()))?;
         to.put_list(TIMES, &times)?;
         to.put_list(COUNTS, &counts)?;
         for (name, array) in totals(model, self.provenance.precision) {
@@ -186,9 +189,12 @@ impl Saved {
         let own = grid_numbers(&plan.model.grid);
         let is_close =
             |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-12 * a.abs().max(plan.model.grid.length(Z));
+        let solid = checkpoint.has(SOLID).then(|| checkpoint.get::<u8>(SOLID)).transpose()?;
         let difference = if grid.len() != own.len() || !grid.iter().zip(&own).all(is_close) {
             let size: Vec<usize> = grid.iter().take(3).map(|size| *size as usize).collect();
             format!("has another grid, of {} cells", human::shape(&size))
+        } else if solid != plan.model.grid.solid.as_ref().map(|solid| solid.digest()) {
+            "has other topography".to_owned()
         } else if fields != field_names(plan) {
             format!("has the fields {fields}, but the case has {}", field_names(plan))
         } else if clock.start != plan.timing.start {

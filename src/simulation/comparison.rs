@@ -15,6 +15,8 @@ pub(crate) struct Comparison {
     pub steps: u64,
     pub time: f64,
     pub fields: Vec<FieldError>,
+    /// The coarsest precision in which the tested run computes.
+    pub precision: Precision,
 }
 
 pub(crate) struct FieldError {
@@ -32,8 +34,8 @@ fn largest(values: impl Iterator<Item = f64>) -> f64 {
 
 impl Comparison {
     /// A tolerance of about ten thousand units of round-off, in either precision.
-    pub fn default_tolerance(precision: Precision) -> f64 {
-        match precision {
+    pub fn default_tolerance(&self) -> f64 {
+        match self.precision {
             Precision::F64 => 1e-11,
             Precision::F32 => 1e-3,
         }
@@ -47,6 +49,8 @@ impl Comparison {
         steps: u64,
         mut on_step: impl FnMut(),
     ) -> Result<Self> {
+        // Iterations that stop short of round-off may stop at different places.
+        let case = case.clone().set("pressure.tolerance", 0)?;
         let start =
             |backend| Settings { backend, ..settings.clone() }.build(case.plan()?.for_steps(steps));
         let (mut gpu, mut cpu) = (start(Backend::Gpu)?, start(Backend::Cpu)?);
@@ -78,7 +82,8 @@ impl Comparison {
             field.relative = field.difference / field.magnitude.max(least);
         }
         let (steps, time) = (reference.steps(), reference.time());
-        Ok(Self { gpu_name: tested.hardware.name(), steps, time, fields })
+        let precision = tested.plan.model.coarsest_precision(tested.precision);
+        Ok(Self { gpu_name: tested.hardware.name(), steps, time, fields, precision })
     }
 
     pub fn worst(&self) -> f64 {

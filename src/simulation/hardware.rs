@@ -4,6 +4,7 @@ use crate::case::Plan;
 use crate::discretisation::Backgrounds;
 use crate::error::{Error, Result};
 use crate::gpu::{self, DeviceInfo};
+use crate::model::ParticleSet;
 use crate::output::buffered_records;
 use crate::real::Precision;
 use crate::{cpu, human};
@@ -100,9 +101,9 @@ impl MemoryNeeded {
         // Fields and backgrounds are set up in f64. In f32 a tracer's rounding errors are too.
         let in_f64 = if real < 8 { 16 } else { 8 };
         let setting_up = points.max(Backgrounds::plan(model).length) * in_f64;
-        // One set's starts are held at a time, beside two arrays that they are worked out in.
-        let particles = model.particles.iter().map(|set| set.count * (set.variables.len() + 2) * 8);
-        let particles = particles.fold(0, usize::max);
+        // One set's starts are held at a time.
+        let particles =
+            model.particles.iter().map(ParticleSet::bytes_of_starts).fold(0, usize::max);
         let setting_up = setting_up.max(particles);
         let lengths: Vec<usize> =
             model.output_variables.iter().map(|variable| variable.own_length(model)).collect();
@@ -162,11 +163,16 @@ impl MemoryNeeded {
                 return Err(refuse(place, needed, &format!("{} is free", human::bytes(free))));
             }
         }
-        // Reserving the memory touches none of it. The extra eighth is for the allocator's waste.
-        memmap2::MmapMut::map_anon((on_host + on_host / 8) as usize)
-            .map(drop)
-            .map_err(|_| refuse("host", on_host, "a limit such as `ulimit -v` allows less"))
+        if fits_address_space(on_host as usize) {
+            return Ok(());
+        }
+        Err(refuse("host", on_host, "a limit such as `ulimit -v` allows less"))
     }
+}
+
+/// Reserving the memory touches none of it. The extra eighth is for the allocator's waste.
+pub(super) fn fits_address_space(bytes: usize) -> bool {
+    memmap2::MmapMut::map_anon(bytes + bytes / 8).is_ok()
 }
 
 /// The host's free bytes, within the limit of the control group by which a scheduler rations them.

@@ -75,13 +75,13 @@ impl<'a> InitialState<'a> {
     }
 }
 
-/// Sets a velocity to 0 on its walls, in whole rows whose j and k `place` gives. Fails with the
+/// Sets a velocity to 0 on its walls, and any field in the solid, in whole rows whose j and k `place` gives. Fails with the
 /// first value that the precision cannot hold, and its position.
 pub(super) fn admit(
     grid: &Grid,
     location: Location,
     precision: Precision,
-    place: impl Fn(usize) -> (usize, usize),
+    place: impl Fn(usize) -> (usize, usize) + Sync,
     values: &mut [f64],
 ) -> Result<(), (f64, String)> {
     let nx = grid.shape(location)[X];
@@ -96,6 +96,13 @@ pub(super) fn admit(
             (values[0], values[nx - 1]) = (0.0, 0.0);
         }
     }
+    values.par_chunks_mut(nx).enumerate().for_each(|(row, values)| {
+        let (j, k) = place(row);
+        if grid.has_solid_near([j as isize, k as isize], 1) {
+            let closed = (0..nx).filter(|i| !grid.is_open(location.stagger(), [*i, j, k]));
+            closed.for_each(|i| values[i] = 0.0);
+        }
+    });
     let is_bad = |value: &f64| value.is_nan() || value.abs() > precision.largest();
     values.par_iter().position_first(is_bad).map_or(Ok(()), |bad| {
         let (j, k) = place(bad / nx);

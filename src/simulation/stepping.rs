@@ -70,7 +70,8 @@ impl Simulation {
         let record = self.archive.as_ref().map(|it| it.recorder.next_time(&self.plan, &self.clock));
         let calls = self.callbacks.iter().filter_map(|callback| callback.schedule.next_time());
         let event = calls.chain(record).chain(self.plan.timing.stop).fold(f64::INFINITY, f64::min);
-        let next = self.clock.after_step(self.control.eased(limit.dt, &self.clock, event), event);
+        let longest = self.control.eased(limit.dt, &self.reductions, &self.clock, event);
+        let next = self.clock.after_step(longest, event);
         self.check_progress(limit, &next)?;
         self.plan.model.routines.check_time(&self.plan.model.grid, next.time).map(|()| next)
     }

@@ -11,6 +11,14 @@ fn side_walls() -> Change {
     key("grid.topology", "['bounded', 'bounded', 'bounded']")
 }
 
+/// A hill with an overhang, through which the pressure lets nothing leak.
+fn hill() -> [Change; 2] {
+    [
+        key("topography.solid", "30 - (x - 8)^2 - (y - 9)^2 - (z + 8)^2"),
+        key("pressure.tolerance", 0),
+    ]
+}
+
 /// The volume mean of a power of each field, at the start and at the end. Those at the end are NaN if
 /// the flow has changed by less than 1%, since a solver that does nothing conserves everything.
 fn means(harness: &Harness, file: &str, changes: &[Change], power: i32) -> Result<[Vec<f64>; 2]> {
@@ -35,10 +43,22 @@ pub(super) fn of_tracers_and_momentum(harness: &Harness) -> Result<Findings> {
         };
         let advection = key("physics.advection", scheme);
         let periodic = drifts(std::slice::from_ref(&advection))?;
-        let walled = drifts(&[advection, side_walls(), key("closure.1.kind", "amd")])?;
+        let walled = drifts(&[advection.clone(), side_walls(), key("closure.1.kind", "amd")])?;
+        // Tracers are conserved whatever the pressure leaves, so its tolerance is the default.
+        let [solid, _] = hill();
+        let around_hill = drifts(&[advection, solid])?;
         let tracers = [&periodic[W + 1..], &walled[W + 1..]].concat();
-        Ok([("tracers", tracers), ("momentum", periodic[..=V].to_vec())].map(|(what, drifts)| {
-            Check::vanishing(format!("{scheme}: drift of {what}"), largest(drifts), tolerance)
+        let all = [
+            ("tracers", &tracers[..]),
+            ("momentum", &periodic[..=V]),
+            ("tracers around a hill", &around_hill[W + 1..]),
+        ];
+        Ok(all.map(|(what, drifts)| {
+            Check::vanishing(
+                format!("{scheme}: drift of {what}"),
+                largest(drifts.iter().copied()),
+                tolerance,
+            )
         }))
     })?;
     Ok(checks.into_iter().flatten().collect::<Vec<_>>().into())
@@ -51,7 +71,11 @@ pub(super) fn of_energy(harness: &Harness) -> Result<Findings> {
     let grids = [
         ("uniform", vec![]),
         ("stretched", vec![stretching.clone()]),
-        ("stretched, closed box", vec![stretching, side_walls()]),
+        ("stretched, closed box", vec![stretching.clone(), side_walls()]),
+        (
+            "stretched, around a hill",
+            [&hill()[..], &[stretching, key("time.steps", 500), key("time.dt", 4e-5)]].concat(),
+        ),
     ];
     let checks = harness.each(&grids, |(grid, changes)| {
         let [before, after] = means(harness, "energy.toml", changes, 2)?

@@ -20,6 +20,7 @@ mod rayleigh_benard;
 mod records;
 mod taylor_green_2d;
 mod taylor_green_3d;
+mod topography;
 mod waves;
 
 pub(crate) use findings::{Check, Findings};
@@ -67,6 +68,12 @@ pub(crate) const STUDIES: &[Study] = studies! {
         "The deepening of a cooled mixed layer, with each LES closure";
     "taylor_green_3d", taylor_green_3d::study, Some(Need::FullTier),
         "The breakdown of a vortex at Re = 1600";
+    "seamount_at_rest", topography::rest, None,
+        "Stratified water stays still over topography";
+    "tidal_conversion", topography::tidal_conversion, Some(Need::F64),
+        "The energy that a tide loses to waves over a ridge";
+    "cylinder", topography::cylinder, Some(Need::FullTier),
+        "The frequency at which a cylinder sheds vortices";
     "oceananigans", oceananigans::study, None,
         "Fields after 1 and 10 steps, against Oceananigans.jl";
     "oceanbiome", oceanbiome::study, Some(Need::F64),

@@ -147,6 +147,27 @@ fn gpu_equals_cpu_on_the_largest_tiles() {
     });
 }
 
+/// A grid must be this large before its last two stages are launched in strips.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_equals_cpu_in_strips() {
+    let variants = [([512, 512, 128], "centered2", ""), ([130, 502, 516], "upwind5", "y")];
+    in_parallel(variants, PRECISIONS, |(size, scheme, walls), (precision, epsilon)| {
+        let case = walled_case(size, scheme, walls).set("time.steps", 2).unwrap();
+        assert_backends_agree(&case, precision, 1e5 * epsilon, precision == Precision::F32);
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_equals_cpu_with_rows_along_y() {
+    let closures = ["{ kind = 'smagorinsky' }", "{ kind = 'biharmonic', viscosity = 1e-3 }"];
+    in_parallel(["", "x", "y"], closures, |walls, closure| {
+        let case = walled_case([1, 150, 21], "weno5", walls).set("closure.0", closure).unwrap();
+        assert_backends_agree(&case, Precision::F64, 1e-11, true);
+    });
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_gives_the_same_bits_twice() {

@@ -20,7 +20,7 @@ fn each_mistake_is_explained() {
         ("fields.b.background=N2 * z +", "the formula ends"),
         ("fields.b.background=n2 * z", "did you mean `N2`"),
         ("fields.b.background=rand()", "`rand()` cannot be used here"),
-        ("fields.b.background=t", "a background is steady"),
+        ("fields.b.background=u", "a background is a formula of position, time"),
         ("fields.b.background=sqrt(y)", "the background of `b` is NaN at"),
         ("fields.w.background=1e-5", "must vanish at the top and bottom"),
         ("fields.b.initial=log(z)", "the initial `b` is NaN at"),
@@ -132,7 +132,7 @@ fn an_error_shows_its_line() {
     let folder = tempfile::tempdir().unwrap();
     let example = halocline(folder.path(), &["example", "eady"]).stdout;
     for (right, wrong, marks) in [
-        ("cfl =", "clf =", "^^^"),
+        ("stop =", "sotp =", "^^^^"),
         ("shear * y", "sheer * y", "^^^^^"),
         ("H = 100 ", "H = 1 00 ", "^"),
     ] {

@@ -52,7 +52,10 @@ fn check_gives_the_first_step_and_counts_past_32_bits() {
         "--set=parameters.shear=0",
         "--set=parameters.N2=1e-4",
     ]);
-    approx::assert_relative_eq!(waves["first_dt"].as_f64().unwrap(), 50.0, max_relative = 1e-4);
+    // The steepest resolved wave has k = 1/Δx and m = π/H, and may turn by 0.5.
+    let frequency = 0.01 * 0.256 / f64::hypot(0.256, std::f64::consts::PI / 100.0);
+    let first_dt = waves["first_dt"].as_f64().unwrap();
+    approx::assert_relative_eq!(first_dt, 0.5 / frequency, max_relative = 1e-4);
     assert_eq!(check(&["--set=grid.size=[1536,1536,1536]"])["cells"], 3_623_878_656_u64);
 }
 

@@ -102,7 +102,9 @@ fn a_step_that_proves_too_long_gets_one_warning() {
 #[test]
 fn check_foresees_the_limits_that_formulas_set() {
     let folder = tempfile::tempdir().unwrap();
-    // Where a limit depends on the solution, the first step is only a share of it.
+    // Where a limit depends on the solution, the first step is only a share of it. Among waves, it is
+    // that of the steepest ones, which a box four cells deep does not resolve.
+    let sine = 1.0 / std::f64::consts::FRAC_PI_4.hypot(1.0);
     for (rest, cause, share) in [
         (
             "fields.c = { initial = '1 - z', forcing = '-horizontal_mean(c)^2' }",
@@ -115,7 +117,7 @@ fn check_foresees_the_limits_that_formulas_set() {
             1e-4,
         ),
         ("closure = [{ kind = 'biharmonic', viscosity = 1 }]", "diffusion", 1.0),
-        ("physics.buoyancy = 'T^3'\nfields.T.initial = 'z'", "rotation and stratification", 1.0),
+        ("physics.buoyancy = 'T^3'\nfields.T.initial = 'z'", "rotation and stratification", sine),
         ("fields.v.forcing = '1 + t'", "the forcing of the velocity", 1.0),
     ] {
         let text = format!("{COLUMN}time.steps = 1\n{rest}");

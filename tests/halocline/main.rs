@@ -4,6 +4,7 @@
 mod support;
 
 mod agreement;
+mod backgrounds;
 mod bad_input;
 mod biology;
 mod callbacks;
@@ -28,7 +29,10 @@ mod properties;
 mod ranks;
 mod restart;
 mod single_precision;
+mod step_limits;
 mod stepping;
 mod tables;
+mod thin_grids;
+mod topography;
 mod validate;
 mod walls;

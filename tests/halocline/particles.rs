@@ -313,6 +313,31 @@ fn deposits_do_not_depend_on_the_thread_count() {
     assert!(one == three);
 }
 
+/// So many particles are sorted by cell, after each record and once more between two records.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_keeps_the_numbers_of_sorted_particles() {
+    let settings =
+        [("time.steps", "26"), ("particles.p.every_steps", "13"), ("particles.p.sample", "['c']")];
+    let case = with(swarm(70_000, "[40, 16, 8]"), &settings);
+    let [gpu, cpu] = [Backend::Gpu, Backend::Cpu].map(|backend| {
+        let folder = tempfile::tempdir().unwrap();
+        let mut simulation =
+            Simulation::builder(&case).backend(backend).output(folder.path()).build().unwrap();
+        simulation.run().unwrap();
+        let written = ["x", "z", "c"].map(|name| read_variable(&folder.path().join("p.nc"), name));
+        [written.concat(), of(&mut simulation, "eaten"), values(&mut simulation, "c")]
+    });
+    for (gpu, cpu) in gpu.iter().zip(&cpu) {
+        assert!(relative_error(gpu, cpu) < 1e-11);
+    }
+
+    let fuse = "{ initial = 'if(index == 54321, 50, 1e9)', rate = '-1 + 1e-9 * sqrt(fuse)' }";
+    let case = with(case, &[("particles.p.state.fuse", fuse)]);
+    let error = build(&case, Backend::Gpu, Precision::F64).run().unwrap_err();
+    assert!(error.to_string().contains("particle 54321 of `p` is not finite"), "{error}");
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_gives_ten_million_depositing_particles_the_same_bits_twice() {

@@ -100,13 +100,17 @@ fn closures_add_up_along_their_directions(backend: Backend) {
     let mut simulation = run(&case, backend, Precision::F64);
     let width = std::f64::consts::PI / 16.0;
     let eigenvalue = |wavenumber: f64| (2.0 * (wavenumber * width / 2.0).sin() / width).powi(2);
-    let decay = (-0.4 * eigenvalue(1.0) - 0.15 * eigenvalue(2.0)).exp();
+    let rate = 0.4 * eigenvalue(1.0) + 0.15 * eigenvalue(2.0);
+    let dt = 2.0 / (4.0 * 0.55 / width.powi(2));
+    // RK3 keeps the first four terms of exp(−z). The last step is cut short at t = 1.
+    let factor = |z: f64| 1.0 - z + z * z / 2.0 - z.powi(3) / 6.0;
+    let decay = factor(rate * dt).powi((1.0 / dt) as i32) * factor(rate * (1.0 % dt));
     let c = simulation.field("c").unwrap();
     assert!(
         relative_error(c.values(), &at_points(&c, |x, _, z| decay * x.sin() * (2.0 * z).cos()))
-            < 1e-6
+            < 1e-13
     );
-    assert_eq!(simulation.steps(), (4.0 * 0.55 / width.powi(2) / 1.2).ceil() as u64);
+    assert_eq!(simulation.steps(), (1.0 / dt).ceil() as u64);
 }
 
 /// Only RK3's damping is left, which is (f dt)⁴/12 of the energy in each step.

@@ -39,7 +39,7 @@ fn the_backends_own_tier_passes(backend: Backend) {
     let results = passing(&[], backend);
     let skipped: &[&str] = match backend {
         Backend::Gpu => &[],
-        _ => &["convection", "taylor_green_3d", "gpu_against_cpu"],
+        _ => &["convection", "taylor_green_3d", "cylinder", "gpu_against_cpu"],
     };
     assert_eq!(with_status(&results, "skipped"), skipped);
     let count = |name: &str, ending: &str| {
@@ -49,7 +49,7 @@ fn the_backends_own_tier_passes(backend: Backend) {
     };
     assert_eq!(count("eady", "stretched: growth"), 8);
     assert_eq!(count("advection_order", ""), SCHEMES.len());
-    assert_eq!(count("oceananigans", ""), 22);
+    assert_eq!(count("oceananigans", ""), 29);
     assert_eq!(count("oceanbiome", ""), 9);
     assert_eq!(studies(&results)[0]["figure"], "eady.svg");
 }
@@ -58,6 +58,14 @@ fn f32_matches_other_codes_to_its_round_off(backend: Backend) {
     let results = passing(&["oceananigans", "--precision=f32"], backend);
     let checks = studies(&results)[0]["checks"].as_array().unwrap();
     assert!(checks.iter().all(|check| check["measured"].as_f64().unwrap() > 1e-9));
+}
+
+#[test]
+fn weno_in_f32_is_held_to_that_round_off_and_other_schemes_to_their_own() {
+    let results = passing(&["oceananigans", "--set=physics.weno_precision=f32"], Backend::Cpu);
+    let checks = studies(&results)[0]["checks"].as_array().unwrap();
+    let is_coarse = |check: &&Value| check["measured"].as_f64().unwrap() > 1e-12;
+    assert!((1..checks.len()).contains(&checks.iter().filter(is_coarse).count()));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::work::{
 use crate::error::Result;
 use crate::ranks::Ranks;
 
-pub(super) const MOST_ARGUMENTS: usize = 12;
+pub(super) const MOST_ARGUMENTS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Memory {

@@ -47,14 +47,19 @@ impl Capacity {
         wanted.min((self.shared_bytes + 1024) / (bytes + 1024)).clamp(1, 16)
     }
 
-    /// How many of the `levels` each block should march through, to finish soonest. A layer has so
-    /// many `tiles`, and a multiprocessor runs so many `blocks` at once.
-    pub fn marched_levels(self, levels: usize, tiles: usize, blocks: usize) -> usize {
+    /// How many of the `levels`, up to the `longest`, each block should march through, to finish soonest.
+    /// A layer has so many `tiles`, and a multiprocessor runs so many `blocks` at once.
+    pub fn marched_levels(
+        self,
+        [levels, longest]: [usize; 2],
+        tiles: usize,
+        blocks: usize,
+    ) -> usize {
         // Starting a march costs about as much as two levels.
         let time = |march: &usize| {
             (tiles * levels.div_ceil(*march)).div_ceil(blocks * self.multiprocessors) * (march + 2)
         };
-        (1..=levels).min_by_key(time).unwrap_or(1)
+        (1..=longest).min_by_key(time).unwrap_or(1)
     }
 }
 
@@ -62,6 +67,13 @@ impl Capacity {
 #[derive(Debug)]
 pub(in crate::gpu) struct Buffer {
     pub(super) id: usize,
+}
+
+impl Buffer {
+    /// A second handle, for a kernel that is given the buffer twice, and keeps the two uses apart.
+    pub fn again(&mut self) -> Self {
+        Self { id: self.id }
+    }
 }
 
 /// Pinned host memory, which a download or a kernel fills.

@@ -1,5 +1,6 @@
 //! The solve for φ with cuFFT and a batched tridiagonal kernel.
 
+use super::Sides;
 use crate::error::Result;
 use crate::gpu::assembly::{Assembly, File, embed, plain};
 use crate::gpu::launch::Argument::{Read, Write};
@@ -37,13 +38,11 @@ impl CufftKernels {
             (Parameter::Read(assembly.precision), Parameter::Write(assembly.precision));
 
         assembly.add_unit(&PROJECTION, "");
-        let [divergence, subtract_gradient] =
-            [("divergence", slab.own()), ("subtract_gradient", slab.held())].map(
-                |(name, levels)| {
-                    let shape = assembly.tiled_over(levels.len(), assembly.tiling.projection);
-                    assembly.program.declare(name, &[reads, reads, writes], shape)
-                },
-            );
+        let [own, held] = [slab.own(), slab.held()]
+            .map(|levels| assembly.tiled_over(levels.len(), assembly.tiling.projection));
+        let divergence = assembly.program.declare("divergence", &[reads, reads, writes], own);
+        let subtract_gradient =
+            assembly.program.declare("subtract_gradient", &[reads, reads, reads, writes], held);
 
         assembly.add_unit(&TRIDIAGONAL, "");
         let shape = plain(storage.distinct_modes());
@@ -106,14 +105,23 @@ impl CufftSolve {
         Ok(Self { kernels, transform, pivots, responses })
     }
 
-    pub(super) fn transform_divergence(
+    pub(super) fn transform_sides(
         &self,
         queue: &mut Queue,
-        [levels, velocity]: [&Buffer; 2],
+        levels: &Buffer,
+        sides: Sides,
         scratch: &mut Buffer,
     ) -> Result<()> {
-        let arguments = [Read(velocity), Read(levels), Write(scratch)];
-        queue.launch(Compute, &self.kernels.divergence, &arguments)?;
+        if let Some(velocity) = sides.velocity {
+            queue.launch(
+                Compute,
+                &self.kernels.divergence,
+                &[Read(velocity), Read(levels), Write(scratch)],
+            )?;
+        }
+        if let Some((boundary, sources)) = sides.sources {
+            boundary.add_sources(queue, sources, sides.velocity.is_some(), scratch)?;
+        }
         queue.transform(Compute, &self.transform, Direction::Forward, scratch)?;
         (self.kernels.cosines.iter())
             .try_for_each(|[to_cosines, _]| queue.launch(Compute, to_cosines, &[Write(scratch)]))
@@ -165,11 +173,11 @@ impl CufftSolve {
     pub(super) fn subtract_gradient(
         &self,
         queue: &mut Queue,
-        levels: &Buffer,
+        [levels, auxiliary]: [&Buffer; 2],
         scratch: &Buffer,
         state: &mut Buffer,
     ) -> Result<()> {
-        let arguments = [Read(scratch), Read(levels), Write(state)];
+        let arguments = [Read(scratch), Read(levels), Read(auxiliary), Write(state)];
         queue.launch(Compute, &self.kernels.subtract_gradient, &arguments)
     }
 }

@@ -3,9 +3,10 @@
 
 use std::f64::consts::TAU;
 
+use super::Sides;
 use crate::error::Result;
 use crate::gpu::assembly::{Assembly, File, embed};
-use crate::gpu::launch::Argument::{Read, Write};
+use crate::gpu::launch::Argument::{Integer, Read, Write};
 use crate::gpu::launch::Stream::Compute;
 use crate::gpu::launch::{Buffer, Kernel, Parameter, Queue};
 use crate::gpu::tiling::{Batch, FusedTiling};
@@ -13,11 +14,12 @@ use crate::gpu::transfers::buffer_of;
 use crate::grid::{X, Y};
 use crate::real::Real;
 
-const SHARED: [File; 4] =
+pub(in crate::gpu) const FUSED_SOLVE: [File; 4] =
     embed!["shared_memory.cuh", "fourier.cuh", "spectrum.cuh", "projection.cuh"];
-const DIVERGENCE: [File; 1] = embed!["divergence_x.cu"];
+const DIVERGENCE: [File; 2] = embed!["forward_x.cuh", "divergence_x.cu"];
 const COLUMNS: [File; 3] = embed!["cosine.cuh", "pivots.cuh", "solve_yz.cu"];
-const GRADIENT: [File; 1] = embed!["gradient_x.cu"];
+const GRADIENT: [File; 2] = embed!["inverse_x.cuh", "gradient_x.cu"];
+const POTENTIAL: [File; 2] = embed!["inverse_x.cuh", "potential_x.cu"];
 
 pub(in crate::gpu) struct FusedKernels {
     divergence: Kernel,
@@ -36,24 +38,32 @@ impl FusedKernels {
             assembly.program.declare_sharing(name, parameters, shape, batch.shared_bytes)
         };
 
-        assembly.add_unit(&[&SHARED[..], &DIVERGENCE].concat(), "");
+        assembly.add_unit(&[&FUSED_SOLVE[..], &DIVERGENCE].concat(), "");
         let (parameters, blocks) =
             ([reads, reads, reads, writes], ny.div_ceil(tiling.divergence.lines) * nz);
         let divergence = declare(assembly, "divergence_x", &parameters, blocks, tiling.divergence);
 
-        assembly.add_unit(&[&SHARED[..], &COLUMNS].concat(), "");
-        let solve_columns =
-            declare(assembly, "solve_columns_y", &[reads, reads, writes], nx / 2 + 1, tiling.yz);
+        assembly.add_unit(&[&FUSED_SOLVE[..], &COLUMNS].concat(), "");
+        let solve_columns = declare(
+            assembly,
+            "solve_columns_y",
+            &[reads, reads, Parameter::Integer, writes],
+            nx / 2 + 1,
+            tiling.yz,
+        );
 
-        assembly.add_unit(&[&SHARED[..], &GRADIENT].concat(), "");
+        assembly.add_unit(&[&FUSED_SOLVE[..], &GRADIENT].concat(), "");
         // A block has one row more than it corrects.
         let layer = ny.div_ceil(tiling.gradient.lines - 1);
         let (parameters, blocks) =
-            ([reads, reads, writes, writes], layer * nz.div_ceil(tiling.gradient_levels));
+            ([reads, reads, reads, writes, writes], layer * nz.div_ceil(tiling.gradient_levels));
         let subtract_gradient =
             declare(assembly, "subtract_gradient_x", &parameters, blocks, tiling.gradient);
+
+        assembly.add_unit(&[&FUSED_SOLVE[..], &POTENTIAL].concat(), "");
+        let blocks = ny.div_ceil(tiling.potential.lines) * nz;
         let potential =
-            declare(assembly, "potential_x", &[reads, writes], layer * nz, tiling.gradient);
+            declare(assembly, "potential_x", &[reads, writes], blocks, tiling.potential);
         Self { divergence, solve_columns, subtract_gradient, potential }
     }
 }
@@ -62,7 +72,9 @@ pub(in crate::gpu) struct FusedSolve {
     kernels: FusedKernels,
     /// exp(−2πi n/N) for each n below N, for x and then for y. For the cosine transforms,
     /// exp(−πi n/2N) follows in the same way.
-    roots: Buffer,
+    pub(super) roots: Buffer,
+    /// Whether the right-hand sides are sources beside the solid alone.
+    is_for_sources: bool,
 }
 
 impl FusedSolve {
@@ -79,17 +91,23 @@ impl FusedSolve {
         });
         let roots = turns.flat_map(|turn| [libm::cos(TAU * turn), -libm::sin(TAU * turn)]);
         let roots = buffer_of::<T>(queue, "roots of unity", &roots.collect::<Vec<_>>())?;
-        Ok(Self { kernels, roots })
+        Ok(Self { kernels, roots, is_for_sources: false })
     }
 
-    pub(super) fn transform_divergence(
-        &self,
+    pub(super) fn transform_sides(
+        &mut self,
         queue: &mut Queue,
-        [levels, velocity]: [&Buffer; 2],
+        levels: &Buffer,
+        sides: Sides,
         scratch: &mut Buffer,
     ) -> Result<()> {
-        let arguments = [Read(velocity), Read(levels), Read(&self.roots), Write(scratch)];
-        queue.launch(Compute, &self.kernels.divergence, &arguments)
+        self.is_for_sources = sides.velocity.is_none();
+        if let Some(velocity) = sides.velocity {
+            let arguments = [Read(velocity), Read(levels), Read(&self.roots), Write(scratch)];
+            queue.launch(Compute, &self.kernels.divergence, &arguments)?;
+        }
+        let Some((boundary, sources)) = sides.sources else { return Ok(()) };
+        boundary.transform_sources(queue, sources, sides.velocity.is_some(), &self.roots, scratch)
     }
 
     pub(super) fn sweep_columns(
@@ -98,18 +116,20 @@ impl FusedSolve {
         levels: &Buffer,
         scratch: &mut Buffer,
     ) -> Result<()> {
-        let arguments = [Read(levels), Read(&self.roots), Write(scratch)];
+        let arguments =
+            [Read(levels), Read(&self.roots), Integer(self.is_for_sources.into()), Write(scratch)];
         queue.launch(Compute, &self.kernels.solve_columns, &arguments)
     }
 
     pub(super) fn subtract_gradient(
         &self,
         queue: &mut Queue,
-        levels: &Buffer,
+        [levels, auxiliary]: [&Buffer; 2],
         scratch: &mut Buffer,
         state: &mut Buffer,
     ) -> Result<()> {
-        let arguments = [Read(levels), Read(&self.roots), Write(scratch), Write(state)];
+        let arguments =
+            [Read(levels), Read(&self.roots), Read(auxiliary), Write(scratch), Write(state)];
         queue.launch(Compute, &self.kernels.subtract_gradient, &arguments)
     }
 

@@ -4,16 +4,26 @@ mod cufft;
 mod fused;
 
 use cufft::CufftSolve;
+pub(super) use fused::FUSED_SOLVE;
 use fused::FusedSolve;
 
 use super::assembly::Assembly;
+use super::boundary::Boundary;
 use super::launch::{Buffer, Queue, Transform};
 use super::storage::Storage;
-use crate::error::{Error, Result};
+use crate::dynamics::Vector;
+use crate::error::Result;
 use crate::real::Real;
 
-pub(super) enum PoissonKernels {
-    Cufft(Box<cufft::CufftKernels>),
+/// The right-hand sides: −Δz ∇·u of the velocity in a buffer, plus sources beside the solid.
+pub(super) struct Sides<'a> {
+    pub velocity: Option<&'a Buffer>,
+    pub sources: Option<(&'a Boundary, Vector)>,
+}
+
+/// The kernels of a solve, with cuFFT's plan once that has been made.
+pub(super) enum PoissonKernels<Plan = ()> {
+    Cufft(Box<cufft::CufftKernels>, Plan),
     Fused(Box<fused::FusedKernels>),
 }
 
@@ -28,23 +38,36 @@ impl PoissonKernels {
     pub fn assemble(assembly: &mut Assembly) -> Self {
         match assembly.storage.fused {
             Some(tiling) => Self::Fused(fused::FusedKernels::assemble(assembly, tiling).into()),
-            None => Self::Cufft(cufft::CufftKernels::assemble(assembly).into()),
+            None => Self::Cufft(cufft::CufftKernels::assemble(assembly).into(), ()),
         }
+    }
+
+    /// Also gives the elements that the solve works in.
+    pub fn plan(
+        self,
+        queue: &mut Queue,
+        storage: &Storage,
+    ) -> Result<(PoissonKernels<Transform>, usize)> {
+        Ok(match self {
+            Self::Cufft(kernels, ()) => {
+                let transform = queue.plan(storage.transform)?;
+                let length = transform.buffer_length;
+                (PoissonKernels::Cufft(kernels, transform), length)
+            }
+            Self::Fused(kernels) => (PoissonKernels::Fused(kernels), storage.scratch_length()),
+        })
     }
 }
 
 impl Poisson {
-    /// `transform` is cuFFT's plan, if that is used.
     pub fn new<T: Real>(
         queue: &mut Queue,
-        kernels: PoissonKernels,
+        kernels: PoissonKernels<Transform>,
         storage: &Storage,
         levels: &Buffer,
-        transform: Option<Transform>,
     ) -> Result<Self> {
         Ok(match kernels {
-            PoissonKernels::Cufft(kernels) => {
-                let transform = transform.ok_or_else(|| Error::other("cuFFT has no plan"))?;
+            PoissonKernels::Cufft(kernels, transform) => {
                 Self::Cufft(CufftSolve::new(queue, *kernels, storage, levels, transform)?.into())
             }
             PoissonKernels::Fused(kernels) => {
@@ -53,16 +76,22 @@ impl Poisson {
         })
     }
 
-    pub fn transform_divergence(
-        &self,
+    pub fn transform_sides(
+        &mut self,
         queue: &mut Queue,
-        inputs: [&Buffer; 2],
+        levels: &Buffer,
+        sides: Sides,
         scratch: &mut Buffer,
     ) -> Result<()> {
         match self {
-            Self::Cufft(solve) => solve.transform_divergence(queue, inputs, scratch),
-            Self::Fused(solve) => solve.transform_divergence(queue, inputs, scratch),
+            Self::Cufft(solve) => solve.transform_sides(queue, levels, sides, scratch),
+            Self::Fused(solve) => solve.transform_sides(queue, levels, sides, scratch),
         }
+    }
+
+    /// The roots of unity of a fused solve.
+    pub fn roots(&self) -> Option<&Buffer> {
+        if let Self::Fused(solve) = self { Some(&solve.roots) } else { None }
     }
 
     /// Solves each column. `entering` is what the other slabs put into it, if there are any.
@@ -90,13 +119,13 @@ impl Poisson {
     pub fn subtract_gradient(
         &self,
         queue: &mut Queue,
-        levels: &Buffer,
+        inputs: [&Buffer; 2],
         scratch: &mut Buffer,
         state: &mut Buffer,
     ) -> Result<()> {
         match self {
-            Self::Cufft(solve) => solve.subtract_gradient(queue, levels, scratch, state),
-            Self::Fused(solve) => solve.subtract_gradient(queue, levels, scratch, state),
+            Self::Cufft(solve) => solve.subtract_gradient(queue, inputs, scratch, state),
+            Self::Fused(solve) => solve.subtract_gradient(queue, inputs, scratch, state),
         }
     }
 

@@ -1,11 +1,13 @@
 //! All that a model keeps on the GPU.
 
 mod operations;
+mod vectors;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::Gpu;
+use super::boundary::Boundary;
 use super::formulas::Formulas;
 use super::halo_exchange::message_length;
 use super::hooks::Hooks;
@@ -16,7 +18,7 @@ use super::particles::Particles;
 use super::poisson::Poisson;
 use super::positive::Clipper;
 use super::storage::Storage;
-use super::transfers::{Staging, buffer_of};
+use super::transfers::{Staging, buffer_of, zeros};
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::{Solver, Stage, StateArray, Stepper, Velocity};
 use crate::error::Result;
@@ -25,7 +27,7 @@ use crate::ranks::Ranks;
 use crate::real::Real;
 
 /// The values of a `Summary` in kernels/reductions.cu.
-const SUMMARY_LENGTH: usize = 4;
+const SUMMARY_LENGTH: usize = 5;
 /// The most values that the host reads at once, to send them to another rank.
 const MESSAGE_PIECE: usize = 1 << 20;
 
@@ -45,18 +47,19 @@ pub(crate) struct GpuSlab<T> {
     /// The buffers for messages, if the run is split among ranks.
     messages: Option<MessageBuffers>,
     poisson: Poisson,
+    boundary: Option<Boundary>,
     state: Buffer,
-    /// Takes the gathered sources, and then the updated state. Once the two have swapped, it is the
-    /// scratch of the projection.
+    /// Takes the gathered sources, and then the updated state.
     next: Buffer,
     /// What the next update of each field adds to its own share: Δt ζ G⁻, and any rounding error.
-    /// Between steps, it is the scratch of the solve for a trial velocity. So it is in the first
-    /// stage, if the old state must last.
     increments: Buffer,
+    /// Where the solve for φ works, if the old state must last. Otherwise it works in `next`, once
+    /// the states have swapped, or in `increments` for a trial velocity.
+    scratch: Option<Buffer>,
     /// The velocity of the solve that is under way.
     solving: Velocity,
-    /// The stage whose fields were last stepped.
-    stepped: Stage,
+    /// Marks each tile in which a stage has left a value to be clipped.
+    negatives: Buffer,
     levels: Buffer,
     backgrounds: Buffer,
     clock: Buffer,
@@ -100,30 +103,36 @@ impl<T: Real> GpuSolver<T> {
             program,
             kernels,
             poisson,
+            boundary,
+            near_solid,
             passes,
             clip,
             particles,
             hooks,
             output_variables,
         } = StepKernels::assemble::<T>(&model, &storage, queue.checks_bounds());
-        let (backgrounds, transform) = queue.load(program, |queue| {
-            let transform = storage.fused.is_none().then(|| queue.plan(storage.transform));
-            Ok((storage.backgrounds.tabulate(&model)?, transform.transpose()?))
+        let (backgrounds, (poisson, scratch_length)) = queue.load(program, |queue| {
+            Ok((storage.backgrounds.tabulate(&model, model.start)?, poisson.plan(queue, &storage)?))
         })?;
-        let scratch_length =
-            transform.as_ref().map_or(storage.fused_length(), |plan| plan.buffer_length);
-        let state_length = storage.state_length().max(scratch_length);
+        let [state_length, increments_length, scratch_length] = storage.lengths(scratch_length);
         let summaries_length = SUMMARY_LENGTH * kernels.reduced_tiles;
         let clipped_tiles = clip.as_ref().map_or(0, |clip| clip.tiles);
-        let levels = buffer_of::<T>(&mut queue, "levels", &level_table(&model.grid))?;
+        let levels =
+            buffer_of::<T>(&mut queue, "levels", &[level_table(&model.grid), near_solid].concat())?;
         let slab = GpuSlab {
             state: queue.allocate("state", real, state_length)?,
             next: queue.allocate("state", real, state_length)?,
+            increments: queue.allocate("increments", real, increments_length)?,
+            scratch: (scratch_length > 0)
+                .then(|| queue.allocate("scratch", real, scratch_length))
+                .transpose()?,
             solving: Velocity::State,
-            stepped: Stage::Third,
-            increments: queue.allocate("increments", real, state_length)?,
+            negatives: zeros::<f32>(&mut queue, "negatives", clipped_tiles)?,
             backgrounds: buffer_of::<T>(&mut queue, "backgrounds", &backgrounds)?,
-            poisson: Poisson::new::<T>(&mut queue, poisson, &storage, &levels, transform)?,
+            poisson: Poisson::new::<T>(&mut queue, poisson, &storage, &levels)?,
+            boundary: boundary
+                .map(|kernels| Boundary::new(&mut queue, &model, kernels))
+                .transpose()?,
             levels,
             messages: (!ranks.is_alone())
                 .then(|| {
@@ -136,7 +145,7 @@ impl<T: Real> GpuSolver<T> {
                 })
                 .transpose()?,
             clock: queue.allocate("clock", Element::F64, 2 + Stage::OF_A_STEP.len())?,
-            formulas: Formulas::new(&mut queue, &model, &storage, real, passes)?,
+            formulas: Formulas::new::<T>(&mut queue, &model, &storage, passes)?,
             output_variables: OutputSampler::new(&mut queue, &model, real, output_variables)?,
             clipper: clip.map(|clip| Clipper::new(&mut queue, clip)).transpose()?,
             particles: Particles::new(&mut queue, &model, particles)?,
@@ -156,7 +165,7 @@ impl<T: Real> GpuSolver<T> {
             queue,
             kernels,
         };
-        let mut solver = Self::over(slab, model.clone());
+        let mut solver = Self::over(slab, model.clone())?;
         for total in &model.routines.clip_totals {
             solver.load(
                 StateArray::Clipped(total.array),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::GpuSlab;
 use crate::dynamics::{
-    Arrays, Halos, Kernels, Levels, Reductions, Sampling, Stage, StateArray, Step, Velocity,
+    Arrays, Halos, Kernels, Levels, Reductions, Sampling, Sides, Stage, StateArray, Step, Velocity,
 };
 use crate::error::{Error, Result};
 use crate::gpu::halo_exchange::HaloExchange;
@@ -12,7 +12,7 @@ use crate::gpu::launch::Argument::{Integer, Number, Read, Write};
 use crate::gpu::launch::Stream::Compute;
 use crate::gpu::launch::{Buffer, Queue, Region, Stream};
 use crate::gpu::pass_kernels::PassKernel;
-use crate::gpu::poisson::Poisson;
+use crate::gpu::poisson::{self, Poisson};
 use crate::gpu::transfers::{Staging, read_in_pieces, upload};
 use crate::grid::{W, X, Y, Z};
 use crate::model::is_compensated;
@@ -22,28 +22,27 @@ use crate::real::{Precision, Real, ValuesMut};
 /// The buffer that the solve under way works in. A macro leaves the other members free to borrow.
 macro_rules! scratch {
     ($slab:ident) => {
-        if $slab.solves_in_increments() { &mut $slab.increments } else { &mut $slab.next }
+        $slab.scratch.as_mut().unwrap_or(match $slab.solving {
+            Velocity::State => &mut $slab.next,
+            Velocity::Trial => &mut $slab.increments,
+        })
     };
 }
+pub(super) use scratch;
 
 /// The buffer that holds some `Arrays`.
 macro_rules! buffer {
     ($slab:ident, $arrays:expr) => {
         match $arrays {
             Arrays::State(_) => &mut $slab.state,
-            Arrays::Next(_) | Arrays::Potential => &mut $slab.next,
+            Arrays::Next(_) => &mut $slab.next,
+            Arrays::Potential => scratch!($slab),
             Arrays::Auxiliary(_) => &mut $slab.formulas.auxiliary,
         }
     };
 }
 
 impl<T: Real> GpuSlab<T> {
-    /// Whether the next state is taken, by a trial velocity or by an old state that must last.
-    fn solves_in_increments(&self) -> bool {
-        self.solving == Velocity::Trial
-            || self.stepped == Stage::First && self.kernels.keeps_old_velocity
-    }
-
     /// Where a pass of vertical integrals leaves the slab's totals, for each of its arrays.
     fn slab_totals(&self, pass: usize) -> Vec<Region> {
         let ([nx, ny, _], level) = (self.model.grid.size, self.model.slab.held().end);
@@ -55,7 +54,7 @@ impl<T: Real> GpuSlab<T> {
     fn move_rounding_errors(&mut self, away: bool) -> Result<()> {
         let start = (W + 1) * self.storage.layout.length;
         let length = self.storage.state_length() - start;
-        if length == 0 || !is_compensated(W + 1, T::PRECISION) {
+        if self.scratch.is_some() || length == 0 || !is_compensated(W + 1, T::PRECISION) {
             return Ok(());
         }
         let Self { queue, increments, next, .. } = self;
@@ -78,7 +77,8 @@ impl<T: Real> GpuSlab<T> {
                 (&mut self.state, storage.region(field, first, model.own_shape(model.shape(field))))
             }
             StateArray::RoundingError(field) => {
-                (&mut self.increments, storage.region(field, first, model.own_size()))
+                let array = storage.stages.increments_of(field);
+                (&mut self.increments, storage.region(array, first, model.own_size()))
             }
             StateArray::TimeMean(number) => (&mut self.output_variables.sums[number], flat),
             StateArray::FluxIntegral(integral) => (
@@ -96,8 +96,11 @@ impl<T: Real> GpuSlab<T> {
                 let region = clipper.region(group);
                 (&mut clipper.clipped_amounts, region)
             }
+            StateArray::Guess(_) => {
+                return Err(Error::other("`Stepper` reads and loads guesses itself"));
+            }
             StateArray::Particles { set, variable } => (
-                &mut self.particles.sets[set].values,
+                self.particles.sets[set].in_own_order(&mut self.queue)?,
                 Region { start: variable * flat.length(), ..flat },
             ),
         };
@@ -123,8 +126,7 @@ impl<T: Real> Kernels for GpuSlab<T> {
     }
 
     fn replay(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        // Among other ranks, the host has its part in each stage.
-        if self.queue.watches_each_launch() || self.messages.is_some() {
+        if self.queue.watches_each_launch() || self.model.needs_host_in_stages() {
             return work(self);
         }
         let kind = usize::from(self.is_swapped);
@@ -162,24 +164,28 @@ impl<T: Real> Kernels for GpuSlab<T> {
     }
 
     fn step_fields(&mut self, stage: Stage, levels: Levels) -> Result<()> {
-        self.stepped = stage;
-        let arguments = [
-            Read(&self.state),
-            Read(&self.formulas.auxiliary),
-            Read(&self.formulas.lookup_table),
-            Read(&self.levels),
-            Read(&self.backgrounds),
-            Read(&self.clock),
-            Integer(stage as i32),
-            Integer((levels == Levels::Edges).into()),
-            Write(&mut self.next),
-            Write(&mut self.increments),
-        ];
-        let kernels = match levels {
-            Levels::Edges => &self.kernels.edge_tendencies,
-            Levels::Interior => &self.kernels.inner_tendencies,
-        };
-        kernels.iter().try_for_each(|kernel| self.queue.launch(Compute, kernel, &arguments))
+        // The state that the first stage leaves is read by the second, and replaced by the third.
+        let mut spent = if stage == Stage::Second { self.state.again() } else { self.next.again() };
+        self.kernels.tendencies.launches(stage, levels).iter().try_for_each(|(kernel, rows)| {
+            let arguments = [
+                Read(&self.state),
+                Read(&self.formulas.auxiliary),
+                Read(&self.formulas.lookup_table),
+                Read(&self.levels),
+                Read(&self.backgrounds),
+                Read(&self.clock),
+                Read(self.scratch.as_ref().unwrap_or(&self.state)),
+                Integer(stage as i32),
+                Integer((levels == Levels::Edges).into()),
+                Integer(rows.start as i32),
+                Integer(rows.end as i32),
+                Write(&mut self.next),
+                Write(&mut self.increments),
+                Write(&mut spent),
+                Write(&mut self.negatives),
+            ];
+            self.queue.launch(Compute, kernel, &arguments)
+        })
     }
 
     fn integrate_boundary_fluxes(&mut self, stage: Stage) -> Result<()> {
@@ -192,25 +198,33 @@ impl<T: Real> Kernels for GpuSlab<T> {
     }
 
     fn clip_negatives(&mut self) -> Result<()> {
-        let Self { queue, formulas, clipper, state, levels, .. } = self;
-        (clipper.iter_mut())
-            .try_for_each(|clipper| clipper.launch(queue, state, &mut formulas.auxiliary, levels))
+        let Self { queue, formulas, clipper: Some(clipper), state, levels, negatives, .. } = self
+        else {
+            return Ok(());
+        };
+        clipper.launch(queue, state, &mut formulas.auxiliary, levels, negatives)?;
+        clipper.looks_everywhere = !self.ranks.is_alone();
+        Ok(())
     }
 
     fn fill_halos(&mut self) -> Result<()> {
         self.queue.launch(Compute, &self.kernels.fill_halos, &[Write(&mut self.state)])
     }
 
-    fn transform_divergence(&mut self, velocity: Velocity) -> Result<()> {
-        self.solving = velocity;
-        if velocity == Velocity::Trial {
+    fn transform_sides(&mut self, Sides { velocity, sources }: Sides) -> Result<()> {
+        if velocity == Some(Velocity::Trial) && self.solving != Velocity::Trial {
+            self.solving = Velocity::Trial;
             self.move_rounding_errors(true)?;
         }
-        let (velocity, scratch) = match velocity {
+        let (field, scratch) = match self.solving {
             Velocity::State => (&self.state, scratch!(self)),
-            Velocity::Trial => (&self.next, &mut self.increments),
+            Velocity::Trial => (&self.next, self.scratch.as_mut().unwrap_or(&mut self.increments)),
         };
-        self.poisson.transform_divergence(&mut self.queue, [&self.levels, velocity], scratch)
+        let sides = poisson::Sides {
+            velocity: velocity.map(|_| field),
+            sources: self.boundary.as_ref().zip(sources),
+        };
+        self.poisson.transform_sides(&mut self.queue, &self.levels, sides, scratch)
     }
 
     fn sweep_columns(&mut self) -> Result<()> {
@@ -226,7 +240,21 @@ impl<T: Real> Kernels for GpuSlab<T> {
 
     fn subtract_gradient(&mut self) -> Result<()> {
         let scratch = scratch!(self);
-        self.poisson.subtract_gradient(&mut self.queue, &self.levels, scratch, &mut self.state)
+        self.poisson.subtract_gradient(
+            &mut self.queue,
+            [&self.levels, &self.formulas.auxiliary],
+            scratch,
+            &mut self.state,
+        )
+    }
+
+    fn defer_gradient(&mut self) -> Result<()> {
+        match &mut self.scratch {
+            Some(scratch) if self.storage.stages.defers_gradient => {
+                self.poisson.leave_potential(&mut self.queue, scratch)
+            }
+            _ => self.subtract_gradient(),
+        }
     }
 
     fn store_potential(&mut self, pass: usize) -> Result<()> {
@@ -237,7 +265,11 @@ impl<T: Real> Kernels for GpuSlab<T> {
             self.queue.launch(Compute, keep, &[Read(scratch), Write(auxiliary)])?;
             self.queue.launch(Compute, halos, &[Write(auxiliary)])?;
         }
-        self.move_rounding_errors(false)
+        if std::mem::replace(&mut self.solving, Velocity::State) == Velocity::Trial {
+            self.move_rounding_errors(false)
+        } else {
+            Ok(())
+        }
     }
 
     fn reduce_slab(&mut self) -> Result<()> {
@@ -275,6 +307,10 @@ impl<T: Real> Kernels for GpuSlab<T> {
         let arguments =
             [Read(&self.clock), Integer(stage as i32), Write(&mut self.formulas.lookup_table)];
         self.queue.launch(Compute, kernel, &arguments)
+    }
+
+    fn load_backgrounds(&mut self, tables: &[f64]) -> Result<()> {
+        upload::<T>(&mut self.queue, tables, &mut self.backgrounds, Region::flat(tables.len()))
     }
 
     fn read_lookup_table(&mut self, entries: Range<usize>) -> Result<Vec<f64>> {
@@ -341,6 +377,9 @@ impl<T: Real> Kernels for GpuSlab<T> {
     }
 
     fn load(&mut self, state_array: StateArray, values: &[f64]) -> Result<()> {
+        if let (StateArray::Field(_), Some(clipper)) = (state_array, &mut self.clipper) {
+            clipper.looks_everywhere = true;
+        }
         let (queue, _, buffer, region) = self.locate(state_array)?;
         match state_array {
             _ if values.is_empty() => Ok(()),
@@ -390,21 +429,26 @@ impl<T: Real> Kernels for GpuSlab<T> {
         let max_rates = self.formulas.finish_max_rates(&mut self.queue)?;
         let summary = self.queue.read::<f64>(&self.summary)?;
         let (grid, fields) = (&self.model.grid, self.model.fields.len());
-        let non_finite = (summary[3] > 0.0).then(|| {
-            let position = fields * grid.cells() - summary[3] as usize;
+        let non_finite = (summary[4] > 0.0).then(|| {
+            let position = fields * grid.cells() - summary[4] as usize;
             (position / grid.cells(), position % grid.cells())
         });
         Ok(Reductions {
             advection_rate: summary[0],
             buoyancy_gradient: summary[1],
-            kinetic_energy: summary[2] / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z)),
+            horizontal_gradient: summary[2],
+            kinetic_energy: summary[3] / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z)),
             non_finite,
             max_rates,
             particles,
+            convergence: Default::default(),
         })
     }
 
     fn start_sample(&mut self, variable: usize, sampling: Sampling) -> Result<()> {
+        if let Some((set, _)) = self.model.output_variables[variable].particles {
+            self.particles.sets[set].in_own_order(&mut self.queue)?;
+        }
         let view = self.formulas.view(&self.state);
         let counts = self.model.output_variables[variable]
             .counts_rounding_errors(self.model.fields.len(), T::PRECISION);

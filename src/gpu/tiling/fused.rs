@@ -25,6 +25,7 @@ pub(in crate::gpu) struct Batch {
 pub(in crate::gpu) struct FusedTiling {
     pub divergence: Batch,
     pub yz: Batch,
+    pub potential: Batch,
     pub gradient: Batch,
     /// How many levels a block corrects the velocity on.
     pub gradient_levels: usize,
@@ -62,9 +63,11 @@ impl FusedTiling {
         let (bytes, is_double) =
             (bytes_of_lines(nx, ROWS / 2, precision), precision == Precision::F64);
         let divergence = batch(threads(nx, 256), ROWS, bytes, 512);
+        let potential = batch(threads(nx, 256), ROWS, bytes, 1024);
         let gradient =
             batch(threads(nx, 512), ROWS, bytes, if is_double || nx > 512 { 512 } else { 1024 });
-        let gradient_levels = capacity.marched_levels(nz, ny.div_ceil(ROWS - 1), gradient.blocks);
+        let gradient_levels =
+            capacity.marched_levels([nz; 2], ny.div_ceil(ROWS - 1), gradient.blocks);
         let levels = if is_double && ny > 256 { 4 } else { 8 };
         let yz = batch(
             threads(ny, 256),
@@ -75,6 +78,7 @@ impl FusedTiling {
         (capacity.fits(bytes) && capacity.fits(yz.shared_bytes)).then_some(Self {
             divergence,
             yz,
+            potential,
             gradient,
             gradient_levels,
         })

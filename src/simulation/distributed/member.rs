@@ -77,7 +77,7 @@ impl Member {
         if slab.rank == 0 {
             own = give(partition.part(slab))?;
         }
-        if let StateArray::Particles { .. } = array {
+        if let StateArray::Particles { .. } | StateArray::Guess(_) = array {
             self.ranks.broadcast(0, &mut own)?;
         }
         self.backend.load(array, &own)

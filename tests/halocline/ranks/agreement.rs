@@ -13,6 +13,7 @@ on_both_backends!(
     the_reference_cases_match_one_rank,
     every_example_matches_one_rank,
     all_that_crosses_between_slabs_matches_one_rank,
+    topography_matches_one_rank,
     other_grids_and_precisions_match_one_rank,
     slabs_of_a_wide_basin_stay_joined,
     particles_may_leap_over_slabs,
@@ -28,7 +29,10 @@ fn results(folder: &Path) -> BTreeMap<String, Vec<f64>> {
     fn arrays(group: &hdf5::Group, all: &mut BTreeMap<String, Vec<f64>>) {
         group.groups().unwrap().iter().for_each(|inner| arrays(inner, all));
         for array in group.datasets().unwrap() {
-            if !array.dtype().unwrap().is::<u8>() && !array.name().ends_with("/file") {
+            // The solves that are remembered over topography have many equally good answers.
+            let is_state = !array.name().ends_with("/file") && !array.name().contains("/pressure/");
+            if is_state && (!array.dtype().unwrap().is::<u8>() || array.name().ends_with("/solid"))
+            {
                 all.insert(
                     format!("{} in the checkpoint", &array.name()[1..]),
                     array.read_raw().unwrap(),
@@ -42,6 +46,10 @@ fn results(folder: &Path) -> BTreeMap<String, Vec<f64>> {
     let checkpoints = folder.join("checkpoints").read_dir().into_iter().flatten();
     if let Some(newest) = checkpoints.map(|entry| entry.unwrap().path()).max() {
         arrays(&hdf5::File::open(newest).unwrap(), &mut all);
+    }
+    // The solid holds NaN.
+    if all.contains_key("run-state/solid in the checkpoint") {
+        all.values_mut().flatten().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
     }
     all
 }
@@ -99,10 +107,15 @@ fn the_reference_cases_match_one_rank(backend: Backend) {
     let splits = cases.par_iter().map(|entry| {
         let (folder, case) =
             (folder_with(entry.file_name().to_str().unwrap(), ""), entry.path().join("case.toml"));
-        compare(backend, folder.path(), &[case.to_str().unwrap()], TOLERANCE)
+        compare(
+            backend,
+            folder.path(),
+            &[case.to_str().unwrap(), "--set=checkpoint.keep=1"],
+            TOLERANCE,
+        )
     });
     let splits: Vec<usize> = splits.collect();
-    assert!(splits.len() == 22 && !splits.contains(&0) && splits.contains(&3), "{splits:?}");
+    assert!(splits.len() == 29 && !splits.contains(&0) && splits.contains(&3), "{splits:?}");
 }
 
 fn every_example_matches_one_rank(backend: Backend) {
@@ -121,11 +134,19 @@ fn every_example_matches_one_rank(backend: Backend) {
             output.extend([("every_steps".into(), 5.into()), ("precision".into(), "f64".into())]);
         }
         let [nx, ny] = [0, 1]
-            .map(|axis| if case["grid"]["size"][axis] == 1.into() { 1 } else { 12 - 2 * axis });
+            .map(|axis| if case["grid"]["size"][axis] == 1.into() { 1 } else { 13 - 3 * axis });
+        // Over topography on wide cells, the pressure's rounding is felt as flow through the solid.
+        let tolerance = if case.contains_key("topography") { 1e-11 } else { TOLERANCE };
         let size = format!("--set=grid.size=[{nx},{ny},25]");
         let folder = folder_with(path.file_stem().unwrap().to_str().unwrap(), &case.to_string());
-        let case = ["case.toml", &size, "--set=time.steps=10", "--set=checkpoint.every_steps=10"];
-        assert_eq!(compare(backend, folder.path(), &case, TOLERANCE), 3);
+        let case = [
+            "case.toml",
+            &size,
+            "--set=time.steps=10",
+            "--set=checkpoint.every_steps=10",
+            "--set=pressure.tolerance=0",
+        ];
+        assert_eq!(compare(backend, folder.path(), &case, tolerance), 3);
     });
 }
 
@@ -137,9 +158,27 @@ fn all_that_crosses_between_slabs_matches_one_rank(backend: Backend) {
     assert!(moved[0] > 0.0);
 }
 
+/// An overhang spans the slabs' joins, and the lowest slab of four has no solid.
+fn topography_matches_one_rank(backend: Backend) {
+    let folder = folder_with("topography", EVERYTHING);
+    let solid = "--set=topography.solid=0.07 - (x - 1.7)^2 - (y - 1)^2 - (z + 0.35)^2";
+    let drag = "--set=fields.v.topography.flux=-0.1 * v";
+    let case = [
+        "case.toml",
+        solid,
+        drag,
+        "--set=checkpoint.keep=1",
+        "--set=particles.grazers.x=1.2 * rand()",
+        "--set=fields.u.background=0",
+        "--set=pressure.tolerance=0",
+    ];
+    assert_eq!(compare(backend, folder.path(), &case, TOLERANCE), 3);
+}
+
 fn other_grids_and_precisions_match_one_rank(backend: Backend) {
     let closed = "--set=grid.topology=['bounded', 'bounded', 'bounded']";
-    let variants: [(&[&str], f64); 4] = [
+    let variants: [(&[&str], f64); 5] = [
+        (&["--set=grid.size=[1,1,30]", "--set=time.dt=5e-4"], TOLERANCE),
         (&[closed, "--set=physics.advection=weno9", "--set=grid.size=[7,6,13]"], TOLERANCE),
         (
             &[

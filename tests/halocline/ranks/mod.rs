@@ -51,7 +51,7 @@ fn bench_reports_the_bytes_and_the_time_of_communication() {
         on_ranks(2, folder.path(), &[&arguments[..], &["--json", "--overwrite"]].concat()).json();
     let number = |key: &str| report["runs"][0][key].as_f64().unwrap();
     // The lower rank sends one padded level of four fields, and four levels of modes for the pressure.
-    let expected = (3 * 8 * (4 * 20 * 10 + 4 * 2 * 9 * 8)) as f64;
+    let expected = (3 * 8 * (4 * 24 * 10 + 4 * 2 * 9 * 8)) as f64;
     assert_eq!(report["ranks"], 2);
     assert!((expected..expected + 100.0).contains(&number("bytes_sent_per_step")), "{report}");
     assert!(number("communication_ms_per_step") > 0.0);

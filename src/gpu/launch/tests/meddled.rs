@@ -80,7 +80,7 @@ impl Device for Meddler {
         }
         if let Operation::Kernel {
             kernel,
-            arguments: [Argument::Read(state), .., Argument::Integer(0), _, _, _],
+            arguments: [Argument::Read(state), _, _, _, _, _, _, Argument::Integer(0), ..],
         } = operation
             && &*kernel.name == "tendency_1"
         {
@@ -137,6 +137,7 @@ fn bits_on(variant: Variant, queue: Queue) -> Result<Vec<u64>> {
         values.extend([
             reductions.advection_rate,
             reductions.buoyancy_gradient,
+            reductions.horizontal_gradient,
             reductions.kinetic_energy,
         ]);
         values.extend(&reductions.max_rates);

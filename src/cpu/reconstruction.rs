@@ -1,0 +1,118 @@
+//! The advective flux of a departure, from a stencil's value. `src/advection/` has the stencils.
+
+use multiversion::multiversion;
+
+use super::array::Scratch;
+use super::flow::Flow;
+use super::flux::Flux;
+use super::layout::Line;
+use crate::advection::{
+    Stencil, TAPS, WENO5_PARTS, Weno5Candidates, WenoEpsilon, along_flow, converted, each_tap,
+    from_upstream,
+};
+use crate::real::{Precision, Real};
+
+/// A line is taken in pieces no longer than this, so that what they hand on stays in the cache.
+const PIECE_LENGTH: usize = 192;
+
+/// What the loops of fifth-order WENO hand on, in either precision: its parts, and their correction.
+pub(super) struct Workspace(Scratch<f64>);
+
+impl Workspace {
+    pub fn new() -> Self {
+        Self(Scratch::new((WENO5_PARTS + 1) * PIECE_LENGTH))
+    }
+}
+
+/// Adds `speeds` times the value of the `stencil` to `fluxes`.
+pub(super) fn add_advection<T: Real>(
+    flow: &Flow<T>,
+    flux: &Flux,
+    stencil: Stencil,
+    speeds: &[T],
+    fluxes: &mut [T],
+    workspace: &mut Workspace,
+) {
+    let is_single = flow.model.weno_precision(T::PRECISION) == Precision::F32;
+    // With the stencil a constant, each one gets a vectorised loop of its own.
+    macro_rules! loops {
+        ($($linear:ident),*; $($weno:ident),*) => {
+            match stencil {
+                $(Stencil::$linear => add::<T, T, { Stencil::$linear as usize }>,)*
+                $(Stencil::$weno if is_single => add::<T, f32, { Stencil::$weno as usize }>,
+                Stencil::$weno => add::<T, f64, { Stencil::$weno as usize }>,)*
+            }
+        };
+    }
+    let add = loops!(Centered2, Centered4, Upwind1, Upwind3, Upwind5; Weno3, Weno5, Weno7, Weno9);
+    add(flow, flux, speeds, fluxes, &mut workspace.0);
+}
+
+/// The fields are in the precision `T`, and WENO's weights in `S`.
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
+fn add<T: Real, S: Real, const STENCIL: usize>(
+    flow: &Flow<T>,
+    flux: &Flux,
+    speeds: &[T],
+    fluxes: &mut [T],
+    workspace: &mut [f64],
+) {
+    let (Flux { field, axis, strip }, stencil) = (*flux, const { Stencil::ALL[STENCIL] });
+    let (epsilon, fma) = (WenoEpsilon::<S>::new(flow.model.weno_epsilon), target_fma!());
+    let (rows, _) = bytemuck::cast_slice_mut::<f64, S>(workspace).as_chunks_mut::<PIECE_LENGTH>();
+    let [parts @ .., corrections] = &mut rows[..=WENO5_PARTS] else { return };
+    let (lowest, stride) = (stencil.offset(0), flow.layout.strides[axis]);
+    let values = flow.shifted(field, strip, axis, lowest);
+    for line in flow.layout.lines(strip, true) {
+        for skipped in (0..line.length).step_by(PIECE_LENGTH) {
+            let n = PIECE_LENGTH.min(line.length - skipped);
+            let piece = Line { start: line.start + skipped, length: n, ..line };
+            let (speeds, fluxes) = (piece.of(speeds), piece.of_mut(fluxes));
+            let taps: [&[T]; TAPS] = each_tap(
+                #[inline(always)]
+                |tap| piece.of(&values[(stencil.offset(tap) - lowest) as usize * stride..]),
+            );
+            if stencil != Stencil::Weno5 {
+                for i in 0..n {
+                    let value = stencil.apply(at(&taps, i), speeds[i] > T::zero(), epsilon, fma);
+                    fluxes[i] = fma.of(speeds[i], value, fluxes[i]);
+                }
+                continue;
+            }
+            // In one loop, each point's chain of operations would be too long for the processor to
+            // overlap with the next.
+            for i in 0..n {
+                let differences = converted(along_flow(at(&taps, i), speeds[i] > T::zero()));
+                let Weno5Candidates(own) = Weno5Candidates::new(differences, fma);
+                for part in 0..WENO5_PARTS {
+                    parts[part][i] = own[part];
+                }
+            }
+            for i in 0..n {
+                corrections[i] = candidates(parts, i).correction(epsilon, fma);
+            }
+            for i in 0..n {
+                let rise = T::of(candidates(parts, i).rise(corrections[i]).into());
+                let value = from_upstream(at(&taps, i), speeds[i] > T::zero(), rise);
+                fluxes[i] = fma.of(speeds[i], value, fluxes[i]);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn at<T: Copy>(taps: &[&[T]; TAPS], i: usize) -> [T; TAPS] {
+    each_tap(
+        #[inline(always)]
+        |tap| taps[tap][i],
+    )
+}
+
+#[inline(always)]
+fn candidates<S: Real>(parts: &[[S; PIECE_LENGTH]], i: usize) -> Weno5Candidates<S> {
+    let mut own = [S::zero(); WENO5_PARTS];
+    for part in 0..WENO5_PARTS {
+        own[part] = parts[part][i];
+    }
+    Weno5Candidates(own)
+}
