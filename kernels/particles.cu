@@ -71,13 +71,29 @@ inline void advance(Inputs<> inputs, In<double> z_faces, double dt, int stage, O
   }
 }
 
+// Between steps no cell has an owner, so those places count its particles, and are then cleared.
+inline void count_crowds(In<double> z_faces, In<double> values, bool clears, Ledger ledger) {
+  if (thread_number() >= COUNT) return;
+  const Particle particle({}, z_faces, values, thread_number());
+  if (!particle.is_located) return;
+  unsigned& crowd = ledger.owner(particle.cell().dense());
+  if (clears) {
+    crowd = 0;
+  } else {
+    atomicAdd(&crowd, 1u);
+  }
+}
+
 // For each block, the largest stiffness, and how far from the end the first particle is that is
 // not finite.
-inline void reductions(Inputs<> inputs, In<double> z_faces, In<double> values, Out<double> blocks) {
+inline void reductions(Inputs<> inputs, In<double> z_faces, In<double> values, Ledger ledger,
+                       Out<double> blocks) {
   const Index number = thread_number();
   double stiffness[1] = {}, poison = 0;
   if (number < COUNT) {
-    const Particle particle(inputs, z_faces, values, number);
+    Particle particle(inputs, z_faces, values, number);
+    if (COUNTS_CROWDS && particle.is_located)
+      particle.crowd = ledger.owner(particle.cell().dense());
     if (particle.is_own) Stiffness::evaluate(particle, {}, stiffness);
     for_each<0, VARIABLES>([&](auto n) { poison += 0 * particle.values[n.value]; });
   }
@@ -101,10 +117,14 @@ inline void reductions(Inputs<> inputs, In<double> z_faces, In<double> values, O
                                            Out<double> last_rates) {                             \
     arrive(travellers, count, values, last_rates);                                               \
   }                                                                                              \
-  extern "C" __global__ void __launch_bounds__(PASS_THREADS)                                     \
-      NAME##_survey(In<real> state, In<real> auxiliary, In<double> lookup_table,                 \
-                    In<double> z_faces, In<double> values, Out<double> blocks) {                 \
-    reductions({state, auxiliary, lookup_table}, z_faces, values, blocks);                       \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS) NAME##_survey(                      \
+      In<real> state, In<real> auxiliary, In<double> lookup_table, In<double> z_faces,           \
+      In<double> values, Out<float> owners, Out<double> blocks) {                                \
+    reductions({state, auxiliary, lookup_table}, z_faces, values, {{}, owners}, blocks);         \
+  }                                                                                              \
+  extern "C" __global__ void NAME##_crowds(In<double> z_faces, In<double> values, int clears,    \
+                                           Out<float> owners) {                                  \
+    count_crowds(z_faces, values, clears, {{}, owners});                                         \
   }                                                                                              \
   extern "C" __global__ void NAME##_survey_finish(In<double> blocks, Out<double> max_rates) {    \
     merge_maxima(blocks, blocks.array.length / 2, max_rates);                                    \

@@ -30,6 +30,8 @@ struct Particle : Inputs<> {
   Bracket centers[3], faces[3];
   // A particle of another slab, or whose position is not finite, reads nothing.
   bool is_own, is_located;
+  // How many particles share its cell. Only the stiffness reads this.
+  double crowd = 0;
 
   template <typename Buffer>
   __forceinline__ Particle(Inputs<> inputs, In<double> z_faces, Buffer all, Index number)

@@ -6,22 +6,31 @@
 constexpr Index POINTS = Index(NX) * NY * NZ;
 constexpr int REDUCTION_THREADS = SWEEP_TILE.x * SWEEP_TILE.y;
 
-// src/gpu/solver/operations.rs reads this as `Reductions`.
-struct Summary {
-  double advection_rate, buoyancy_gradient, horizontal_gradient, kinetic_energy;
-  // How far the first non-finite value is from the end of all fields, or 0 if there is none.
-  double non_finite;
+// src/gpu/solver/operations.rs reads these as `Reductions`. FASTEST has one place for each
+// velocity. NON_FINITE is how far the first such value is from the end of all fields, or 0 if there
+// is none.
+enum {
+  ADVECTION_RATE,
+  BUOYANCY_GRADIENT,
+  HORIZONTAL_GRADIENT,
+  KINETIC_ENERGY,
+  NON_FINITE,
+  FASTEST
+};
+constexpr int SUMMARY_LENGTH = FASTEST + 3;
 
-  void merge(Summary other) {
-    advection_rate = fmax(advection_rate, other.advection_rate);
-    buoyancy_gradient = fmax(buoyancy_gradient, other.buoyancy_gradient);
-    horizontal_gradient = fmax(horizontal_gradient, other.horizontal_gradient);
-    kinetic_energy += other.kinetic_energy;
-    non_finite = fmax(non_finite, other.non_finite);
+struct Summary {
+  double values[SUMMARY_LENGTH];
+
+  template <typename Values>
+  void merge(Values other, Index start = 0) {
+#pragma unroll
+    for (int n = 0; n < SUMMARY_LENGTH; ++n) {
+      const double value = other[start + n];
+      values[n] = n == KINETIC_ENERGY ? values[n] + value : fmax(values[n], value);
+    }
   }
 };
-
-constexpr int SUMMARY_LENGTH = sizeof(Summary) / sizeof(double);
 
 inline void write_block_summary(Summary own, Out<double> summaries) {
   __shared__ Summary shared[REDUCTION_THREADS];
@@ -29,15 +38,12 @@ inline void write_block_summary(Summary own, Out<double> summaries) {
   shared[thread] = own;
   for (int half = REDUCTION_THREADS / 2; half > 0; half /= 2) {
     __syncthreads();
-    if (thread < half) shared[thread].merge(shared[thread + half]);
+    if (thread < half) shared[thread].merge(shared[thread + half].values);
   }
   if (thread > 0) return;
-  const Index start = SUMMARY_LENGTH * Index(blockIdx.x);
-  summaries[start] = shared[0].advection_rate;
-  summaries[start + 1] = shared[0].buoyancy_gradient;
-  summaries[start + 2] = shared[0].horizontal_gradient;
-  summaries[start + 3] = shared[0].kinetic_energy;
-  summaries[start + 4] = shared[0].non_finite;
+  for (int n = 0; n < SUMMARY_LENGTH; ++n) {
+    summaries[SUMMARY_LENGTH * Index(blockIdx.x) + n] = shared[0].values[n];
+  }
 }
 
 template <int AXIS>
@@ -80,6 +86,7 @@ inline real buoyancy_difference(In<real> state, In<real> backgrounds, Cell low, 
 // Sums over a short column, for which the working precision is enough.
 struct ColumnReductions {
   real advection_rate = 0, buoyancy_gradient = 0, horizontal_gradient = 0, kinetic_energy = 0;
+  real fastest[3] = {};
   // Zero times every value, and so NaN if any is not finite.
   real poison = 0;
 
@@ -88,7 +95,7 @@ struct ColumnReductions {
     for_each<X, 3>([&](auto axis) {
       constexpr int AXIS = axis.value;
       const real per_width = AXIS == Z ? levels.per_thickness(cell.k) : PER_SPACING<AXIS>;
-      if constexpr (CELLS < AXIS >> 1) {
+      if constexpr ((CELLS<AXIS>) > 1) {
         rate += fastest_face<AXIS>(state, backgrounds, cell) * per_width;
       }
       Cell high = next_along<AXIS>(cell);
@@ -97,6 +104,7 @@ struct ColumnReductions {
       gradient += fabs(buoyancy_difference(state, backgrounds, cell, high)) * per_distance;
       if constexpr (AXIS == Y) horizontal_gradient = fmax(horizontal_gradient, gradient);
       const real speed = around(cell, state, AXIS)[0];
+      fastest[AXIS] = fmax(fastest[AXIS], fabs(speed));
       const real below = levels.thickness(max(cell.k - (AXIS == Z), 0));
       kinetic_energy += (below + levels.thickness(cell.k)) / 4 * speed * speed;
     });
@@ -127,17 +135,17 @@ extern "C" __global__ void __launch_bounds__(REDUCTION_THREADS, 2)
     for (Cell cell = base; cell.k < end; ++cell.k) column.add(state, {levels}, backgrounds, cell);
   }
   const double non_finite = isnan(column.poison) ? first_non_finite(state, base, end) : 0;
-  write_block_summary({column.advection_rate, column.buoyancy_gradient, column.horizontal_gradient,
-                       column.kinetic_energy, non_finite},
-                      summaries);
+  write_block_summary(
+      {column.advection_rate, column.buoyancy_gradient, column.horizontal_gradient,
+       column.kinetic_energy, non_finite, column.fastest[U], column.fastest[V], column.fastest[W]},
+      summaries);
 }
 
 extern "C" __global__ void merge_surveys(In<double> summaries, Out<double> whole) {
   Summary own{};
   for (Index start = SUMMARY_LENGTH * threadIdx.x; start < summaries.array.length;
        start += SUMMARY_LENGTH * REDUCTION_THREADS) {
-    own.merge({summaries[start], summaries[start + 1], summaries[start + 2], summaries[start + 3],
-               summaries[start + 4]});
+    own.merge(summaries, start);
   }
   write_block_summary(own, whole);
 }

@@ -42,7 +42,7 @@ closure = [
   { kind = "amd", constant = 0.1, tracer_constant = { c = 1 } },
 ]
 positive = [{ tracers = ["c"], weights = [1] }]
-time = { start = 0, stop = 2, steps = 2, cfl = 0.5, max_dt = 1, epoch = 2020-06-21 }
+time = { start = 0, stop = 2, steps = 2, cfl = 0.5, min_dt = 0.1, max_dt = 1, epoch = 2020-06-21 }
 checkpoint = { every = 1, every_steps = 1, every_wall_time = 1, keep = 1 }
 
 [define]

@@ -1,13 +1,15 @@
 //! Reads `[[closure]]`.
 
+use std::cell::RefCell;
+
 use super::document::Node;
 use super::names::Names;
 use super::terms::GridAtStart;
 use super::values::Section;
 use crate::error::Result;
-use crate::formula::Expression;
-use crate::grid::VELOCITY_NAMES;
-use crate::model::{Closure, ConditionKind, Model};
+use crate::formula::{Expression, Formula, Uses};
+use crate::grid::{VELOCITY_NAMES, X, Z};
+use crate::model::{Closure, Coefficient, ConditionKind, Model};
 
 const FIRST_TRACER: usize = VELOCITY_NAMES.len();
 const MOST_CLOSURES: usize = 32;
@@ -48,7 +50,8 @@ pub(super) fn has_eddies(node: &Node) -> Result<bool> {
 
 pub(super) fn read(node: &Node, names: &Names, start: f64, model: &mut Model) -> Result<()> {
     for (kind, node) in list(node)? {
-        let reader = Reader { names, setting: GridAtStart { grid: &model.grid, start } };
+        let setting = GridAtStart { grid: &model.grid, start };
+        let reader = Reader { names, setting, changing: RefCell::default() };
         let mut closure = match kind {
             Kind::Laplacian => reader.laplacian(node)?,
             Kind::Biharmonic => {
@@ -59,6 +62,14 @@ pub(super) fn read(node: &Node, names: &Names, start: f64, model: &mut Model) ->
             Kind::Smagorinsky => reader.smagorinsky(node)?,
             Kind::MinimumDissipation => reader.minimum_dissipation(node)?,
         };
+        let is_biharmonic = kind == Kind::Biharmonic;
+        let axes = if is_biharmonic { X..Z } else { closure.axes() };
+        let changing = reader.changing.into_inner().into_iter();
+        model.physics.coefficients.extend(changing.map(|formula| Coefficient {
+            formula,
+            axes: axes.clone(),
+            is_biharmonic,
+        }));
         if let Closure::Laplacian { axes, constants, coefficients } = &mut closure {
             for (field, coefficient) in model.fields.iter_mut().zip(coefficients) {
                 constants.push(coefficient.constant().unwrap_or(0.0));
@@ -83,14 +94,16 @@ fn check_conditions(closure: &Node, model: &Model) -> Result<()> {
         model.fields.iter().enumerate().filter(|(_, field)| field.background.is_some())
     {
         for (axis, walls) in field.walls.iter().enumerate() {
-            let is_set = walls.iter().flatten().any(|wall| wall.kind != ConditionKind::Flux);
+            let on_solid = field.topography.iter().filter(|_| model.grid.solid.is_some());
+            let is_set =
+                walls.iter().flatten().chain(on_solid).any(|wall| wall.kind != ConditionKind::Flux);
             if is_set
                 && [false, true]
                     .iter()
                     .all(|part| model.mixing(index, axis).any(|own| own == *part))
             {
                 let message = format!(
-                    "`{}` has a value or a gradient at a wall, so the closures that mix it there must agree on `acts_on`",
+                    "`{}` has a value or a gradient at a wall or on the solid, so the closures that mix it there must agree on `acts_on`",
                     field.name
                 );
                 return Err(closure.error(message));
@@ -103,6 +116,8 @@ fn check_conditions(closure: &Node, model: &Model) -> Result<()> {
 struct Reader<'a> {
     names: &'a Names,
     setting: GridAtStart<'a>,
+    /// The coefficients that have been read, if they depend on time or on the fields.
+    changing: RefCell<Vec<Formula>>,
 }
 
 impl Reader<'_> {
@@ -152,6 +167,9 @@ impl Reader<'_> {
         let read = |node: &Node| {
             let (formula, what) =
                 (node.formula(&self.names.for_flux())?, "a viscosity or diffusivity");
+            if formula.expression.uses().any_of(Uses::TIME.and(Uses::STATE)) {
+                self.changing.borrow_mut().push(formula.clone());
+            }
             match self.setting.range(&formula, [false; 3], what)? {
                 Some([least, _]) if least < 0.0 => {
                     Err(node.error(format!("{what} cannot be negative")))

@@ -210,18 +210,27 @@ impl Reader<'_> {
 
 /// Whether the velocity along `axis` flows into the solid. `fluid` only cuts such a flow off.
 fn enters_solid(velocity: &Formula, axis: usize, setting: GridAtStart) -> Result<bool> {
-    let (expression, is_closed) = (&velocity.expression, Expression::from(1.0) - Variable::Fluid);
-    if expression.holds(Variable::Fluid) || crosses(velocity, is_closed.clone(), axis, setting)? {
-        return Ok(true);
-    }
+    let is_closed = Expression::from(1.0) - Variable::Fluid;
+    Ok(velocity.expression.holds(Variable::Fluid) || crosses(velocity, is_closed, axis, setting)?)
+}
+
+/// Whether the velocity along `axis` ever passes a face that `is_closed`.
+fn crosses(
+    velocity: &Formula,
+    is_closed: Expression,
+    axis: usize,
+    setting: GridAtStart,
+) -> Result<bool> {
+    let is_seen = |velocity| is_seen_to_cross(velocity, is_closed.clone(), axis, setting);
     // A pulse could fall between the times that are tried.
-    let shape = Formula { expression: expression.with_time_parts(0.7), ..velocity.clone() };
-    Ok(expression.uses().any_of(Uses::TIME) && crosses(&shape, is_closed, axis, setting)?)
+    let shape =
+        Formula { expression: velocity.expression.with_time_parts(0.7), ..velocity.clone() };
+    Ok(is_seen(velocity)? || velocity.expression.uses().any_of(Uses::TIME) && is_seen(&shape)?)
 }
 
 /// Whether the velocity along `axis` is more than round-off on a fluid cell's face that `is_closed`,
 /// beside its value inside. One that depends on time is tried from a second to years after the start.
-fn crosses(
+fn is_seen_to_cross(
     velocity: &Formula,
     is_closed: Expression,
     axis: usize,

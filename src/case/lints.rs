@@ -16,8 +16,8 @@ const PLAIN_TEXT: [&str; 6] = ["title", "units", "long_name", "file", "variable"
 const DIMENSIONS: [(Dimension, &str); 2] = [
     (
         Dimension::Time,
-        "time.start time.stop time.dt time.max_dt output.*.every output.*.window \
-         particles.*.every checkpoint.every checkpoint.every_wall_time",
+        "time.start time.stop time.dt time.min_dt time.max_dt output.*.every \
+         output.*.window particles.*.every checkpoint.every checkpoint.every_wall_time",
     ),
     (
         Dimension::Length,

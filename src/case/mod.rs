@@ -211,7 +211,7 @@ impl Case {
         for time in [Some(start), timing.end()].into_iter().flatten() {
             model.routines.check_time(&model.grid, time)?;
         }
-        warnings.extend(model_lints::of_model(&model, &timing));
+        warnings.extend(model_lints::of_model(&model));
         Ok(Plan {
             title: case.optional("title", Node::text)?.unwrap_or(&self.name).to_owned(),
             text: record::resolved_text(&self.root, &model, &timing, &outputs)?,

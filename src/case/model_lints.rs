@@ -1,6 +1,5 @@
 //! Warns of physics that is allowed, but is probably not what was meant.
 
-use super::plan::{Stepping, Timing};
 use crate::discretisation::{AuxiliaryPass, DiscreteModel};
 use crate::formula::{Expression, Formula, Operator, Variable, WALL_NAMES};
 use crate::grid::{Location, Y, Z};
@@ -8,7 +7,7 @@ use crate::human;
 use crate::lowering::{Filling, Sampled};
 use crate::model::{Closure, ConditionKind};
 
-pub(super) fn of_model(model: &DiscreteModel, timing: &Timing) -> Vec<String> {
+pub(super) fn of_model(model: &DiscreteModel) -> Vec<String> {
     let mut warnings = Vec::new();
     for (index, field) in model.fields.iter().enumerate() {
         for axis in (0..3).filter(|axis| model.mixing(index, *axis).next().is_none()) {
@@ -33,11 +32,6 @@ pub(super) fn of_model(model: &DiscreteModel, timing: &Timing) -> Vec<String> {
     {
         warnings
             .push("the rotation varies with y, which is periodic, so it jumps at the edge".into());
-    }
-    if model.routines.is_unsteady
-        && matches!(timing.stepping, Stepping::Adaptive { max_dt: f64::INFINITY, .. })
-    {
-        warnings.push("a formula depends on t, which the adaptive step does not heed; set time.max_dt to resolve it".into());
     }
     warnings.extend(tilted_gravity(model));
     warnings.extend(divergent_background(model));

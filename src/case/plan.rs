@@ -65,7 +65,7 @@ pub(crate) struct Timing {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Stepping {
     Fixed { dt: f64 },
-    Adaptive { cfl: f64, max_dt: f64 },
+    Adaptive { cfl: f64, min_dt: f64, max_dt: f64 },
 }
 
 #[derive(Debug)]

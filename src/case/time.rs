@@ -14,8 +14,8 @@ pub(super) fn read(
     scheme: Scheme,
     warnings: &mut Vec<String>,
 ) -> Result<Timing> {
-    let time =
-        node.section("[time]", &["start", "stop", "steps", "dt", "cfl", "max_dt", "epoch"])?;
+    let time = node
+        .section("[time]", &["start", "stop", "steps", "dt", "cfl", "min_dt", "max_dt", "epoch"])?;
     time.at_most_one_of("cfl", "dt")?;
     let start = time.optional("start", |node| node.number(numbers))?.unwrap_or(0.0);
     let stop = time.optional("stop", |node| match node.number(numbers)? {
@@ -29,10 +29,21 @@ pub(super) fn read(
     let clock = Timing::latest_between(start, stop);
     let max_dt =
         time.optional("max_dt", |node| span(node, numbers, clock))?.unwrap_or(f64::INFINITY);
+    let min_dt = time
+        .optional("min_dt", |node| match span(node, numbers, clock)? {
+            min_dt if min_dt > max_dt => {
+                Err(node.error(format!("`min_dt` is above `max_dt`, which is {max_dt} s")))
+            }
+            min_dt => Ok(min_dt),
+        })?
+        .unwrap_or(0.0);
     let stepping = match time.get("dt") {
         Some(node) => match span(node, numbers, clock)? {
             dt if dt > max_dt => {
                 return Err(node.error(format!("`dt` is above `max_dt`, which is {max_dt} s")));
+            }
+            dt if dt < min_dt => {
+                return Err(node.error(format!("`dt` is below `min_dt`, which is {min_dt} s")));
             }
             dt => Stepping::Fixed { dt },
         },
@@ -44,7 +55,7 @@ pub(super) fn read(
                     "a cfl of {cfl} may be unstable: {name} is stable up to {limit}, and its default is {default}"
                 ));
             }
-            Stepping::Adaptive { cfl, max_dt }
+            Stepping::Adaptive { cfl, min_dt, max_dt }
         }
     };
     Ok(Timing { start, stop, steps, stepping })

@@ -71,8 +71,11 @@ impl Progress {
             human::number(1e3 * elapsed.as_secs_f64() / steps as f64),
             left.map(|left| format!(", {} left", FormattedDuration(left))).unwrap_or_default(),
         );
+        let limit =
+            simulation.limited_by().map(|cause| format!(" (set by {cause})")).unwrap_or_default();
+        let [u, v, w] = simulation.reductions().fastest.map(human::number);
         let mut state = format!(
-            "t = {}, step {}, dt = {}, CFL {:.2}, energy {} m²/s²",
+            "t = {}, step {}, dt = {}{limit}, CFL {:.2}, max |u|, |v|, |w| = {u}, {v}, {w} m/s, energy {} m²/s²",
             human::duration(simulation.time()),
             simulation.steps(),
             human::duration(simulation.dt()),

@@ -98,6 +98,8 @@ pub(crate) struct CpuSlab<T: Real> {
     particles: Vec<Particles>,
     /// The amount that each positive group has clipped.
     clipped_amounts: Vec<f64>,
+    /// A copy of each array from which a step may have to be taken again.
+    kept: Vec<Vec<f64>>,
     reductions: Option<Reductions>,
     /// The sums of each output variable that is a time mean.
     sums: Vec<Vec<f64>>,
@@ -128,6 +130,7 @@ impl<T: Real> CpuSolver<T> {
             vectors: vec![vec![0.0; model.boundary().cells.len()]; Vector::COUNT],
             particles: (0..model.particles.len()).map(|set| Particles::new(&model, set)).collect(),
             clipped_amounts: vec![0.0; model.positive.len()],
+            kept: Vec::new(),
             reductions: None,
             sums: (model.output_variables.iter())
                 .map(|variable| {

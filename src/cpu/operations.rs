@@ -268,6 +268,19 @@ impl<T: Real> Kernels for CpuSlab<T> {
         })
     }
 
+    fn keep(&mut self, arrays: &[StateArray]) -> Result<()> {
+        self.kept.clear();
+        self.kept = arrays.iter().map(|array| self.read(*array)).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    fn restore(&mut self, arrays: &[StateArray]) -> Result<()> {
+        let kept = std::mem::take(&mut self.kept);
+        arrays.iter().zip(&kept).try_for_each(|(array, values)| self.load(*array, values))?;
+        self.kept = kept;
+        Ok(())
+    }
+
     fn start_reductions(&mut self) -> Result<()> {
         self.reductions = Some(Reductions {
             max_rates: self.flow.max_rates(),

@@ -137,11 +137,16 @@ impl Particles {
 
     /// A routine's result at each particle, or 0 for those of other slabs.
     pub fn sample<T: Real>(&self, flow: &Flow<T>, routine: &Routine) -> Vec<f64> {
+        self.sample_among(flow, routine, &[])
+    }
+
+    fn sample_among<T: Real>(&self, flow: &Flow<T>, routine: &Routine, crowds: &[u32]) -> Vec<f64> {
         let mut samples = vec![0.0; self.values.len() / self.variables];
         let pieces = self.values.chunks(PARTICLES_AT_ONCE * self.variables);
         let tasks = pieces.zip(samples.chunks_mut(PARTICLES_AT_ONCE));
         flow.threads.map(tasks, &mut Evaluator::default(), |evaluator, (values, samples)| {
-            let probes = Probes::new(flow, &self.z_faces, values, self.variables);
+            let mut probes = Probes::new(flow, &self.z_faces, values, self.variables);
+            probes.crowds = crowds;
             let results = evaluator.run(routine, &probes.row(), &probes).result(routine, 0);
             for ((sample, result), is_own) in samples.iter_mut().zip(results).zip(probes.is_own) {
                 *sample = if is_own { *result } else { 0.0 };
@@ -150,8 +155,20 @@ impl Particles {
         samples
     }
 
+    /// How many particles each cell holds.
+    fn crowds<T: Real>(&self, flow: &Flow<T>) -> Vec<u32> {
+        let mut crowds = vec![0; flow.layout.length];
+        for values in self.values.chunks(PARTICLES_AT_ONCE * self.variables) {
+            let places = Probes::new(flow, &self.z_faces, values, self.variables).places;
+            places.iter().flatten().for_each(|place| crowds[flow.layout.offset(place.cell())] += 1);
+        }
+        crowds
+    }
+
     pub fn reductions<T: Real>(&self, flow: &Flow<T>) -> ParticleReductions {
-        let stiffness = self.sample(flow, &flow.model.routines.particles[self.set].stiffness);
+        let routines = &flow.model.routines.particles[self.set];
+        let crowds = if routines.counts_crowds() { self.crowds(flow) } else { Vec::new() };
+        let stiffness = self.sample_among(flow, &routines.stiffness, &crowds);
         let non_finite = self.values.iter().position(|value| !value.is_finite());
         ParticleReductions {
             stiffness: stiffness.into_iter().fold(0.0, f64::max),

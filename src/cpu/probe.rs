@@ -84,6 +84,8 @@ pub(super) struct Probes<'a, T> {
     /// Whether each particle is in the slab. One that is not has no place.
     pub is_own: Vec<bool>,
     pub places: Vec<Option<Whereabouts>>,
+    /// How many particles each cell of a field's array holds, if a routine asks.
+    pub crowds: &'a [u32],
 }
 
 impl<'a, T: Real> Probes<'a, T> {
@@ -94,7 +96,7 @@ impl<'a, T: Real> Probes<'a, T> {
             (is_own, Whereabouts::new(grid, z_faces, [own[X], own[Y], own[Z]]).filter(|_| is_own))
         };
         let (is_own, places) = values.chunks(variables).map(locate).unzip();
-        Self { flow: flow.inputs(), values, is_own, places }
+        Self { flow: flow.inputs(), values, is_own, places, crowds: &[] }
     }
 
     pub fn row(&self) -> Row {
@@ -108,6 +110,13 @@ impl<T: Real> Inputs for Probes<'_, T> {
             Input::Particle(variable) => {
                 let particles = self.values.chunks(self.values.len() / self.places.len());
                 values.iter_mut().zip(particles).for_each(|(value, own)| *value = own[variable]);
+            }
+            Input::Crowd => {
+                for (value, place) in values.iter_mut().zip(&self.places) {
+                    *value = place
+                        .map_or(0, |place| self.crowds[self.flow.layout.offset(place.cell())])
+                        .into();
+                }
             }
             Input::Probe { array, points } => {
                 for (value, place) in values.iter_mut().zip(&self.places) {

@@ -28,6 +28,7 @@ pub(super) fn reductions<T: Real>(flow: &Flow<T>) -> Reductions {
             buoyancy_gradient,
             horizontal_gradient,
             kinetic_energy: kinetic_energy(flow, strip),
+            fastest: [X, Y, Z].map(|axis| fastest(flow, strip, axis)),
             non_finite: first_non_finite(flow, strip),
             ..Reductions::default()
         }
@@ -109,6 +110,15 @@ fn kinetic_energy<T: Real>(flow: &Flow<T>, strip: Strip) -> f64 {
         }
     }
     0.5 * sums.iter().sum::<f64>() / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z))
+}
+
+#[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]
+fn fastest<T: Real>(flow: &Flow<T>, strip: Strip, axis: usize) -> f64 {
+    let (speeds, mut lanes) = (flow.field(axis, strip), [T::zero(); LANES]);
+    for row in flow.layout.rows(strip) {
+        fold_lanes(&mut lanes, row.of(speeds), |most, speed| larger(most, speed.abs()));
+    }
+    largest(&lanes)
 }
 
 #[multiversion(targets("x86_64+avx512f+fma", "x86_64+avx2+fma"))]

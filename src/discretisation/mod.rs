@@ -9,6 +9,7 @@ mod precision;
 mod routines;
 mod stability;
 mod stability_region;
+mod thresholds;
 
 use std::sync::{Arc, OnceLock};
 

@@ -15,6 +15,13 @@ pub(crate) struct ParticleRoutines {
     pub stiffness: Routine,
 }
 
+impl ParticleRoutines {
+    /// Whether the stiffness needs the count of particles in each cell.
+    pub fn counts_crowds(&self) -> bool {
+        self.stiffness.inputs().any(|input| input == Input::Crowd)
+    }
+}
+
 impl Lowering<'_> {
     /// The roots of a set's motion, and that of its stiffness.
     pub(super) fn particles(&mut self, set: &ParticleSet) -> Result<(Vec<Id>, Id)> {
@@ -25,16 +32,20 @@ impl Lowering<'_> {
 
         let smallest_cell =
             self.grid.spacing(X) * self.grid.spacing(Y) * self.grid.thickness_range()[0];
-        let state = (Z + 1..set.variables.len()).map(|variable| (Input::Particle(variable), 1.0));
+        // The particles of a cell draw on it together.
+        let crowd = self.graph.input(Input::Crowd);
+        let per_volume = self.graph.scaled(1.0 / smallest_cell, crowd);
+        let state =
+            (Z + 1..set.variables.len()).map(|variable| (Input::Particle(variable), Graph::ONE));
         let tracers = set.deposits.iter().map(|(tracer, _)| {
-            (Input::Probe { array: Array::State(*tracer), points: [false; 3] }, 1.0 / smallest_cell)
+            (Input::Probe { array: Array::State(*tracer), points: [false; 3] }, per_volume)
         });
-        let changed: Vec<(Input, f64)> = state.chain(tracers).collect();
+        let changed: Vec<(Input, Id)> = state.chain(tracers).collect();
         let mut jacobian = Vec::new();
         for (root, (_, scale)) in motion[Z + 1..].iter().zip(&changed) {
             self.check_size()?;
             let (graph, mut row) = (&mut self.graph, Responses::new());
-            let rate = graph.scaled(*scale, *root);
+            let rate = graph.binary(Operator::Multiply, *scale, *root);
             for (column, (input, _)) in changed.iter().enumerate() {
                 let derivative = graph.derivative(rate, |moved| moved == *input);
                 row.insert(column, finite_magnitude(graph, derivative));

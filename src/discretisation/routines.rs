@@ -38,7 +38,7 @@ pub(crate) struct Routines {
     pub output_variables: Vec<Routine>,
     /// For each output variable, the passes that serve output and that it rests on.
     pub passes_for: Vec<Vec<usize>>,
-    /// Whether some diffusion or stiffness depends on the solution.
+    /// Whether some diffusion, stiffness or threshold depends on the solution.
     pub is_nonlinear: bool,
     /// Whether a term that is stepped depends on time.
     pub is_unsteady: bool,
@@ -114,8 +114,14 @@ impl Routines {
         let particles = (model.particles.iter())
             .map(|set| lowering.particles(set).map_err(in_formulas_of(&set.name)))
             .collect::<Result<Vec<_>>>()?;
-        let responses = (stability_rates.iter())
-            .filter(|it| matches!(it.0, StabilityRate::Diffusion(_) | StabilityRate::Stiffness(_)));
+        let responses = (stability_rates.iter()).filter(|it| {
+            matches!(
+                it.0,
+                StabilityRate::Diffusion(_)
+                    | StabilityRate::Stiffness(_)
+                    | StabilityRate::Threshold { .. }
+            )
+        });
         let is_nonlinear = (responses.map(|it| it.1).chain(particles.iter().map(|roots| roots.1)))
             .any(|root| lowering.graph.uses(root).any_of(Uses::STATE));
         let (stability_rates, max_rates): (Vec<StabilityRate>, Vec<Id>) =

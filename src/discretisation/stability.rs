@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::thresholds::threshold_rates;
 use crate::equations::Equations;
 use crate::error::Result;
 use crate::formula::Operator::{Abs, Add, Divide, If, Less, Max, Multiply, Sqrt};
@@ -36,6 +37,10 @@ pub(crate) enum StabilityRate {
     HorizontalGradient,
     /// How fast forcing can steepen the buoyancy gradient.
     Steepening,
+    /// How fast one of the model's coefficients makes waves grow, if it is negative.
+    Negative(usize),
+    /// One over the time in which forcing reaches a threshold of its own.
+    Threshold { is_at_zero: bool },
 }
 
 /// `forcing` has the node of each field's terms of the kind `Term::Forcing`.
@@ -47,10 +52,25 @@ pub(super) fn stability_rates(
 ) -> Result<Vec<(StabilityRate, Id)>> {
     let mut rates = Vec::new();
     for field in 0..forcing.len() {
-        let decay = lowering.at(&equations.diffusion_rate(field).larger_branches(), CENTERS)?;
+        let decay = lowering.at(&equations.diffusion_rate(field), CENTERS)?;
         rates.push((StabilityRate::Diffusion(field), decay));
     }
-    rates.extend((0..).map(StabilityRate::Stiffness).zip(stiffness(lowering, forcing)?));
+    for (number, coefficient) in model.physics.coefficients.iter().enumerate() {
+        rates.push((
+            StabilityRate::Negative(number),
+            lowering.at(&equations.growth_rate(coefficient), CENTERS)?,
+        ));
+    }
+    rates.extend((0..).map(StabilityRate::Stiffness).zip(by_level(lowering, forcing, stiffness)?));
+    let thresholds = by_level(lowering, forcing, |lowering, sources| {
+        Ok(threshold_rates(model, &mut lowering.graph, sources).into())
+    })?;
+    rates.extend(
+        [false, true]
+            .map(|is_at_zero| StabilityRate::Threshold { is_at_zero })
+            .into_iter()
+            .zip(thresholds),
+    );
     let mut gradient = |axes| lowering.at(&equations.nonlinear_buoyancy_gradient(axes), CENTERS);
     rates.push((StabilityRate::BuoyancyGradient, gradient(&[X, Y, Z])?));
     rates.push((StabilityRate::HorizontalGradient, gradient(&[X, Y])?));
@@ -80,14 +100,19 @@ fn add_magnitude(graph: &mut Graph, sum: &mut Id, term: Id) {
     *sum = graph.binary(Add, *sum, magnitude);
 }
 
-/// The levels at the lids are treated apart, so that the others pay nothing for their conditions.
-fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
+/// The rates that `rates_of` finds from the `sources`. The levels at the lids are treated apart, so
+/// that the others pay nothing for their conditions.
+fn by_level(
+    lowering: &mut Lowering,
+    sources: &[Id],
+    rates_of: impl Fn(&mut Lowering, &[Id]) -> Result<Vec<Id>>,
+) -> Result<Vec<Id>> {
     let special: BTreeSet<usize> =
         sources.iter().flat_map(|source| lowering.graph.special_levels(*source)).collect();
     let on_level = |lowering: &mut Lowering, level| {
         let sources = sources.iter().map(|source| lowering.graph.on_level(*source, level));
         let sources: Vec<Id> = sources.collect();
-        stiffness_of(lowering, &sources)
+        rates_of(lowering, &sources)
     };
     let inside = on_level(lowering, None)?;
     let mut rates = inside.clone();
@@ -102,7 +127,7 @@ fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
     Ok(rates)
 }
 
-fn stiffness_of(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
+fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
     let mut gathered = Gathered::default();
     for (need, root) in lowering.needs.clone() {
         match need {
@@ -164,7 +189,7 @@ fn approach_to_poles(graph: &mut Graph, sources: &[Id], own: usize) -> Id {
     finite_magnitude(graph, fastest)
 }
 
-fn is_load_of(field: usize) -> impl Fn(Input) -> bool {
+pub(super) fn is_load_of(field: usize) -> impl Fn(Input) -> bool {
     move |input| matches!(input, Input::Load { array, .. } if array == Array::State(field))
 }
 

@@ -103,6 +103,8 @@ pub(crate) trait Kernels: VectorKernels + Send + Sized {
 
     fn load(&mut self, array: StateArray, values: &[f64]) -> Result<()>;
     fn read(&mut self, array: StateArray) -> Result<Vec<f64>>;
+    fn keep(&mut self, arrays: &[StateArray]) -> Result<()>;
+    fn restore(&mut self, arrays: &[StateArray]) -> Result<()>;
     fn start_reductions(&mut self) -> Result<()>;
     fn finish_reductions(&mut self) -> Result<Reductions>;
     fn start_sample(&mut self, variable: usize, sampling: Sampling) -> Result<()>;

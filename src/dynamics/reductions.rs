@@ -12,6 +12,8 @@ pub(crate) struct Reductions {
     pub horizontal_gradient: f64,
     /// The mean over the fluid of (u² + v² + w²)/2, without the background.
     pub kinetic_energy: f64,
+    /// The largest |u|, |v| and |w|, without the background.
+    pub fastest: [f64; 3],
     /// The first field that holds a NaN or an infinity, and the index of the first such value.
     pub non_finite: Option<(usize, usize)>,
     /// The largest value of each of the model's stability rates.
@@ -39,6 +41,10 @@ pub(crate) struct ParticleReductions {
 }
 
 impl Reductions {
+    pub fn is_finite(&self) -> bool {
+        self.non_finite.is_none() && self.particles.iter().all(|set| set.non_finite.is_none())
+    }
+
     /// Combines the reductions over two parts of the grid.
     pub fn merge(self, other: Self) -> Self {
         let particles =
@@ -52,6 +58,7 @@ impl Reductions {
             buoyancy_gradient: self.buoyancy_gradient.max(other.buoyancy_gradient),
             horizontal_gradient: self.horizontal_gradient.max(other.horizontal_gradient),
             kinetic_energy: self.kinetic_energy + other.kinetic_energy,
+            fastest: std::array::from_fn(|axis| self.fastest[axis].max(other.fastest[axis])),
             non_finite: self.non_finite.into_iter().chain(other.non_finite).min(),
             max_rates: max_rates.map(|(own, other)| own.max(other)).collect(),
             particles: particles.collect(),

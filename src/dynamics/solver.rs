@@ -48,6 +48,12 @@ pub(crate) trait Solver: Send {
     /// One RK3 step.
     fn advance(&mut self, step: Step) -> Result<()>;
 
+    /// Copies aside all that a step changes.
+    fn keep_state(&mut self) -> Result<()>;
+
+    /// Goes back to that copy, which was made at `time`.
+    fn restore_state(&mut self, time: f64) -> Result<()>;
+
     /// One RK3 step, with the name and the seconds of each launch, if the backend has launches.
     fn advance_timed(&mut self, step: Step) -> Result<Vec<(String, f64)>>;
 

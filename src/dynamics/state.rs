@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::discretisation::DiscreteModel;
 use crate::grid::Partition;
+use crate::model::is_compensated;
+use crate::real::Precision;
 
 /// What is carried from step to step. Sums start at zero.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -31,6 +33,21 @@ pub(crate) enum StateArray {
 }
 
 impl StateArray {
+    /// The arrays that a step changes, but for the guesses, which no result needs.
+    pub fn all_stepped(model: &DiscreteModel, precision: Precision) -> Vec<Self> {
+        let (fields, routines) = (0..model.fields.len(), &model.routines);
+        let compensated = fields.clone().filter(|field| is_compensated(*field, precision));
+        let particles = model.particles.iter().enumerate().flat_map(|(set, own)| {
+            (0..own.variables.len()).map(move |variable| Self::Particles { set, variable })
+        });
+        (fields.map(Self::Field).chain(compensated.map(Self::RoundingError)))
+            .chain((0..routines.flux_integrals.len()).map(Self::FluxIntegral))
+            .chain(routines.clip_totals.iter().map(|total| Self::Clipped(total.array)))
+            .chain((0..model.positive.len()).map(Self::ClippedAmount))
+            .chain(particles)
+            .collect()
+    }
+
     /// Whether it has a value at every point, in the precision of the run.
     pub fn is_like_a_field(self) -> bool {
         matches!(self, Self::Field(_) | Self::RoundingError(_) | Self::Clipped(_))

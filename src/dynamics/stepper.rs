@@ -8,6 +8,7 @@ use super::reductions::Reductions;
 use super::solver::{Give, Readable, Sampling, Solver, Take};
 use super::stage::{Stage, Step};
 use super::state::StateArray;
+use super::vectors::REMEMBERED;
 use super::{auxiliary, fluid_means, rk3};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
@@ -112,6 +113,20 @@ impl<K: Kernels> Solver for Stepper<K> {
     fn advance(&mut self, step: Step) -> Result<()> {
         self.begin_step(step);
         self.kernels.enter(|k| rk3::step(k, &self.model, &mut self.pressure, step))
+    }
+
+    fn keep_state(&mut self) -> Result<()> {
+        self.kernels.enter(|k| k.keep(&StateArray::all_stepped(&self.model, K::PRECISION)))
+    }
+
+    fn restore_state(&mut self, time: f64) -> Result<()> {
+        self.kernels.enter(|k| k.restore(&StateArray::all_stepped(&self.model, K::PRECISION)))?;
+        // The guesses come from a step that went wrong, and may not be finite.
+        let guesses = if self.model.grid.solid.is_some() { 2 * REMEMBERED } else { 0 };
+        for guess in (0..guesses).map(StateArray::Guess) {
+            self.load(guess, &vec![0.0; guess.length(&self.model)])?;
+        }
+        self.prepare(time)
     }
 
     fn advance_timed(&mut self, step: Step) -> Result<Vec<(String, f64)>> {

@@ -1,6 +1,6 @@
 //! The fluxes of the closures.
 
-use super::fields::{Equations, field, mirrored, spacing};
+use super::fields::{Equations, field, mirrored};
 use crate::formula::Expression;
 use crate::grid::{W, X, Y, Z};
 use crate::model::Closure;
@@ -14,15 +14,25 @@ impl Equations<'_> {
         axis: usize,
         isotropic: bool,
     ) -> Expression {
-        let chosen = self.model.physics.closures.iter().filter_map(|closure| match closure {
+        let eddies = isotropic.then(|| self.eddies[index].clone());
+        self.given_coefficients(index, axis, isotropic).chain(eddies).sum()
+    }
+
+    /// The terms of that coefficient which the case gives as formulas.
+    pub(super) fn given_coefficients(
+        &self,
+        index: usize,
+        axis: usize,
+        isotropic: bool,
+    ) -> impl Iterator<Item = Expression> {
+        self.model.physics.closures.iter().filter_map(move |closure| match closure {
             Closure::Laplacian { axes, coefficients, .. }
                 if axes.contains(&axis) && (axes.len() == 3) == isotropic =>
             {
                 Some(coefficients[index].clone())
             }
             _ => None,
-        });
-        chosen.chain(isotropic.then(|| self.eddies[index].clone())).sum()
+        })
     }
 
     pub(super) fn biharmonic_coefficient(&self, index: usize) -> Expression {
@@ -118,18 +128,5 @@ impl Equations<'_> {
         self.within_fluid(
             self.extra_flux(index, axis) - field(index).difference(axis) * built_in + of_background,
         )
-    }
-
-    /// How fast `extra_flux` damps the shortest wave.
-    pub fn diffusion_rate(&self, index: usize) -> Expression {
-        let axes = || [X, Y, Z].into_iter().filter(|axis| !self.model.grid.is_flat(*axis));
-        let eigenvalue = |axis| Expression::from(4.0) / spacing(axis).squared();
-        let horizontal: Expression = axes().filter(|axis| *axis != Z).map(eigenvalue).sum();
-        let directed =
-            axes().map(|axis| self.laplacian_coefficient(index, axis, false) * eigenvalue(axis));
-        directed.sum::<Expression>()
-            + self.laplacian_coefficient(index, X, true)
-                * axes().map(eigenvalue).sum::<Expression>()
-            + self.biharmonic_coefficient(index) * horizontal.squared()
     }
 }

@@ -9,6 +9,7 @@ mod builtins;
 mod buoyancy;
 mod diagnostics;
 mod diffusion;
+mod diffusion_rates;
 mod fields;
 mod forces;
 mod les;

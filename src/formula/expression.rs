@@ -276,11 +276,14 @@ impl Expression {
         })
     }
 
-    pub fn holds(&self, wanted: Variable) -> bool {
-        self.fold(&mut HashMap::new(), &|part, operands: Vec<bool>| {
-            matches!(part.kind(), Kind::Variable(variable) if *variable == wanted)
-                || operands.contains(&true)
+    pub fn any_part(&self, is_wanted: impl Fn(&Self) -> bool) -> bool {
+        self.fold(&mut HashMap::new(), &|part, found: Vec<bool>| {
+            is_wanted(part) || found.contains(&true)
         })
+    }
+
+    pub fn holds(&self, wanted: Variable) -> bool {
+        self.any_part(|part| matches!(part.kind(), Kind::Variable(variable) if *variable == wanted))
     }
 
     /// A copy that takes the larger branch of each choice, since the solution may switch in a step.

@@ -52,6 +52,8 @@ pub(crate) enum Input {
     Profile { start: usize, axis: Option<usize> },
     /// One of a particle's variables, which count from its x, y and z.
     Particle(usize),
+    /// How many particles of its set share a particle's cell, with itself.
+    Crowd,
     /// An array that lies at `points`, interpolated to a particle.
     Probe { array: Array, points: Stagger },
 }
@@ -217,7 +219,7 @@ impl Graph {
     }
 
     /// The nodes that `root` is made of, but for those that derivatives take for constants.
-    pub(super) fn responding_parts(&self, root: Id) -> BTreeSet<Id> {
+    pub fn responding_parts(&self, root: Id) -> BTreeSet<Id> {
         self.parts_within(root, |node| !matches!(node, Node::Apply(Operator::Held, _)))
     }
 
@@ -267,8 +269,23 @@ impl Graph {
         self.decide_cases(root, |axis, index| (!ranges[axis].contains(&index)).then_some(false))
     }
 
-    /// `applies` says whether the case for an index along an axis does, if that is known.
+    /// `root` where all that comes from the solution is 0.
+    pub fn without_state(&mut self, root: Id) -> Id {
+        self.rebuilt(root, |_, _| None, Uses::STATE)
+    }
+
     fn decide_cases(&mut self, root: Id, applies: impl Fn(usize, usize) -> Option<bool>) -> Id {
+        self.rebuilt(root, applies, Uses::NOTHING)
+    }
+
+    /// `applies` says whether the case for an index along an axis does, if that is known. The inputs
+    /// that are `zeroed` become 0.
+    fn rebuilt(
+        &mut self,
+        root: Id,
+        applies: impl Fn(usize, usize) -> Option<bool>,
+        zeroed: Uses,
+    ) -> Id {
         let mut new: HashMap<Id, Id> = HashMap::new();
         for id in self.parts(root) {
             let restricted = match self.node(id) {
@@ -280,6 +297,7 @@ impl Graph {
                     Some(false) => new[&otherwise],
                     None => self.at_index(axis, index as isize, new[&then], new[&otherwise]),
                 },
+                Node::Input(_) if self.uses(id).any_of(zeroed) => Self::ZERO,
                 // A table's argument holds no field, and so no ghost value.
                 Node::Constant(_) | Node::Input(_) | Node::Lookup { .. } => id,
             };

@@ -120,6 +120,7 @@ impl<'a> Formula<'a> {
                 format!("in.lookup_table[{start}LL + {}]", axis.map_or("0", |axis| INDICES[axis]))
             }
             Input::Particle(variable) => format!("in.values[{variable}]"),
+            Input::Crowd => "in.crowd".into(),
             Input::Probe { array: Array::Mask, points: [x, y, z] } => {
                 format!("in.template fluid_weight<{x}, {y}, {z}>()")
             }

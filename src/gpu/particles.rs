@@ -25,6 +25,7 @@ pub(super) struct ParticleKernels {
     /// The kernels that add up the deposits of each cell, and then hand them to it.
     deposit: Option<[Kernel; 2]>,
     reductions: [Kernel; 2],
+    count_crowds: Option<Kernel>,
     sorting: Option<SortKernels>,
 }
 
@@ -104,6 +105,7 @@ impl ParticleKernels {
         let mut header = constants(set);
         header.constant("int DEPOSITS", set.deposits.len());
         header.list("int RECEIVERS", set.deposits.iter().map(|deposit| deposit.0));
+        header.constant("bool COUNTS_CROWDS", routines.counts_crowds());
         header.constant("int BITS", 62 - set.count.next_power_of_two().ilog2());
         for (declaration, routine) in
             [("struct Motion", &routines.motion), ("struct Stiffness", &routines.stiffness)]
@@ -134,9 +136,12 @@ impl ParticleKernels {
                 ]
             }),
             reductions: [
-                declare("_survey", &probing(real, &[reads, writes]), each),
+                declare("_survey", &probing(real, &[reads, owners, writes]), each),
                 declare("_survey_finish", &[reads, writes], (MAXIMA, [BLOCK_THREADS, 1])),
             ],
+            count_crowds: routines
+                .counts_crowds()
+                .then(|| declare("_crowds", &[reads, reads, Integer, owners], each)),
             sorting: SortKernels::assemble(assembly, set),
         }
     }
@@ -212,10 +217,21 @@ impl Particles {
     }
 
     pub fn start_reductions(&mut self, queue: &mut Queue, view: StateView) -> Result<()> {
-        use Argument::{Read, Write};
+        use Argument::{Integer, Read, Write};
         for Set { kernels, values, block_maxima, max_rates, .. } in &mut self.sets {
             let ([sweep, finish], stream) = (&kernels.reductions, Stream::Reduce);
-            queue.launch(stream, sweep, &view.probing([Read(values), Write(block_maxima)]))?;
+            let count_crowds = |queue: &mut Queue, clears: bool, owners: &mut Buffer| {
+                let arguments =
+                    [Read(view.z_faces), Read(values), Integer(clears.into()), Write(owners)];
+                kernels
+                    .count_crowds
+                    .iter()
+                    .try_for_each(|kernel| queue.launch(stream, kernel, &arguments))
+            };
+            count_crowds(queue, false, &mut self.owners)?;
+            let own = [Read(values), Write(&mut self.owners), Write(block_maxima)];
+            queue.launch(stream, sweep, &view.probing(own))?;
+            count_crowds(queue, true, &mut self.owners)?;
             queue.launch(stream, finish, &[Read(block_maxima), Write(&mut max_rates.0)])?;
         }
         Ok(())

@@ -51,6 +51,7 @@ impl Surroundings<'_> {
             Input::Load { .. }
             | Input::LevelReference { .. }
             | Input::Particle(_)
+            | Input::Crowd
             | Input::Probe { .. } => f64::NAN,
         }
     }

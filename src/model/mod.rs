@@ -14,7 +14,8 @@ pub use hook::{Column, Hook};
 pub(crate) use output_variable::{OutputVariable, Quantity, Selection};
 pub(crate) use particles::{INDEX, ParticleSet, ParticleVariable, Start, TRAJECTORY};
 pub(crate) use physics::{
-    Closure, ConditionKind, Physics, PositiveGroup, PressureSolve, Sinking, WallCondition,
+    Closure, Coefficient, ConditionKind, Physics, PositiveGroup, PressureSolve, Sinking,
+    WallCondition,
 };
 
 use crate::advection::Scheme;

@@ -18,6 +18,17 @@ pub(crate) struct Physics {
     pub closures: Vec<Closure>,
     /// For each closure, whether it mixes the backgrounds too.
     pub acts_on_total: Vec<bool>,
+    /// The closures' formulas that can change in the course of a run.
+    pub coefficients: Vec<Coefficient>,
+}
+
+/// A viscosity or a diffusivity, as the case gives it.
+#[derive(Debug)]
+pub(crate) struct Coefficient {
+    pub formula: Formula,
+    /// The axes of its fluxes.
+    pub axes: Range<usize>,
+    pub is_biharmonic: bool,
 }
 
 impl Default for Physics {
@@ -30,6 +41,7 @@ impl Default for Physics {
             stokes_drift: [0.0; 2].map(Expression::from),
             closures: Vec::new(),
             acts_on_total: Vec::new(),
+            coefficients: Vec::new(),
         }
     }
 }

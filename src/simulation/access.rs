@@ -122,6 +122,7 @@ impl Simulation {
             Edited::Tracers => {}
             Edited::Velocity => self.solver.project()?,
         }
+        (self.is_surveyed, self.is_edited_since_step) = (false, true);
         self.solver.prepare(self.clock.time)
     }
 }

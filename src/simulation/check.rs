@@ -6,7 +6,7 @@ use super::check_rates;
 use super::checkpoint::checkpoint_bytes;
 use super::hardware::fits_address_space;
 use super::initial::InitialState;
-use super::step_limit::{StepControl, StepLimit};
+use super::step_limit::{LookAhead, StepControl, StepLimit};
 use crate::case::{Interval, Output, Plan};
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::Reductions;
@@ -45,8 +45,13 @@ impl Preview {
         let mut reductions = sample(model, &initial)?;
         reductions.max_rates = check_rates::max_rates(model, &initial, timing.start)?;
         let control = StepControl::new(model, timing.stepping);
-        let first_step = control.limit(&reductions);
+        let mut first_step = control.limit(&reductions);
         plan.check_step_is_bounded(first_step.dt)?;
+        let longest =
+            first_step.dt.min(timing.stop.map_or(f64::INFINITY, |stop| stop - timing.start));
+        if let Some(look_ahead) = LookAhead::new(model).filter(|_| control.is_adaptive()) {
+            first_step = first_step.or(look_ahead.limit(timing.start, longest));
+        }
         let stable_step = control.exceeded_limit(&reductions);
         let span_in_time = timing.stop.map_or(f64::INFINITY, |stop| stop - timing.start);
         let span_in_steps = timing.steps.map_or(f64::INFINITY, |steps| steps as f64);

@@ -1,5 +1,7 @@
 //! Model time, and how steps land on the times that matter.
 
+use crate::dynamics::Step;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Clock {
     pub time: f64,
@@ -33,6 +35,10 @@ impl Clock {
         Self { time, steps, dt, longest_dt, allowed_dt, start, run_of_steps: (since, count) }
     }
 
+    pub fn step_to(&self, next: &Self) -> Step {
+        Step { start: self.time, dt: next.dt, end: next.time }
+    }
+
     fn round_off(&self, event: f64, dt: f64) -> f64 {
         1e-9 * dt + 8.0 * f64::EPSILON * event.abs().max(self.start.abs())
     }
@@ -43,6 +49,11 @@ impl Clock {
 
     pub fn has_passed(&self, event: f64) -> bool {
         self.time - event > self.round_off(event, self.dt)
+    }
+
+    /// This clock, if the step that led to it from `before` were only `dt` long.
+    pub fn cut_short(self, before: &Self, dt: f64) -> Self {
+        Self { allowed_dt: self.allowed_dt, ..before.after_step(dt, self.time) }
     }
 
     /// The clock after a step of at most `longest` that does not pass `event`. One of the two must

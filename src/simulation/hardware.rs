@@ -1,7 +1,9 @@
 //! Chooses where a simulation runs, and whether it fits there.
 
+use super::retaking::can_retake;
 use crate::case::Plan;
 use crate::discretisation::Backgrounds;
+use crate::dynamics::StateArray;
 use crate::error::{Error, Result};
 use crate::gpu::{self, DeviceInfo};
 use crate::model::ParticleSet;
@@ -115,10 +117,15 @@ impl MemoryNeeded {
         });
         let recording = results + queued.sum::<usize>();
         let saving = if plan.checkpoints.is_some() { setting_up } else { 0 };
+        let kept =
+            StateArray::all_stepped(model, precision).into_iter().filter(|_| can_retake(plan));
+        let kept =
+            kept.map(|array| array.partition(model).part(model.slab).len()).sum::<usize>() as u64;
         Self {
-            gpu_arrays: gpu::memory_needed(model, precision),
+            gpu_arrays: gpu::memory_needed(model, precision) + kept * real as u64,
             host_beside_gpu: (recording + points * (in_f64 + 2 * real) + particles) as u64,
             host_alone: cpu::memory_needed(model, precision)
+                + kept * size_of::<f64>() as u64
                 + setting_up.max(recording + saving.max(longest * (8 - real) * 2)) as u64,
             ranks_on_host: 1,
         }

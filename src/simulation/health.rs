@@ -14,26 +14,7 @@ const COLLAPSED_SHARE: f64 = 1e-5;
 /// A step is hopeless if the rest of the run would take more steps than this.
 const HOPELESS_STEPS: f64 = 1e7;
 
-/// A step was too long if the state that it left allows less than this share of it.
-const OVERSTEPPED_SHARE: f64 = 0.2;
-
 impl Simulation {
-    /// Warns if a formula has stiffened so much within the last step that it may have been unstable.
-    pub(super) fn check_last_step(&mut self, limit: StepLimit) {
-        if self.control.is_nonlinear()
-            && !self.has_overstepped
-            && limit.dt < OVERSTEPPED_SHARE * self.clock.dt
-        {
-            self.has_overstepped = true;
-            let [time, taken, allowed] =
-                [self.clock.time, self.clock.dt, limit.dt].map(human::duration);
-            self.plan.warnings.push(format!(
-                "at t = {time}, {} allows a step of {allowed}, but the last was {taken}, and its result may be wrong; set time.max_dt",
-                limit.cause,
-            ));
-        }
-    }
-
     /// Collects the reductions that were started on the state at the clock's time.
     pub(super) fn check_health(&mut self) -> Result<()> {
         let reductions = self.solver.finish_reductions()?;
@@ -48,8 +29,26 @@ impl Simulation {
         if let Some((set, index)) = sets.find_map(|(set, own)| Some((set, own.non_finite?))) {
             symptoms.push(self.lost_particle(set, index)?);
         }
-        if !symptoms.is_empty() {
-            return Err(self.blow_up(&symptoms.join("; ")));
+        let bad = self.control.bad_coefficient(&reductions, &self.clock);
+        let bad = bad.map(|(number, fault)| {
+            (&self.plan.model.physics.coefficients[number].formula.span, fault)
+        });
+        match (bad, symptoms.join("; ")) {
+            (None, _) if symptoms.is_empty() => {}
+            (None, symptoms) => return Err(self.blow_up(&symptoms)),
+            (Some((span, fault)), _) if symptoms.is_empty() => {
+                let time = human::duration(self.clock.time);
+                return Err(Error::blow_up(format!(
+                    "at t = {time}, this viscosity or diffusivity is {fault}"
+                ))
+                .at(span)
+                .help("keep it at 0 or above, as max(…, 0) does"));
+            }
+            (Some((span, fault)), symptoms) => {
+                return Err(self
+                    .blow_up(&format!("{symptoms}, and this viscosity or diffusivity is {fault}"))
+                    .at(span));
+            }
         }
         self.reductions = reductions;
         Ok(())
@@ -66,18 +65,41 @@ impl Simulation {
         Ok(format!("particle {index} of `{name}` is not finite: it has {values}"))
     }
 
+    /// Whether a step of `dt` is too short for the run ever to end.
+    pub(super) fn has_collapsed(&self, dt: f64) -> bool {
+        let remaining = self.plan.timing.stop.unwrap_or(f64::INFINITY) - self.clock.time;
+        dt < COLLAPSED_SHARE * self.clock.longest_dt && remaining > HOPELESS_STEPS * dt
+    }
+
     /// Fails rather than crawl on toward a singularity, if `limit` leads only to `next`.
     pub(super) fn check_progress(&mut self, limit: StepLimit, next: &Clock) -> Result<()> {
-        let remaining = self.plan.timing.stop.unwrap_or(f64::INFINITY) - self.clock.time;
-        let has_collapsed = limit.dt < COLLAPSED_SHARE * self.clock.longest_dt
-            && remaining > HOPELESS_STEPS * limit.dt;
-        if next.time > self.clock.time && !has_collapsed {
+        // The steps through a brief pulse are short too, but they grow again.
+        let has_collapsed = self.has_collapsed(limit.dt) && !matches!(limit.culprit, Culprit::Time);
+        let is_too_short = limit.dt < self.control.min_dt();
+        if next.time > self.clock.time && !has_collapsed && !is_too_short {
             return Ok(());
         }
-        let fields = self.plan.model.fields.len();
+        let below = if is_too_short { ", which is below time.min_dt" } else { "" };
+        let cut = format!("has cut the step to {} s{below}", human::number(limit.dt));
+        let fields = &self.plan.model.fields;
         let suspects = match limit.culprit {
+            Culprit::Time => {
+                return Err(self
+                    .blow_up(&format!("{} {cut}", limit.cause))
+                    .help("look for a formula that changes too fast in t"));
+            }
+            Culprit::Mixing(field) => {
+                let coefficient = if field <= W {
+                    "the viscosity".into()
+                } else {
+                    format!("the diffusivity of `{}`", fields[field].name)
+                };
+                return Err(self
+                    .blow_up(&format!("{coefficient} {cut}"))
+                    .help("bound it with min(…), or give its closure `implicit = true`"));
+            }
             Culprit::Field(field) => field..field + 1,
-            Culprit::Tracers if fields > W + 1 => W + 1..fields,
+            Culprit::Tracers if fields.len() > W + 1 => W + 1..fields.len(),
             Culprit::Tracers | Culprit::Velocity => 0..W + 1,
         };
         let mut worst = (0.0, suspects.start, 0);
@@ -96,12 +118,11 @@ impl Simulation {
         let (model, (value, field, index)) = (&self.plan.model, worst);
         let [columns, rows, _] = model.shape(field);
         Err(self.blow_up(&format!(
-            "`{}` has reached {} {}, and {} has cut the step to {} s",
+            "`{}` has reached {} {}, and {} {cut}",
             model.fields[field].name,
             human::number(value),
             self.place(field, index, [columns, rows]),
             limit.cause,
-            human::number(limit.dt),
         )))
     }
 

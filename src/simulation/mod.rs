@@ -15,11 +15,14 @@ mod field_array;
 mod hardware;
 mod health;
 mod initial;
+mod next_step;
 mod recorder;
+mod retaking;
 mod schedule;
 mod settings;
 mod step_limit;
 mod stepping;
+mod stokes_jumps;
 mod unwritten;
 
 use std::path::PathBuf;
@@ -36,7 +39,8 @@ pub use hardware::Backend;
 pub(crate) use hardware::{Hardware, MemoryNeeded};
 use schedule::Schedule;
 pub(crate) use settings::Settings;
-use step_limit::{StepControl, StepLimit};
+use step_limit::{LookAhead, StepControl, StepLimit};
+use stokes_jumps::RoughDrift;
 
 use crate::case::Plan;
 use crate::dynamics::{Reductions, Solver};
@@ -73,6 +77,11 @@ pub struct Simulation {
     callbacks: Vec<Callback>,
     edited: Edited,
     control: StepControl,
+    /// Set if the step adapts, and anything depends on time.
+    look_ahead: Option<LookAhead>,
+    rough_drifts: Vec<RoughDrift>,
+    /// What set the length of the last step.
+    limited_by: &'static str,
     /// The run's files, if it has a folder and has not ended.
     archive: Option<Archive>,
     clock: Clock,
@@ -84,6 +93,10 @@ pub struct Simulation {
     has_overstepped: bool,
     /// The latest reductions that found the state finite.
     reductions: Reductions,
+    /// Whether those are of the present state.
+    is_surveyed: bool,
+    /// Whether the state is other than the last step left it.
+    is_edited_since_step: bool,
     /// Set once the run has finished or failed.
     outcome: Option<Result<()>>,
 }
@@ -97,8 +110,14 @@ impl Simulation {
         clock: Clock,
     ) -> Result<Self> {
         solver.start_reductions()?;
+        let control = StepControl::new(&plan.model, plan.timing.stepping);
         let mut simulation = Self {
-            control: StepControl::new(&plan.model, plan.timing.stepping),
+            look_ahead: control.is_adaptive().then(|| LookAhead::new(&plan.model)).flatten(),
+            control,
+            rough_drifts: RoughDrift::all(&plan.model)?,
+            limited_by: "nothing",
+            is_surveyed: false,
+            is_edited_since_step: false,
             archive: None,
             resumed_from: None,
             routine_changes: None,
@@ -167,6 +186,7 @@ impl Simulation {
     /// Takes the last records, and leaves what shows that the run has ended.
     fn finish(&mut self) -> Result<()> {
         self.flush_records()?;
+        self.check_last_step();
         if let Some(archive) = &mut self.archive {
             let warnings = archive.finish(&self.plan, &self.clock, &mut *self.solver)?;
             self.plan.warnings.extend(warnings);
@@ -249,6 +269,11 @@ impl Simulation {
     /// The length of the last step.
     pub(crate) fn dt(&self) -> f64 {
         self.clock.dt
+    }
+
+    /// What set the length of the last step, if that adapts.
+    pub(crate) fn limited_by(&self) -> Option<&'static str> {
+        self.control.is_adaptive().then_some(self.limited_by)
     }
 
     pub(crate) fn reductions(&self) -> &Reductions {

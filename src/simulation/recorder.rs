@@ -103,10 +103,32 @@ impl Recorder {
         dt: f64,
         solver: &mut dyn Solver,
     ) -> Result<()> {
+        self.add_state(plan, clock, dt, |series| series.weight_from_last_step(clock), solver)
+    }
+
+    /// Takes back what `accumulate` has added for the part of a step that is `cut` off.
+    pub fn shorten(
+        &mut self,
+        plan: &Plan,
+        clock: &Clock,
+        cut: f64,
+        solver: &mut dyn Solver,
+    ) -> Result<()> {
+        self.add_state(plan, clock, -cut, |_| 0.0, solver)
+    }
+
+    /// Adds the state for half of `dt`, and for the weight that it has from `before`.
+    fn add_state(
+        &mut self,
+        plan: &Plan,
+        clock: &Clock,
+        dt: f64,
+        before: impl Fn(&Series) -> f64,
+        solver: &mut dyn Solver,
+    ) -> Result<()> {
         for (series, output) in self.series.iter_mut().zip(&plan.outputs) {
             if output.is_time_mean && series.schedule.in_window(clock, output.window)[0] {
-                let weight = series.weight_from_last_step(clock) + dt / 2.0;
-                sample(output, Sampling::Accumulate { weight }, solver)?;
+                sample(output, Sampling::Accumulate { weight: before(series) + dt / 2.0 }, solver)?;
                 series.duration += dt;
             }
         }

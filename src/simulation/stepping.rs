@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::clock::Clock;
+use super::retaking::can_retake;
 use super::{STEPS_BETWEEN_CHECKS, Simulation};
-use crate::dynamics::Step;
 use crate::error::Result;
 
 impl Simulation {
@@ -16,26 +15,36 @@ impl Simulation {
         }
         let recording = self.archive.as_ref().is_some_and(|it| it.recorder.is_due(&self.clock));
         let adaptive = self.control.is_adaptive();
-        let checking =
-            !adaptive && (recording || self.clock.steps.is_multiple_of(STEPS_BETWEEN_CHECKS));
-        if adaptive || checking {
+        let checking = !adaptive
+            && (recording
+                || self.clock.steps.is_multiple_of(STEPS_BETWEEN_CHECKS)
+                || !self.plan.model.physics.coefficients.is_empty());
+        let surveying = adaptive && !std::mem::take(&mut self.is_surveyed);
+        if surveying || checking {
             self.solver.start_reductions()?;
         }
         self.start_records()?;
-        if adaptive {
+        if surveying {
             self.check_health()?;
+            self.check_last_step();
         }
         // The state is still worth its records if no step can follow it.
-        let next = self.next_clock().or_else(|error| self.flush_records().and(Err(error)))?;
+        let mut next = self.next_clock().or_else(|error| self.flush_records().and(Err(error)))?;
         if let Some(archive) = &mut self.archive {
             archive.recorder.accumulate(&self.plan, &self.clock, next.dt, &mut *self.solver)?;
         }
-        self.solver.advance(Step { start: self.clock.time, dt: next.dt, end: next.time })?;
+        if can_retake(&self.plan) {
+            next = self.step_until_it_stands(next)?;
+        } else {
+            self.solver.advance(self.clock.step_to(&next))?;
+        }
         if checking {
             self.check_health()?;
         }
-        self.clock = next;
-        self.finish_records()
+        let step = self.clock.step_to(&next);
+        (self.clock, self.is_edited_since_step) = (next, false);
+        self.finish_records()?;
+        self.follow_stokes_drift(step)
     }
 
     /// Checks the present state, and takes the records that are due.
@@ -61,18 +70,5 @@ impl Simulation {
         self.flush_records()?;
         let Some(archive) = &mut self.archive else { return Ok(None) };
         archive.write_checkpoint(&self.plan, &self.clock, &mut *self.solver).map(Some)
-    }
-
-    fn next_clock(&mut self) -> Result<Clock> {
-        let limit = self.control.limit(&self.reductions);
-        self.plan.check_step_is_bounded(limit.dt)?;
-        self.check_last_step(limit);
-        let record = self.archive.as_ref().map(|it| it.recorder.next_time(&self.plan, &self.clock));
-        let calls = self.callbacks.iter().filter_map(|callback| callback.schedule.next_time());
-        let event = calls.chain(record).chain(self.plan.timing.stop).fold(f64::INFINITY, f64::min);
-        let longest = self.control.eased(limit.dt, &self.reductions, &self.clock, event);
-        let next = self.clock.after_step(longest, event);
-        self.check_progress(limit, &next)?;
-        self.plan.model.routines.check_time(&self.plan.model.grid, next.time).map(|()| next)
     }
 }

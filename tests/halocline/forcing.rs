@@ -87,19 +87,6 @@ fn stiffness_that_is_yet_to_come_is_not_leapt_over(backend: Backend) {
 }
 
 #[test]
-fn a_step_that_proves_too_long_gets_one_warning() {
-    let folder = tempfile::tempdir().unwrap();
-    let rest = "time.stop = 2000\nfields.c.forcing = '1e-3 - max(c - 1, 0)'";
-    std::fs::write(folder.path().join("case.toml"), format!("{COLUMN}{rest}")).unwrap();
-    let messages = halocline(folder.path(), &["run", "case.toml"]).stderr;
-    assert_eq!(
-        messages.matches("its result may be wrong; set time.max_dt").count(),
-        1,
-        "{messages}"
-    );
-}
-
-#[test]
 fn check_foresees_the_limits_that_formulas_set() {
     let folder = tempfile::tempdir().unwrap();
     // Where a limit depends on the solution, the first step is only a share of it. Among waves, it is
@@ -118,7 +105,7 @@ fn check_foresees_the_limits_that_formulas_set() {
         ),
         ("closure = [{ kind = 'biharmonic', viscosity = 1 }]", "diffusion", 1.0),
         ("physics.buoyancy = 'T^3'\nfields.T.initial = 'z'", "rotation and stratification", sine),
-        ("fields.v.forcing = '1 + t'", "the forcing of the velocity", 1.0),
+        ("fields.v.forcing = '1 + t / hour'", "the forcing of the velocity", 1.0),
     ] {
         let text = format!("{COLUMN}time.steps = 1\n{rest}");
         std::fs::write(folder.path().join("case.toml"), &text).unwrap();

@@ -20,6 +20,7 @@ mod gravity;
 mod hooks;
 mod include;
 mod input_files;
+mod look_ahead;
 mod output;
 mod particles;
 mod physics;
@@ -28,6 +29,7 @@ mod properties;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod restart;
+mod retaken_steps;
 mod single_precision;
 mod step_limits;
 mod stepping;

@@ -41,6 +41,25 @@ pub fn case(text: &str) -> Case {
     Case::from_toml(text).unwrap()
 }
 
+/// A single column, of so many cells of a metre each.
+pub fn water_column(cells: usize, rest: &str) -> String {
+    format!(
+        "grid = {{ size = [1, 1, {cells}], x = [0, 1], y = [0, 1], z = [-{cells}, 0] }}\n{rest}"
+    )
+}
+
+/// Runs the text of a case with the command, beside some other files. Its output goes to `case/`.
+pub fn run_text(
+    text: &str,
+    others: &[(&str, &str)],
+    backend: Backend,
+) -> (tempfile::TempDir, Finished) {
+    let all = others.iter().copied().chain([("case.toml", text)]);
+    let folder = folder_of(&all.map(|(name, text)| (name.into(), text.into())).collect());
+    let finished = halocline(folder.path(), &["run", "case.toml", backend_flag(backend)]);
+    (folder, finished)
+}
+
 pub fn build(case: &Case, backend: Backend, precision: Precision) -> Simulation {
     Simulation::builder(case).backend(backend).precision(precision).build().unwrap()
 }

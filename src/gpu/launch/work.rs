@@ -236,7 +236,7 @@ impl Region {
         self.shape.iter().product()
     }
 
-    pub(super) fn end(&self) -> usize {
+    pub fn end(&self) -> usize {
         let [nx, ny, nz] = self.shape;
         self.start + ((nz - 1) * self.rows_a_level + ny - 1) * self.row_stride + nx
     }

@@ -1,5 +1,6 @@
 //! All that a model keeps on the GPU.
 
+mod kept;
 mod operations;
 mod vectors;
 
@@ -27,7 +28,7 @@ use crate::ranks::Ranks;
 use crate::real::Real;
 
 /// The values of a `Summary` in kernels/reductions.cu.
-const SUMMARY_LENGTH: usize = 5;
+const SUMMARY_LENGTH: usize = 8;
 /// The most values that the host reads at once, to send them to another rank.
 const MESSAGE_PIECE: usize = 1 << 20;
 
@@ -68,6 +69,8 @@ pub(crate) struct GpuSlab<T> {
     tile_summaries: Buffer,
     /// The reductions. A kernel writes them straight to the host, where an adaptive step waits.
     summary: HostBuffer,
+    /// A copy of each array from which a step may have to be taken again.
+    kept: Vec<Buffer>,
     field_staging: Staging,
     f64_staging: Staging,
     message_staging: Staging,
@@ -156,6 +159,7 @@ impl<T: Real> GpuSolver<T> {
             field_staging: Staging::new(model.most_points()),
             f64_staging: Staging::new(longest_f64_array(&model).max(clipped_tiles)),
             message_staging: Staging::new(MESSAGE_PIECE),
+            kept: Vec::new(),
             graphs: [None, None],
             is_swapped: false,
             precision: PhantomData,

@@ -63,7 +63,7 @@ impl<T: Real> GpuSlab<T> {
     }
 
     /// Where an array lies, with the queue and the pinned memory by which it is reached.
-    fn locate(
+    pub(super) fn locate(
         &mut self,
         state_array: StateArray,
     ) -> Result<(&mut Queue, &mut Staging, &mut Buffer, Region)> {
@@ -408,6 +408,14 @@ impl<T: Real> Kernels for GpuSlab<T> {
         }
     }
 
+    fn keep(&mut self, arrays: &[StateArray]) -> Result<()> {
+        self.copy_kept(arrays, false)
+    }
+
+    fn restore(&mut self, arrays: &[StateArray]) -> Result<()> {
+        self.copy_kept(arrays, true)
+    }
+
     fn device_bytes_in_use(&mut self) -> Result<Option<u64>> {
         self.queue.memory().map(|(free, total)| Some(total - free))
     }
@@ -438,6 +446,7 @@ impl<T: Real> Kernels for GpuSlab<T> {
             buoyancy_gradient: summary[1],
             horizontal_gradient: summary[2],
             kinetic_energy: summary[3] / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z)),
+            fastest: [summary[5], summary[6], summary[7]],
             non_finite,
             max_rates,
             particles,

@@ -138,6 +138,14 @@ impl Solver for RootRank {
         self.order(Task::Advance(step))
     }
 
+    fn keep_state(&mut self) -> Result<()> {
+        self.order(Task::KeepState)
+    }
+
+    fn restore_state(&mut self, time: f64) -> Result<()> {
+        self.order(Task::RestoreState { time })
+    }
+
     /// Takes a step on all ranks, and gives the times of rank 0's launches.
     fn advance_timed(&mut self, step: Step) -> Result<Vec<(String, f64)>> {
         self.together(Task::Advance(step), |member| member.backend.advance_timed(step))

@@ -4,10 +4,14 @@
 //! RK3's region of stability, and the shares may add up to 1. Each also has a limit of its own, for
 //! accuracy.
 
+mod look_ahead;
+mod switches;
 #[cfg(test)]
 mod tests;
+mod time_parts;
 mod waves;
 
+pub(super) use look_ahead::LookAhead;
 use waves::{Gradient, Waves, cells_per_metre};
 
 use super::clock::Clock;
@@ -37,6 +41,14 @@ const MAX_CFL_GAIN: f64 = 0.6;
 const FIRST_SHARE: f64 = 1e-4;
 /// While steps grow toward their limit, each is at most this many times the one before.
 const FASTEST_GROWTH: f64 = 1.25;
+/// A threshold cuts a step to no less than this share of the time so far, since some cell of many is
+/// always about to cross. The second share is for a threshold at zero, which has no size of its own.
+const LEAST_TO_THRESHOLD: [f64; 2] = [1e-6, 2e-3];
+/// Nor does a threshold at zero cut a step to less than this share of its other limits.
+const LEAST_TO_ZERO: f64 = 0.01;
+/// A negative coefficient is an error if it could have made a wave grow by this share in the time so
+/// far. Less than that comes from round-off in a formula that should be 0.
+const HARMFUL_GROWTH: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StepLimit {
@@ -46,12 +58,16 @@ pub(crate) struct StepLimit {
     pub culprit: Culprit,
 }
 
-/// The fields whose growth would shorten a step.
+/// What would shorten a step by growing.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Culprit {
     Velocity,
     Tracers,
     Field(usize),
+    /// The viscosity or diffusivity of a field.
+    Mixing(usize),
+    /// A formula of time alone.
+    Time,
 }
 
 /// The most that each rate may be, times the step, if it acts alone.
@@ -74,6 +90,8 @@ pub(crate) struct StepControl {
     /// The most cells that any tracer sinks through in a second.
     sinking_rate: f64,
     stability_rates: Vec<StabilityRate>,
+    /// Whether each set of particles deposits into the water.
+    deposits: Vec<bool>,
     is_nonlinear: bool,
     is_unsteady: bool,
     all_waves: Waves,
@@ -107,6 +125,7 @@ impl StepControl {
                 .map(|axis| (fastest_sinking * model.physics.upward[axis]).abs() / widths[axis])
                 .sum(),
             stability_rates: model.routines.stability_rates.clone(),
+            deposits: model.particles.iter().map(|set| !set.deposits.is_empty()).collect(),
             is_nonlinear: model.routines.is_nonlinear,
             is_unsteady: model.routines.is_unsteady,
             all_waves: Waves::on_grid(model),
@@ -123,10 +142,55 @@ impl StepControl {
     pub fn limit(&self, reductions: &Reductions) -> StepLimit {
         match self.stepping {
             Stepping::Fixed { dt } => StepLimit::NONE.at_most(dt, "time.dt", Culprit::Velocity),
-            Stepping::Adaptive { cfl, max_dt } => (self.safe(reductions, cfl))
+            Stepping::Adaptive { max_dt, .. } => (self.limit_of_state(reductions))
                 .at_most(MAX_ROTATION_PER_STEP / self.rotation, "rotation", Culprit::Velocity)
                 .at_most(max_dt, "time.max_dt", Culprit::Velocity),
         }
+    }
+
+    /// The part of the limit that a step can turn out to have broken.
+    pub fn limit_of_state(&self, reductions: &Reductions) -> StepLimit {
+        match self.stepping {
+            Stepping::Fixed { .. } => StepLimit::NONE,
+            Stepping::Adaptive { cfl, .. } => self.safe(reductions, cfl),
+        }
+    }
+
+    /// The step, of at most `longest`, in which forcing reaches a threshold of its own.
+    pub(super) fn to_threshold(
+        &self,
+        reductions: &Reductions,
+        clock: &Clock,
+        longest: f64,
+    ) -> StepLimit {
+        [false, true].into_iter().fold(StepLimit::NONE, |limit, is_at_zero| {
+            let rate = self.reading(reductions, StabilityRate::Threshold { is_at_zero });
+            let least = LEAST_TO_THRESHOLD[usize::from(is_at_zero)] * (clock.time - clock.start);
+            let least = if is_at_zero { least.max(LEAST_TO_ZERO * longest) } else { least };
+            limit.at_most(least.max(1.0 / rate), "a threshold in a forcing", Culprit::Time)
+        })
+    }
+
+    pub fn min_dt(&self) -> f64 {
+        if let Stepping::Adaptive { min_dt, .. } = self.stepping { min_dt } else { 0.0 }
+    }
+
+    /// The number of a coefficient that is negative or NaN, and which of the two it is.
+    pub(super) fn bad_coefficient(
+        &self,
+        reductions: &Reductions,
+        clock: &Clock,
+    ) -> Option<(usize, &'static str)> {
+        let mut rates = self.stability_rates.iter().zip(&reductions.max_rates);
+        rates.find_map(|(kind, rate)| match *kind {
+            StabilityRate::Negative(number) if rate.is_infinite() => Some((number, "NaN")),
+            StabilityRate::Negative(number)
+                if rate * (clock.time - clock.start) > HARMFUL_GROWTH =>
+            {
+                Some((number, "negative"))
+            }
+            _ => None,
+        })
     }
 
     /// Whether the step adapts to diffusion or stiffness that depends on the solution.
@@ -195,7 +259,10 @@ impl StepControl {
         let to_decay = self.diffusion_rates.iter().enumerate().map(|(field, constant)| {
             let formula = self.reading(reductions, StabilityRate::Diffusion(field));
             StepLimit::shared([
-                StepLimit::of_diffusion(constant / MAX_DIFFUSION_PER_STEP + formula / of_formula),
+                StepLimit::of_diffusion(
+                    field,
+                    constant / MAX_DIFFUSION_PER_STEP + formula / of_formula,
+                ),
                 self.of_stiffness(reductions, field, MAX_DECAY_PER_STEP),
             ])
         });
@@ -214,7 +281,7 @@ impl StepControl {
             StepLimit::shared([
                 advection,
                 if self.is_active[field] { waves } else { StepLimit::NONE },
-                StepLimit::of_diffusion(diffusion / reach.diffusion),
+                StepLimit::of_diffusion(field, diffusion / reach.diffusion),
                 self.of_stiffness(reductions, field, reach.stiffness),
             ])
         });
@@ -253,8 +320,10 @@ impl StepControl {
     fn of_sources(&self, reductions: &Reductions, cfl: f64) -> StepLimit {
         let acceleration = self.reading(reductions, StabilityRate::Acceleration);
         let to_speed = (cfl.min(MAX_CFL_GAIN) / acceleration).sqrt();
-        let of_particles =
-            reductions.particles.iter().fold(0.0, |most, set| set.stiffness.max(most));
+        // Sets that deposit may all draw on one cell, so their rates add.
+        let sets = || reductions.particles.iter().map(|set| set.stiffness).zip(&self.deposits);
+        let together = sets().filter(|set| *set.1).fold(0.0, |sum, set| sum + set.0);
+        let of_particles = sets().fold(together, |most, set| set.0.max(most));
         (self.to_steepen(self.resolved_waves, reductions))
             .at_most(to_speed, "the forcing of the velocity", Culprit::Velocity)
             .at_most(MAX_DECAY_PER_STEP / of_particles, "the rates of particles", Culprit::Tracers)
@@ -276,7 +345,7 @@ impl StepControl {
 }
 
 impl StepLimit {
-    const NONE: Self = Self { dt: f64::INFINITY, cause: "nothing", culprit: Culprit::Velocity };
+    pub const NONE: Self = Self { dt: f64::INFINITY, cause: "nothing", culprit: Culprit::Velocity };
 
     /// The warning for a fixed step that is far above this limit.
     pub fn warning(self) -> String {
@@ -288,8 +357,8 @@ impl StepLimit {
         Self::NONE.at_most(dt, "rotation and stratification", Culprit::Tracers)
     }
 
-    fn of_diffusion(steps_per_second: f64) -> Self {
-        Self::NONE.at_most(1.0 / steps_per_second, "diffusion", Culprit::Velocity)
+    fn of_diffusion(field: usize, steps_per_second: f64) -> Self {
+        Self::NONE.at_most(1.0 / steps_per_second, "diffusion", Culprit::Mixing(field))
     }
 
     /// The step whose shares of each of the `limits` add up to 1. The largest share is its cause.
@@ -299,7 +368,7 @@ impl StepLimit {
     }
 
     /// Whichever is shorter.
-    fn or(self, other: Self) -> Self {
+    pub fn or(self, other: Self) -> Self {
         if other.dt < self.dt { other } else { self }
     }
 
