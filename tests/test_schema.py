@@ -36,10 +36,11 @@ topography = { bottom = -2, solid = "-x - y - z - 0.25" }
 pressure = { tolerance = 1e-6, max_iterations = 50 }
 tables.cast = { file = "cast.csv", by = "depth", column = "heat" }
 closure = [
-  { kind = "laplacian", directions = "all", viscosity = 1, diffusivity = { c = 1 } },
+  { kind = "laplacian", implicit = true, directions = "all", viscosity = 1, diffusivity = { c = 1 } },
   { kind = "biharmonic", acts_on = "total", viscosity = 1, diffusivity = 1 },
   { kind = "smagorinsky", constant = 0.1, stratification = 1, prandtl = { c = 1 } },
   { kind = "amd", constant = 0.1, tracer_constant = { c = 1 } },
+  { kind = "k_epsilon", bottom_roughness = 1, top_roughness = 1 },
 ]
 positive = [{ tracers = ["c"], weights = [1] }]
 time = { start = 0, stop = 2, steps = 2, cfl = 0.5, min_dt = 0.1, max_dt = 1, epoch = 2020-06-21 }

@@ -149,6 +149,7 @@ impl Case {
             definitions: case.entries("define")?,
             fields: case.entries("fields")?,
             tables: case.entries("tables")?,
+            added_fields: case.optional("closure", closures::added_fields)?.unwrap_or_default(),
         };
         declared.check(&[], &[])?;
         let mut warnings = lints::of_text(&self.root, &declared);

@@ -58,10 +58,7 @@ fn tilted_gravity(model: &DiscreteModel) -> Option<String> {
     let is_integral = |pass: &AuxiliaryPass| {
         matches!(pass, AuxiliaryPass::Store { filling: Filling::Integral, .. })
     };
-    let is_directed = |closure: &Closure| match closure {
-        Closure::Laplacian { axes, .. } => axes.len() < 3,
-        other => matches!(other, Closure::Biharmonic { .. }),
-    };
+    let is_directed = |closure: &Closure| closure.kind.axes().len() < 3;
     let is_upright = physics.fastest_rotation > 0.0 && physics.rotation[..Z].iter().all(is_zero);
     let uses = [
         ("the rotation", is_upright),

@@ -24,6 +24,8 @@ pub(super) struct Declared<'a> {
     pub definitions: &'a [Entry],
     pub fields: &'a [Entry],
     pub tables: &'a [Entry],
+    /// The fields that a closure adds. The case may have entries for them too.
+    pub added_fields: &'a [&'a str],
 }
 
 #[derive(Clone)]
@@ -40,9 +42,18 @@ impl Declared<'_> {
         self.fields.iter().filter(|entry| !VELOCITY_NAMES.contains(&entry.key.as_str()))
     }
 
+    /// Those of the added fields that have no entry.
+    fn unlisted_fields(&self) -> impl Iterator<Item = &str> {
+        self.added_fields
+            .iter()
+            .copied()
+            .filter(|name| self.tracers().all(|entry| entry.key != *name))
+    }
+
     /// `states` and `definitions` are those of one set of particles, if any.
     pub fn check(&self, states: &[Entry], definitions: &[Entry]) -> Result<()> {
         let mut taken: Vec<(&str, &str)> = VELOCITY_NAMES.map(|name| (name, "field")).to_vec();
+        taken.extend(self.unlisted_fields().map(|name| (name, "field of the closure")));
         for (entries, most, what) in [
             (self.tracers().collect::<Vec<_>>(), MOST_TRACERS, "tracer"),
             (self.parameters.iter().collect(), MOST_NAMED_FORMULAS, "parameter"),
@@ -96,7 +107,7 @@ impl Names {
         let fields = VELOCITY_NAMES.into_iter().chain(declared.tracers().map(|entry| &*entry.key));
         let mut names = Self {
             numbers: Scope::new(tables, has_eddies),
-            fields: fields.map(String::from).collect(),
+            fields: fields.chain(declared.unlisted_fields()).map(String::from).collect(),
             definitions: Vec::new(),
         };
         for (index, name) in names.fields.iter().enumerate() {

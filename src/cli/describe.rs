@@ -5,7 +5,7 @@ use crate::error::Span;
 use crate::formula::{TOPOGRAPHY, WALL_NAMES};
 use crate::grid::{AXIS_NAMES, W, Z};
 use crate::human;
-use crate::model::{Closure, Initial, Model, ParticleSet, Selection};
+use crate::model::{ClosureKind, Initial, Model, ParticleSet, Selection};
 
 /// A formula on one line.
 fn text(span: &Span) -> String {
@@ -32,12 +32,17 @@ pub(super) fn physics(model: &Model) -> String {
     if !is_zero(&physics.stokes_drift) {
         parts.push("Stokes drift".into());
     }
-    parts.extend(physics.closures.iter().filter_map(|closure| match closure {
-        Closure::Laplacian { coefficients, .. } if is_zero(coefficients) => None,
-        Closure::Laplacian { .. } => Some("varying diffusion".into()),
-        Closure::Biharmonic { .. } => Some("biharmonic diffusion".into()),
-        Closure::Smagorinsky { .. } => Some("Smagorinsky closure".into()),
-        Closure::MinimumDissipation { .. } => Some("minimum-dissipation closure".into()),
+    parts.extend(physics.closures.iter().filter_map(|closure| {
+        let name = match &closure.kind {
+            ClosureKind::Laplacian { .. } if closure.is_implicit => "diffusion",
+            ClosureKind::Laplacian { coefficients, .. } if is_zero(coefficients) => return None,
+            ClosureKind::Laplacian { .. } => "varying diffusion",
+            ClosureKind::Biharmonic { .. } => "biharmonic diffusion",
+            ClosureKind::Smagorinsky { .. } => "Smagorinsky closure",
+            ClosureKind::MinimumDissipation { .. } => "minimum-dissipation closure",
+            ClosureKind::KEpsilon(_) => "k-epsilon closure",
+        };
+        Some(format!("{}{name}", if closure.is_implicit { "implicit " } else { "" }))
     }));
     parts.join(", ")
 }

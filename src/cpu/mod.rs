@@ -31,6 +31,7 @@ mod fourier;
 mod halo;
 mod halo_exchange;
 mod hook;
+mod implicit;
 mod layout;
 mod operations;
 mod output;

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use super::flow::Flow;
+use super::implicit::Solve;
 use super::update::keeps_old_value;
 use super::{CpuSlab, halo_exchange, hook, output, positive, reductions, slices, solid, tendency};
 use crate::discretisation::AuxiliaryPass;
 use crate::dynamics::{
-    Arrays, Halos, Kernels, Levels, Reductions, Sampling, Sides, Stage, StateArray, Step, Velocity,
+    Arrays, Halos, Kernels, Levels, Reductions, Sampling, Segment, Sides, Stage, StateArray, Step,
+    Velocity,
 };
 use crate::error::{Error, Result};
 use crate::grid::{Location, W};
@@ -61,6 +63,20 @@ impl<T: Real> Kernels for CpuSlab<T> {
                 solid::close(&self.flow.auxiliary[MASK], next);
             }
         }
+        Ok(())
+    }
+
+    fn reduce_columns(&mut self, stage: Stage, number: usize) -> Result<Vec<[[f64; 4]; 2]>> {
+        let segments = Solve::new(&self.flow, number, stage, self.step.dt).reduce(&mut self.next);
+        Ok(segments.into_iter().map(Segment::numbers).collect())
+    }
+
+    fn mix_columns(&mut self, stage: Stage, number: usize, beyond: &[[f64; 2]]) -> Result<()> {
+        Solve::new(&self.flow, number, stage, self.step.dt).mix(
+            beyond,
+            &mut self.next,
+            &mut self.increments,
+        );
         Ok(())
     }
 

@@ -18,7 +18,9 @@ use crate::real::{Fma, Real};
 /// Whether the first stage leaves the field's old value in place of an increment. It can if
 /// q − q_old is Δt γ G, but for a gradient that the projection takes out again.
 pub(super) fn keeps_old_value<T: Real>(model: &Model, field: usize) -> bool {
-    !is_compensated(field, T::PRECISION) && !model.is_kept_positive(field)
+    !is_compensated(field, T::PRECISION)
+        && !model.is_kept_positive(field)
+        && !model.is_implicit(field)
 }
 
 /// Whether `stage` writes q* over the field's increments, rather than into the next state.

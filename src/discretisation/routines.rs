@@ -4,7 +4,7 @@ use super::lookup_table::LookupTable;
 use super::particles::ParticleRoutines;
 use super::passes::{AuxiliaryPass, Roots, group};
 use super::stability::{StabilityRate, stability_rates};
-use crate::equations::{Equations, Term};
+use crate::equations::{Column, Equations, Term};
 use crate::error::{Error, Result};
 use crate::formula::{
     Boundary, Expression, Graph, Id, Input, Operator, Ranges, Routine, Uses, Variable,
@@ -26,6 +26,8 @@ pub(crate) struct Routines {
     pub sources: Option<Routine>,
     /// For each field and axis, what adds to the flux through any low side that is no wall.
     pub fluxes: Vec<[Option<Routine>; 3]>,
+    /// Each field that is solved for along z, with a result for each member of its `Column`.
+    pub columns: Vec<(usize, Routine)>,
     /// Each running total of a flux through a wall, with the routine for that flux.
     pub flux_integrals: Vec<(FluxIntegral, Routine)>,
     pub clip_totals: Vec<ClipTotal>,
@@ -58,6 +60,19 @@ fn restricted(graph: &mut Graph, roots: &[Id], ranges: Ranges) -> Roots {
 
 fn in_formulas_of(name: &str) -> impl Fn(Error) -> Error {
     move |error| error.help(format!("simplify the formulas that act on `{name}`"))
+}
+
+impl Lowering<'_> {
+    fn column(&mut self, column: &Column, field: usize) -> Result<Vec<Id>> {
+        let Column { below, above, damping, source, floor } = column;
+        let (point, mut roots) = (point_of(Location::of(field).stagger()), Vec::new());
+        for member in [below, above, damping, source].into_iter().chain(floor) {
+            let root = self.lower(member, point)?;
+            roots.push(self.within_fluid(root, point));
+        }
+        roots.extend(floor.is_none().then(|| self.graph.constant(f64::NEG_INFINITY)));
+        Ok(roots)
+    }
 }
 
 impl Routines {
@@ -110,18 +125,21 @@ impl Routines {
             let force = lowering.graph.restrict(force, &cells);
             sources.push(lowering.graph.binary(Operator::Add, forcing[field], force));
         }
+        let mut columns = Vec::new();
+        for (field, terms) in tendencies.iter().enumerate() {
+            for (_, term) in terms {
+                let Term::Implicit(column) = term else { continue };
+                let roots = lowering
+                    .column(column, field)
+                    .map_err(in_formulas_of(&model.fields[field].name))?;
+                columns.push((field, restricted(&mut lowering.graph, &roots, cells.clone())));
+            }
+        }
         let stability_rates = stability_rates(model, &equations, lowering, &forcing)?;
         let particles = (model.particles.iter())
             .map(|set| lowering.particles(set).map_err(in_formulas_of(&set.name)))
             .collect::<Result<Vec<_>>>()?;
-        let responses = (stability_rates.iter()).filter(|it| {
-            matches!(
-                it.0,
-                StabilityRate::Diffusion(_)
-                    | StabilityRate::Stiffness(_)
-                    | StabilityRate::Threshold { .. }
-            )
-        });
+        let responses = stability_rates.iter().filter(|it| it.0.can_leap());
         let is_nonlinear = (responses.map(|it| it.1).chain(particles.iter().map(|roots| roots.1)))
             .any(|root| lowering.graph.uses(root).any_of(Uses::STATE));
         let (stability_rates, max_rates): (Vec<StabilityRate>, Vec<Id>) =
@@ -148,6 +166,14 @@ impl Routines {
         let mut output_variables = Vec::new();
         for variable in &model.output_variables {
             let Quantity { points, formula, .. } = &variable.quantity;
+            if equations.holds_implicit_total(&formula.expression) {
+                return Err(formula
+                    .span
+                    .error(
+                        "`boundary_total` cannot count what implicit mixing takes from a `value`",
+                    )
+                    .help("write the condition as a flux, or make the closure explicit"));
+            }
             let root = match variable.particles {
                 Some(_) => lowering.at_particle(&formula.expression),
                 None => lowering.at(&variable.summand(grid), *points),
@@ -172,6 +198,7 @@ impl Routines {
             flux_integrals: (lowering.flux_integrals.iter())
                 .map(|(integral, root)| (*integral, routine((vec![*root], integral.cells(grid)))))
                 .collect(),
+            columns: columns.into_iter().map(|(field, roots)| (field, routine(roots))).collect(),
             clip_totals: lowering.clip_totals.clone(),
             particles: (particles.into_iter())
                 .map(|(motion, stiffness)| ParticleRoutines {
@@ -221,6 +248,7 @@ impl Routines {
         (self.passes.iter().map(AuxiliaryPass::routine))
             .chain([&self.sources, &self.max_rates].into_iter().flatten())
             .chain(&self.output_variables)
+            .chain(self.columns.iter().map(|column| &column.1))
             .chain(self.flux_integrals.iter().map(|integral| &integral.1))
     }
 

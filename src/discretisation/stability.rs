@@ -41,6 +41,18 @@ pub(crate) enum StabilityRate {
     Negative(usize),
     /// One over the time in which forcing reaches a threshold of its own.
     Threshold { is_at_zero: bool },
+    /// √k/Δz, for the k-ε closure.
+    Turbulence,
+}
+
+impl StabilityRate {
+    /// Whether it can leap within a step, if it depends on the solution.
+    pub(super) fn can_leap(self) -> bool {
+        matches!(
+            self,
+            Self::Diffusion(_) | Self::Stiffness(_) | Self::Threshold { .. } | Self::Turbulence
+        )
+    }
 }
 
 /// `forcing` has the node of each field's terms of the kind `Term::Forcing`.
@@ -71,6 +83,7 @@ pub(super) fn stability_rates(
             .into_iter()
             .zip(thresholds),
     );
+    rates.push((StabilityRate::Turbulence, lowering.at(&equations.turbulence_rate(), CENTERS)?));
     let mut gradient = |axes| lowering.at(&equations.nonlinear_buoyancy_gradient(axes), CENTERS);
     rates.push((StabilityRate::BuoyancyGradient, gradient(&[X, Y, Z])?));
     rates.push((StabilityRate::HorizontalGradient, gradient(&[X, Y])?));

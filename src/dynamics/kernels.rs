@@ -35,6 +35,11 @@ pub(crate) trait Kernels: VectorKernels + Send + Sized {
     fn step_particles(&mut self, stage: Stage) -> Result<()>;
     /// Computes G and q* on some of the levels, into the next state.
     fn step_fields(&mut self, stage: Stage, levels: Levels) -> Result<()>;
+    /// The numbers of the slab's `Segment` of each column, for one of the fields that are solved for.
+    fn reduce_columns(&mut self, stage: Stage, number: usize) -> Result<Vec<[[f64; 4]; 2]>>;
+    /// Solves for that field in the next state, given the values `beyond` each column if the slab has
+    /// neighbours. A trial stage adds the explicit rate instead.
+    fn mix_columns(&mut self, stage: Stage, number: usize, beyond: &[[f64; 2]]) -> Result<()>;
     /// Adds this stage's share of the fluxes through walls to their totals.
     fn integrate_boundary_fluxes(&mut self, stage: Stage) -> Result<()>;
     fn swap_states(&mut self);

@@ -8,6 +8,7 @@ mod columns;
 mod conjugate_gradients;
 mod fluid_means;
 mod guesses;
+mod implicit;
 mod kernels;
 mod particles;
 mod pressure;
@@ -21,6 +22,7 @@ mod stepper;
 mod tests;
 mod vectors;
 
+pub(crate) use implicit::{Response, Segment};
 pub(crate) use kernels::{Arrays, Halos, Kernels, Levels, Sides, Velocity};
 pub(crate) use reductions::{Convergence, ParticleReductions, Reductions};
 pub(crate) use solver::{Give, Readable, Sampling, Solver, Take};

@@ -89,6 +89,8 @@ impl Pressure {
         k.gather_sources(Stage::First)?;
         k.step_fields(Stage::Trial, Levels::Edges)?;
         k.step_fields(Stage::Trial, Levels::Interior)?;
+        let velocities = model.routines.columns.iter().take_while(|column| column.0 <= W);
+        (0..velocities.count()).try_for_each(|number| k.mix_columns(Stage::Trial, number, &[]))?;
         // This gives w back the buoyancy that is uniform on each level, which G leaves out.
         k.evaluate(pass)?;
         k.exchange_halos(Halos { arrays: Arrays::Next(W..W + 1), depths: [1; 2] })?;

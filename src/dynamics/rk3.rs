@@ -6,14 +6,14 @@
 //! u = u* − ∇φ                   ∇²φ = ∇·u*
 //! ```
 //!
-//! G⁻ is the tendency of the stage before. `src/equations/mod.rs` lists the terms of G, and a new
-//! term is added there. `pressure.rs` finds φ, and a new solver for it goes there. Δt is chosen in
-//! `src/simulation/step_limit/`.
+//! G⁻ is the tendency of the stage before. Implicit mixing acts on q*, before the projection.
+//! `src/equations/mod.rs` lists the terms of G, and a new term is added there. `pressure.rs` finds φ,
+//! and a new solver for it goes there. Δt is chosen in `src/simulation/next_step.rs`.
 
 use super::kernels::{Halos, Kernels, Levels};
 use super::pressure::Pressure;
 use super::stage::{Stage, Step};
-use super::{auxiliary, particles};
+use super::{auxiliary, implicit, particles};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
 
@@ -42,8 +42,13 @@ fn predict(k: &mut impl Kernels, model: &DiscreteModel, stage: Stage) -> Result<
     k.gather_sources(stage)?;
     k.step_particles(stage)?;
     particles::migrate(k, model)?;
-    // The levels that other ranks need are stepped first, and travel while the rest are.
     k.step_fields(stage, Levels::Edges)?;
+    if model.has_implicit_mixing() {
+        k.step_fields(stage, Levels::Interior)?;
+        implicit::solve(k, model, stage)?;
+        return k.exchange_halos(Halos::of_next_state(model));
+    }
+    // The levels that other ranks need were stepped first, and travel while the rest are.
     let sent = k.start_halo_exchange(Halos::of_next_state(model))?;
     k.step_fields(stage, Levels::Interior)?;
     k.finish_halo_exchange(sent)

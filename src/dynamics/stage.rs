@@ -47,9 +47,14 @@ impl Stage {
         self.gamma() + self.next_zeta()
     }
 
+    /// τ/Δt, the share of the step that this stage advances by.
+    pub fn length(self) -> f64 {
+        self.gamma() + self.zeta()
+    }
+
     /// The time of the state that this stage leaves: t + 8Δt/15, t + 2Δt/3 and t + Δt.
     pub fn end(self, step: Step) -> f64 {
-        let [first, second, _] = Self::OF_A_STEP.map(|stage| stage.gamma() + stage.zeta());
+        let [first, second, _] = Self::OF_A_STEP.map(Self::length);
         match self {
             Self::First => step.start + first * step.dt,
             Self::Second => step.start + (first + second) * step.dt,

@@ -1,7 +1,8 @@
 //! Conditions at walls. The backends pass nothing through one, so each becomes a source in the
 //! cells beside it.
 
-use super::fields::{Equations, mirrored, outward, spacing};
+use super::diffusion::Part;
+use super::fields::{Equations, flux_points, mirrored, outward, spacing};
 use crate::formula::{Boundary, Expression, Kind, Variable};
 use crate::grid::{X, Y, Z};
 use crate::model::{ConditionKind, WallCondition};
@@ -17,8 +18,12 @@ impl Equations<'_> {
         self.condition(index, axis, high).is_some_and(|wall| wall.kind != ConditionKind::Flux)
     }
 
-    /// The value just past a wall, from the adjacent cell, unless it is the mirror image.
-    pub(super) fn ghost(&self, index: usize, axis: usize, high: bool) -> Option<Expression> {
+    pub(super) fn sets_value(&self, index: usize, axis: usize, high: bool) -> bool {
+        self.condition(index, axis, high).is_some_and(|wall| wall.kind == ConditionKind::Value)
+    }
+
+    /// The value or the gradient that a wall sets for the departure, from the adjacent cell.
+    pub(super) fn set_by_wall(&self, index: usize, axis: usize, high: bool) -> Option<Expression> {
         let WallCondition { kind, formula } = self.condition(index, axis, high)?;
         // A ghost value cannot rest on ghost values.
         let formula = formula.expression.substitute(|variable| match variable {
@@ -28,39 +33,55 @@ impl Equations<'_> {
         });
         // Where the closures act on the total, the condition is the total's.
         let on_wall = |background: Expression| background.shifted(axis, outward(high));
-        let formula = match kind {
-            _ if !self.model.mixing(index, axis).any(|is_total| is_total) => formula,
-            ConditionKind::Gradient => formula - on_wall(self.background(index).difference(axis)),
-            _ => formula - on_wall(self.background(index)),
-        };
         match kind {
             ConditionKind::Flux => None,
-            ConditionKind::Value => Some(formula * 2.0 - mirrored(index)),
-            ConditionKind::Gradient if high => Some(mirrored(index) + formula * spacing(axis)),
-            ConditionKind::Gradient => Some(mirrored(index) - formula * spacing(axis)),
+            _ if !self.model.mixing(index, axis).any(|is_total| is_total) => Some(formula),
+            ConditionKind::Gradient => {
+                Some(formula - on_wall(self.background(index).difference(axis)))
+            }
+            ConditionKind::Value => Some(formula - on_wall(self.background(index))),
         }
     }
 
+    /// The value just past a wall, from the adjacent cell, unless it is the mirror image.
+    pub(super) fn ghost(&self, index: usize, axis: usize, high: bool) -> Option<Expression> {
+        self.set_by_wall(index, axis, high).map(|given| match high {
+            _ if self.sets_value(index, axis, high) => given * 2.0 - mirrored(index),
+            true => mirrored(index) + given * spacing(axis),
+            false => mirrored(index) - given * spacing(axis),
+        })
+    }
+
     /// The flux that a condition gives for the walls of `axis`, or that the closures make of it.
-    fn wall_flux(&self, index: usize, axis: usize, diffusive: &Expression) -> Expression {
+    fn wall_flux(
+        &self,
+        index: usize,
+        axis: usize,
+        diffusive: impl Fn(Part) -> Expression,
+    ) -> Expression {
         let walls = [false, true].into_iter().filter_map(|high| {
             let WallCondition { kind, formula } = self.condition(index, axis, high)?;
             let flux = match kind {
                 ConditionKind::Flux => formula.expression.shifted(axis, -outward(high)),
-                _ => diffusive.clone(),
+                ConditionKind::Gradient => diffusive(Part::Whole),
+                // The rest is in the implicit solve.
+                ConditionKind::Value => diffusive(Part::Explicit),
             };
             Some(flux.on_wall(axis, high, 0.0))
         });
         walls.sum()
     }
 
-    pub(super) fn imposed_flux(&self, index: usize, axis: usize) -> Expression {
-        self.wall_flux(index, axis, &0.0.into()) + self.flux_on_solid(index, axis)
+    /// The whole diffusive flux along `axis`, with what conditions give on the walls and the solid.
+    pub(super) fn flux_with_conditions(&self, index: usize, axis: usize) -> Expression {
+        let imposed = self.wall_flux(index, axis, |_| 0.0.into()) + self.flux_on_solid(index, axis);
+        (self.diffusive_flux(index, axis, Part::Whole) + imposed).at(flux_points(index, axis))
     }
 
-    /// All that crosses the walls of `axis`.
+    /// All that the tendency takes across the walls of `axis`.
     fn flux_through_walls(&self, index: usize, axis: usize) -> Expression {
-        self.wall_flux(index, axis, &self.whole_flux(index, axis)) + self.export(index, axis)
+        self.wall_flux(index, axis, |part| self.diffusive_flux(index, axis, part))
+            + self.export(index, axis)
     }
 
     pub(super) fn boundary_total(&self, boundary: Boundary) -> Expression {

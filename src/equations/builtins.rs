@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::Equations;
-use super::fields::flux_points;
 use crate::formula::{Boundary, Diagnostic, Variable};
 use crate::grid::{X, Y, Z};
 use crate::lowering::Builtins;
@@ -23,8 +22,7 @@ impl Equations<'_> {
                 variables.insert(Variable::BoundaryTotal(boundary), self.boundary_total(boundary));
             }
             for axis in [X, Y, Z] {
-                let flux = self.whole_flux(field, axis) + self.imposed_flux(field, axis);
-                let flux = flux.at(flux_points(field, axis));
+                let flux = self.flux_with_conditions(field, axis);
                 variables.insert(Variable::DiffusiveFlux { field, axis }, flux);
                 for high in [false, true] {
                     let ghost = self.ghost(field, axis, high);

@@ -2,6 +2,7 @@
 //! that their volume means close it exactly. The others are of the total Eulerian flow, with the
 //! backgrounds and without the Stokes drift.
 
+use super::diffusion::Part;
 use super::fields::{AXES, Equations, field, flux_points, mirrored};
 use crate::formula::{Diagnostic, Expression, Kind, Variable};
 use crate::grid::{Location, Z};
@@ -106,8 +107,9 @@ impl Equations<'_> {
             let gradient = field(velocity).difference(axis);
             let strain = &gradient + field(axis).difference(velocity);
             let rest = self.model.fields[velocity].diffusivity[axis] - constant;
-            let isotropic = self.laplacian_coefficient(velocity, axis, true) + constant;
-            let directed = self.laplacian_coefficient(velocity, axis, false) + rest;
+            let isotropic =
+                self.laplacian_coefficient(velocity, axis, true, Part::Whole) + constant;
+            let directed = self.laplacian_coefficient(velocity, axis, false, Part::Whole) + rest;
             let work = isotropic * strain.squared() / 2.0 + directed * gradient.squared();
             (self.within_fluid(work) + self.dissipation_on_solid(velocity, axis))
                 .at(flux_points(velocity, axis))

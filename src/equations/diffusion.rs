@@ -3,109 +3,121 @@
 use super::fields::{Equations, field, mirrored};
 use crate::formula::Expression;
 use crate::grid::{W, X, Y, Z};
-use crate::model::Closure;
+use crate::model::{Closure, ClosureKind};
+
+/// A part of the mixing along an axis. Only mixing along z can be implicit.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    Whole,
+    Explicit,
+    Implicit,
+}
+
+impl Part {
+    pub fn has(self, closure: &Closure, axis: usize) -> bool {
+        self == Self::Whole || (self == Self::Implicit) == (closure.is_implicit && axis == Z)
+    }
+}
 
 impl Equations<'_> {
-    /// The varying coefficient of the Laplacians that act along `axis`: of those that act along
-    /// every axis, or of the others.
+    /// Each closure with its coefficient for a field, but for a constant that is built in.
+    pub(super) fn closures(&self, index: usize) -> impl Iterator<Item = (&Closure, &Expression)> {
+        let closures = self.model.physics.closures.iter().zip(&self.eddies_of_closures);
+        closures.map(move |(closure, eddies)| match &closure.kind {
+            ClosureKind::Laplacian { coefficients, .. }
+            | ClosureKind::Biharmonic { coefficients } => (closure, &coefficients[index]),
+            _ => (closure, &eddies[index]),
+        })
+    }
+
+    /// The coefficient of the Laplacians that act along `axis`, but for what is built in: of those
+    /// that act along every axis, or of the others.
     pub(super) fn laplacian_coefficient(
         &self,
         index: usize,
         axis: usize,
         isotropic: bool,
+        part: Part,
     ) -> Expression {
-        let eddies = isotropic.then(|| self.eddies[index].clone());
-        self.given_coefficients(index, axis, isotropic).chain(eddies).sum()
-    }
-
-    /// The terms of that coefficient which the case gives as formulas.
-    pub(super) fn given_coefficients(
-        &self,
-        index: usize,
-        axis: usize,
-        isotropic: bool,
-    ) -> impl Iterator<Item = Expression> {
-        self.model.physics.closures.iter().filter_map(move |closure| match closure {
-            Closure::Laplacian { axes, coefficients, .. }
-                if axes.contains(&axis) && (axes.len() == 3) == isotropic =>
-            {
-                Some(coefficients[index].clone())
-            }
-            _ => None,
-        })
+        let chosen = self.closures(index).filter(|(closure, _)| {
+            let axes = closure.kind.axes();
+            axes.contains(&axis) && (axes.len() == 3) == isotropic && part.has(closure, axis)
+        });
+        chosen.map(|(_, coefficient)| coefficient.clone()).sum()
     }
 
     pub(super) fn biharmonic_coefficient(&self, index: usize) -> Expression {
-        let chosen = self.model.physics.closures.iter().filter_map(|closure| match closure {
-            Closure::Biharmonic { coefficients } => Some(coefficients[index].clone()),
-            _ => None,
-        });
-        chosen.sum()
+        let chosen =
+            self.closures(index).filter(|it| matches!(it.0.kind, ClosureKind::Biharmonic { .. }));
+        chosen.map(|(_, coefficient)| coefficient.clone()).sum()
     }
 
     /// The flux of a field along `axis`, but for the constant Laplacian that is built in: −κ ∂q/∂xⱼ
     /// for a tracer, −2ν Sᵢⱼ for a velocity, and +κ₄ ∂(∇ₕ²q)/∂xⱼ for biharmonic mixing.
-    pub(super) fn extra_flux(&self, index: usize, axis: usize) -> Expression {
+    pub(super) fn extra_flux(&self, index: usize, axis: usize, part: Part) -> Expression {
         let gradient = field(index).difference(axis);
         // Where viscosity varies, only a stress of twice the strain spares a rigid rotation.
-        let strain =
-            if index <= W { &gradient + field(axis).difference(index) } else { gradient.clone() };
-        let laplacian = -(self.laplacian_coefficient(index, axis, true) * strain
-            + self.laplacian_coefficient(index, axis, false) * gradient);
-        if axis == Z {
-            return laplacian;
+        let transposed = if index <= W { field(axis).difference(index) } else { 0.0.into() };
+        let laplacian = -(self.laplacian_coefficient(index, axis, true, part)
+            * (&gradient + &transposed)
+            + self.laplacian_coefficient(index, axis, false, part) * gradient);
+        match axis {
+            // The solve for u or v leaves out the part of their stress that comes from w.
+            Z if index < W && part == Part::Explicit => {
+                laplacian - self.laplacian_coefficient(index, Z, true, Part::Implicit) * transposed
+            }
+            Z => laplacian,
+            // Mirror images leave no biharmonic flux through a wall.
+            _ => {
+                laplacian
+                    + self.biharmonic_coefficient(index)
+                        * self.horizontal_laplacian(mirrored(index)).difference(axis)
+            }
         }
-        // Mirror images leave no biharmonic flux through a wall.
-        laplacian
-            + self.biharmonic_coefficient(index)
-                * self.horizontal_laplacian(mirrored(index)).difference(axis)
     }
 
-    /// The closures that act on the total, each with its coefficient for a field.
-    fn of_totals(&self, index: usize) -> impl Iterator<Item = (&Closure, Expression)> {
-        let closures = self
-            .model
-            .physics
-            .closures
-            .iter()
-            .zip(&self.model.physics.acts_on_total)
-            .zip(&self.eddies_of_closures);
-        closures.filter(|((_, is_total), _)| **is_total).map(move |((closure, _), eddies)| {
-            match closure {
-                Closure::Laplacian { constants, coefficients, .. } => {
-                    (closure, &coefficients[index] + constants[index])
-                }
-                Closure::Biharmonic { coefficients } => (closure, coefficients[index].clone()),
-                Closure::Smagorinsky { .. } | Closure::MinimumDissipation { .. } => {
-                    (closure, eddies[index].clone())
-                }
-            }
+    /// The closures that act on the total, each with its whole coefficient for a field.
+    fn of_totals(
+        &self,
+        index: usize,
+        axis: usize,
+        part: Part,
+    ) -> impl Iterator<Item = (&ClosureKind, Expression)> {
+        let chosen =
+            self.closures(index).filter(move |it| it.0.acts_on_total && part.has(it.0, axis));
+        chosen.map(move |(Closure { kind, .. }, coefficient)| match kind {
+            ClosureKind::Laplacian { constants, .. } => (kind, coefficient + constants[index]),
+            _ => (kind, coefficient.clone()),
         })
     }
 
     /// The coefficient with which a field's background is mixed down its gradient along `axis`.
-    pub(super) fn background_coefficient(&self, index: usize, axis: usize) -> Expression {
-        self.of_totals(index)
-            .filter(|(closure, _)| closure.axes().contains(&axis))
-            .map(|(_, own)| own)
-            .sum()
+    pub(super) fn background_coefficient(
+        &self,
+        index: usize,
+        axis: usize,
+        part: Part,
+    ) -> Expression {
+        let along =
+            self.of_totals(index, axis, part).filter(|(kind, _)| kind.axes().contains(&axis));
+        along.map(|(_, own)| own).sum()
     }
 
     /// The flux that the closures which act on the total make of the backgrounds.
-    pub(super) fn background_flux(&self, index: usize, axis: usize) -> Expression {
+    pub(super) fn background_flux(&self, index: usize, axis: usize, part: Part) -> Expression {
         let background = self.background(index);
-        let flux = |(closure, coefficient): (&Closure, Expression)| match closure {
-            Closure::Biharmonic { .. } if axis != Z => {
+        let flux = |(kind, coefficient): (&ClosureKind, Expression)| match kind {
+            ClosureKind::Biharmonic { .. } if axis != Z => {
                 coefficient * self.horizontal_laplacian(background.clone()).difference(axis)
             }
-            _ if !closure.axes().contains(&axis) => 0.0.into(),
-            _ if closure.axes().len() == 3 && index <= W => {
+            _ if !kind.axes().contains(&axis) => 0.0.into(),
+            _ if kind.axes().len() == 3 && index <= W => {
                 -(coefficient
                     * (background.difference(axis) + self.background(axis).difference(index)))
             }
             _ => -(coefficient * background.difference(axis)),
         };
-        self.of_totals(index).map(flux).sum()
+        self.of_totals(index, axis, part).map(flux).sum()
     }
 
     /// The horizontal Laplacian that biharmonic mixing acts on. Nothing enters it from the solid.
@@ -114,19 +126,27 @@ impl Equations<'_> {
         self.within_fluid(along(X) + along(Y))
     }
 
-    pub(super) fn whole_flux(&self, index: usize, axis: usize) -> Expression {
-        let built_in = self.model.fields[index].diffusivity[axis];
+    /// The closures' flux with what is built in, on the walls too. The part is not the implicit one.
+    pub(super) fn diffusive_flux(&self, index: usize, axis: usize, part: Part) -> Expression {
+        let mut coefficient = Expression::from(self.model.fields[index].diffusivity[axis]);
+        for high in [false, true].into_iter().filter(|_| axis == Z && part == Part::Whole) {
+            if self.sets_value(index, Z, high) {
+                coefficient =
+                    coefficient + self.log_layer_correction(index, high).on_wall(Z, high, 0.0);
+            }
+        }
         // A background is not mirrored, but it too passes only through a wall with a condition.
         let walls = [false, true].into_iter().filter(|high| {
             self.model.grid.bounded[axis]
                 && index != axis
                 && !self.sets_gradient(index, axis, *high)
         });
-        let of_background = walls.fold(self.background_flux(index, axis), |flux, high| {
+        let of_background = walls.fold(self.background_flux(index, axis, part), |flux, high| {
             Expression::from(0.0).on_wall(axis, high, flux)
         });
         self.within_fluid(
-            self.extra_flux(index, axis) - field(index).difference(axis) * built_in + of_background,
+            self.extra_flux(index, axis, part) - coefficient * field(index).difference(axis)
+                + of_background,
         )
     }
 }

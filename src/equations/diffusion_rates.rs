@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::diffusion::Part;
 use super::fields::{Equations, spacing};
 use crate::formula::{Expression, Operator, Uses};
 use crate::grid::{X, Z};
-use crate::model::Coefficient;
+use crate::model::{Closure, ClosureKind, Coefficient};
 
 /// The largest eigenvalue of −∂²/∂x² along `axis`.
 fn eigenvalue(axis: usize) -> Expression {
@@ -28,23 +29,29 @@ impl Equations<'_> {
         if self.model.grid.bounded[axis] { on_wall() } else { value }.shifted(axis, -1)
     }
 
-    /// How fast `extra_flux` damps the shortest wave.
+    /// How fast the explicit part of `extra_flux` damps the shortest wave.
     pub fn diffusion_rate(&self, index: usize) -> Expression {
-        let along = |axis: usize| {
-            let given =
-                [false, true].map(|isotropic| self.given_coefficients(index, axis, isotropic));
-            let given = given.into_iter().flatten().sum::<Expression>().larger_branches();
-            // A function of a gradient can be far larger on a face than at the centres beside it.
-            let most = match given.uses().any_of(Uses::STATE) {
-                true => given.binary(Operator::Max, self.on_low_face(given.clone(), axis)),
-                false => given,
-            };
-            most * eigenvalue(axis)
+        let of_closure = |(closure, coefficient): (&Closure, &Expression)| {
+            let coefficient = coefficient.larger_branches();
+            let axes = self
+                .mixed_axes(closure.kind.axes())
+                .filter(|axis| Part::Explicit.has(closure, *axis));
+            match closure.kind {
+                ClosureKind::Biharmonic { .. } => {
+                    coefficient * self.eigenvalue_along(X..Z).squared()
+                }
+                // A function of a gradient can be far larger on a face than at the centres beside it.
+                ClosureKind::Laplacian { .. } if coefficient.uses().any_of(Uses::STATE) => {
+                    let most = |axis| {
+                        coefficient
+                            .binary(Operator::Max, self.on_low_face(coefficient.clone(), axis))
+                    };
+                    axes.map(|axis| most(axis) * eigenvalue(axis)).sum()
+                }
+                _ => axes.map(eigenvalue).sum::<Expression>() * coefficient,
+            }
         };
-        self.mixed_axes(0..3).map(along).sum::<Expression>()
-            + &self.eddies[index] * self.eigenvalue_along(0..3)
-            + self.biharmonic_coefficient(index).larger_branches()
-                * self.eigenvalue_along(X..Z).squared()
+        self.closures(index).map(of_closure).sum()
     }
 
     /// How fast a `coefficient` that is negative makes the shortest wave grow. It is infinite for a NaN.

@@ -5,7 +5,7 @@
 use super::fields::{AXES, Equations, spacing};
 use crate::formula::{Expression, Kind, Operator, Stagger};
 use crate::grid::{Location, W, X, Y, Z};
-use crate::model::Closure;
+use crate::model::ClosureKind;
 
 fn pairs() -> impl Iterator<Item = (usize, usize)> {
     AXES.into_iter().flat_map(|i| AXES.map(|j| (i, j)))
@@ -21,22 +21,23 @@ fn place(i: usize, j: usize) -> Stagger {
     AXES.map(|axis| (axis == i) != (axis == j))
 }
 
-fn auxiliary(coefficient: Expression) -> Expression {
+pub(super) fn auxiliary(coefficient: Expression) -> Expression {
     coefficient.within(Kind::Auxiliary { precise: false })
 }
 
 impl Equations<'_> {
     /// For each closure, the eddy viscosity or diffusivity of each field, if it has them.
     pub(super) fn eddy_coefficients(&self) -> Vec<Vec<Expression>> {
-        let each = self.model.physics.closures.iter().map(|closure| match closure {
-            Closure::Smagorinsky { constant, stratification, prandtl } => {
+        let each = self.model.physics.closures.iter().map(|closure| match &closure.kind {
+            ClosureKind::Smagorinsky { constant, stratification, prandtl } => {
                 let viscosity = auxiliary(self.smagorinsky(*constant, *stratification));
                 prandtl.iter().map(|prandtl| &viscosity / *prandtl).collect()
             }
-            Closure::MinimumDissipation { constants } => {
+            ClosureKind::MinimumDissipation { constants } => {
                 minimum_dissipation(constants, |index, axis| self.total_gradient(index, axis))
             }
-            Closure::Laplacian { .. } | Closure::Biharmonic { .. } => Vec::new(),
+            ClosureKind::KEpsilon(closure) => self.k_epsilon_coefficients(*closure),
+            ClosureKind::Laplacian { .. } | ClosureKind::Biharmonic { .. } => Vec::new(),
         });
         each.collect()
     }

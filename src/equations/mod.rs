@@ -12,11 +12,16 @@ mod diffusion;
 mod diffusion_rates;
 mod fields;
 mod forces;
+mod implicit;
+mod k_epsilon;
 mod les;
 mod sinking;
+mod stability_functions;
 mod topography;
 
+use diffusion::Part;
 pub(crate) use fields::Equations;
+pub(crate) use implicit::Column;
 
 use crate::formula::Expression;
 use crate::grid::{W, X, Y, Z};
@@ -31,13 +36,18 @@ pub(crate) enum Term {
     Forcing(Expression),
     /// G gains this, and it limits no step: the limits for rotation and stratification cover it.
     Force(Expression),
+    /// It is no part of G. Each stage solves for it instead, so that it limits no step.
+    Implicit(Column),
 }
 
 impl Equations<'_> {
     pub fn tendency(&self, field: usize) -> Vec<(&'static str, Term)> {
-        use Term::{BuiltIn, Flux, Force, Forcing};
+        use Term::{BuiltIn, Flux, Force, Forcing, Implicit};
         let flux = |along: fn(&Self, usize, usize) -> Expression| {
             Flux([X, Y, Z].map(|axis| along(self, field, axis)))
+        };
+        let explicit = |along: fn(&Self, usize, usize, Part) -> Expression| {
+            Flux([X, Y, Z].map(|axis| along(self, field, axis, Part::Explicit)))
         };
         let own = self.model.fields[field].forcing.iter();
         let mut terms: Vec<_> =
@@ -47,8 +57,8 @@ impl Equations<'_> {
             ("advection, with the backgrounds and sinking", BuiltIn),
             // ∇·(κ ∇q), in flux.rs and flux.cuh.
             ("constant diffusion", BuiltIn),
-            ("varying, eddy and biharmonic diffusion", flux(Self::extra_flux)),
-            ("the mixing of the background", flux(Self::background_flux)),
+            ("varying, eddy and biharmonic diffusion", explicit(Self::extra_flux)),
+            ("the mixing of the background", explicit(Self::background_flux)),
             ("sinking beside a closed wall", flux(Self::piling_correction)),
             ("sinking onto the solid", flux(Self::piling_on_solid)),
             ("the Stokes drift", Forcing(self.stokes_force(field))),
@@ -57,6 +67,12 @@ impl Equations<'_> {
             // In hook.rs and hook.cuh, and in particles.rs and deposit.cuh.
             ("hooks, and deposits from particles", BuiltIn),
         ]);
+        if self.model.is_implicit(field) {
+            terms.push((
+                "implicit mixing, and the sources of k and ε",
+                Implicit(self.implicit_mixing(field)),
+            ));
+        }
         if field <= W {
             terms.extend([
                 // −f ẑ × u and b ẑ, in forces.rs and forces.cuh.

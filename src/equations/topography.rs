@@ -1,6 +1,7 @@
 //! Conditions on the topography. The backends pass nothing through the solid, so each side that a
 //! point has against it adds F/Δ to the tendency, where F is the flux into the fluid.
 
+use super::diffusion::Part;
 use super::fields::{AXES, Equations, field, flux_points, mirrored, outward, spacing};
 use crate::formula::{Expression, Kind, Variable};
 use crate::grid::Z;
@@ -50,7 +51,7 @@ impl Equations<'_> {
         let sides = axes.flat_map(|axis| [(axis, false), (axis, true)]);
         let source = |(axis, high): (usize, bool)| {
             let is_open = Expression::from(Variable::Fluid).shifted(axis, outward(high));
-            let flux = self.flux_from_solid(index, axis, high)
+            let flux = self.flux_from_solid(index, axis, high, Part::Explicit)
                 - self.sinking_into_solid(index, axis, high);
             Expression::from(0.0).only_if(is_open, flux / spacing(axis))
         };
@@ -67,32 +68,71 @@ impl Equations<'_> {
         self.solid_condition(index, axis).is_some_and(|own| own.kind != ConditionKind::Flux)
     }
 
-    /// The flux that a condition gives, if the solid lies behind the `high` or the low side.
-    fn flux_from_solid(&self, index: usize, axis: usize, high: bool) -> Expression {
+    /// The flux that a condition gives, if the solid lies behind the `high` or the low side. Only that
+    /// of a value has an implicit part.
+    fn flux_from_solid(&self, index: usize, axis: usize, high: bool, part: Part) -> Expression {
         let Some(WallCondition { kind, formula }) = self.solid_condition(index, axis) else {
             return 0.0.into();
         };
         let given = formula.expression.substitute(on_side(axis, high));
-        let coefficient =
-            self.solid_coefficient(index, axis).substitute_locally(on_side(axis, high));
         match kind {
             ConditionKind::Flux => given,
-            ConditionKind::Gradient => -(coefficient * given),
-            // The solid's surface lies half a cell away.
+            ConditionKind::Gradient => {
+                -(self.solid_coefficient(index, axis, high, Part::Whole) * given)
+            }
             ConditionKind::Value => {
-                let of_background = self
-                    .background_coefficient(index, axis)
-                    .substitute_locally(on_side(axis, high))
-                    * self.background(index);
-                (coefficient * (given - mirrored(index)) - of_background) * 2.0 / spacing(axis)
+                let [conductance, of_background] =
+                    self.conductance_to_solid(index, axis, high, part);
+                conductance * (given - mirrored(index)) - of_background
             }
         }
     }
 
-    fn solid_coefficient(&self, index: usize, axis: usize) -> Expression {
-        self.laplacian_coefficient(index, axis, true)
-            + self.laplacian_coefficient(index, axis, false)
-            + self.model.fields[index].diffusivity[axis]
+    /// K over the half cell between a point and the solid's surface, and the flux that the point's
+    /// background drives across it.
+    fn conductance_to_solid(
+        &self,
+        index: usize,
+        axis: usize,
+        high: bool,
+        part: Part,
+    ) -> [Expression; 2] {
+        let of_total =
+            self.background_coefficient(index, axis, part).substitute_locally(on_side(axis, high));
+        [self.solid_coefficient(index, axis, high, part), of_total * self.background(index)]
+            .map(|own| own * 2.0 / spacing(axis))
+    }
+
+    /// For a value on the solid above or below a point, a and b in the implicit flux b − a q from it.
+    pub(super) fn implicit_flux_from_solid(
+        &self,
+        index: usize,
+        high: bool,
+    ) -> Option<[Expression; 2]> {
+        let condition =
+            self.solid_condition(index, Z).filter(|own| own.kind == ConditionKind::Value)?;
+        let given = condition.formula.expression.substitute(on_side(Z, high));
+        let [conductance, of_background] =
+            self.conductance_to_solid(index, Z, high, Part::Implicit);
+        let is_open = Expression::from(Variable::Fluid).shifted(Z, outward(high));
+        Some(
+            [conductance.clone(), conductance * given - of_background]
+                .map(|own| Expression::from(0.0).only_if(&is_open, own)),
+        )
+    }
+
+    fn solid_coefficient(&self, index: usize, axis: usize, high: bool, part: Part) -> Expression {
+        let mut coefficient = self.laplacian_coefficient(index, axis, true, part)
+            + self.laplacian_coefficient(index, axis, false, part);
+        if part != Part::Implicit {
+            coefficient = coefficient + self.model.fields[index].diffusivity[axis];
+        }
+        let sets_value =
+            self.solid_condition(index, axis).is_some_and(|own| own.kind == ConditionKind::Value);
+        if part != Part::Explicit && axis == Z && sets_value {
+            coefficient = coefficient + self.log_layer_correction(index, high);
+        }
+        coefficient.substitute_locally(on_side(axis, high))
     }
 
     /// The flux along `axis` through the solid's surface, and 0 elsewhere.
@@ -100,7 +140,7 @@ impl Equations<'_> {
         self.solid_condition(index, axis).map_or(0.0.into(), |_| {
             on_surface(
                 axis,
-                |high| self.flux_from_solid(index, axis, high) * inward(high),
+                |high| self.flux_from_solid(index, axis, high, Part::Whole) * inward(high),
                 0.0.into(),
             )
         })
@@ -138,8 +178,7 @@ impl Equations<'_> {
         if !self.solid_sets_gradient(velocity, axis) {
             return 0.0.into();
         }
-        let coefficient =
-            |high| self.solid_coefficient(velocity, axis).substitute_locally(on_side(axis, high));
+        let coefficient = |high| self.solid_coefficient(velocity, axis, high, Part::Whole);
         let work =
             on_surface(axis, coefficient, 0.0.into()) * self.gradient(velocity, axis).squared();
         (work * 0.5 / Variable::FluidShare).only_if(Variable::FluidShare, 0.0)

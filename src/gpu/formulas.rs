@@ -34,6 +34,11 @@ pub(super) struct StateView<'a> {
 }
 
 impl<'a> StateView<'a> {
+    /// The arguments of a kernel that evaluates a formula on the grid, followed by its `own`.
+    pub fn reading<const N: usize>(self, own: [Argument<'a>; N]) -> Vec<Argument<'a>> {
+        [self.state, self.auxiliary, self.lookup_table].map(Read).into_iter().chain(own).collect()
+    }
+
     /// The arguments of a kernel that reads the fields at particles, followed by its `own`.
     pub fn probing<const N: usize>(self, own: [Argument<'a>; N]) -> Vec<Argument<'a>> {
         [self.state, self.auxiliary, self.lookup_table, self.z_faces]

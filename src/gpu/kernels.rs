@@ -3,6 +3,7 @@
 use super::assembly::{Assembly, File, embed, plain};
 use super::boundary::BoundaryKernels;
 use super::hooks::HookKernels;
+use super::implicit::ImplicitKernels;
 use super::launch::Parameter::{Number, Read, Write};
 use super::launch::{Capacity, Element, Kernel, Program};
 use super::output::OutputKernels;
@@ -39,6 +40,7 @@ pub(super) struct Assembled {
     /// The part of the table of levels that says which levels of each tile are near the solid.
     pub near_solid: Vec<f64>,
     pub passes: PassKernels,
+    pub implicit: Vec<ImplicitKernels>,
     pub clip: Option<ClipKernel>,
     pub particles: Vec<ParticleKernels>,
     pub hooks: HookKernels,
@@ -83,6 +85,9 @@ impl StepKernels {
             boundary: BoundaryKernels::assemble(&mut assembly),
             near_solid: assembly.tiling.tendency.levels_near_solid(model, storage),
             passes: PassKernels::assemble(&mut assembly),
+            implicit: (0..model.routines.columns.len())
+                .map(|number| ImplicitKernels::assemble(&mut assembly, number))
+                .collect(),
             clip: ClipKernel::assemble(&mut assembly),
             particles: (0..model.particles.len())
                 .map(|set| ParticleKernels::assemble(&mut assembly, set))

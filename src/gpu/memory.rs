@@ -2,7 +2,7 @@
 
 use super::launch::Capacity;
 use super::storage::Storage;
-use super::{boundary, halo_exchange, particles};
+use super::{boundary, halo_exchange, implicit, particles};
 use crate::discretisation::DiscreteModel;
 use crate::model::is_compensated;
 use crate::real::Precision;
@@ -31,8 +31,10 @@ pub(crate) fn memory_needed(model: &DiscreteModel, precision: Precision) -> u64 
     (values * precision.bytes()
         + particles::bytes_needed(model)
         + boundary::bytes_needed(model)
-        + (model.routines.lookup_table.length + model.summed_values()) * size_of::<f64>())
-        as u64
+        + (model.routines.lookup_table.length
+            + model.summed_values()
+            + implicit::ends_length(model))
+            * size_of::<f64>()) as u64
 }
 
 /// How often the tendency kernels and the projections of a step read or write a field-sized array.
@@ -51,6 +53,9 @@ pub(crate) fn passes_a_step(model: &DiscreteModel, precision: Precision) -> f64 
     } else {
         0.0
     };
-    of_fields.sum::<f64>() + 3.0 * model.projections(precision) as f64 * (11.0 + solve)
+    let of_implicit = 3.0 * 2.0 * model.routines.columns.len() as f64;
+    of_fields.sum::<f64>()
+        + of_implicit
+        + 3.0 * model.projections(precision) as f64 * (11.0 + solve)
         - 2.0 * spared
 }

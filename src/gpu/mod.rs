@@ -10,6 +10,7 @@ mod formulas;
 mod halo_exchange;
 mod handle;
 mod hooks;
+mod implicit;
 mod kernels;
 mod launch;
 mod memory;

@@ -42,8 +42,11 @@ impl Stages {
         let (is_large, has_rows) =
             (model.grid.cells() >= CELLS_FOR_STRIPS, rows >= 8 * MOST_TILE_ROWS);
         // On a large grid, only strips make up for the memory of the scratch.
-        let keeps_velocity =
-            model.slab.is_whole() && (0..=W).all(is_plain) && (has_rows || !is_large);
+        // The solve for implicit mixing reads the whole state, after the tendency kernels.
+        let keeps_velocity = model.slab.is_whole()
+            && !model.has_implicit_mixing()
+            && (0..=W).all(is_plain)
+            && (has_rows || !is_large);
         let keeps_old_value: Vec<bool> =
             fields.map(|field| keeps_velocity && is_plain(field)).collect();
         let in_strips =

@@ -14,8 +14,8 @@ pub use hook::{Column, Hook};
 pub(crate) use output_variable::{OutputVariable, Quantity, Selection};
 pub(crate) use particles::{INDEX, ParticleSet, ParticleVariable, Start, TRAJECTORY};
 pub(crate) use physics::{
-    Closure, Coefficient, ConditionKind, Physics, PositiveGroup, PressureSolve, Sinking,
-    WallCondition,
+    Closure, ClosureKind, Coefficient, ConditionKind, KEpsilon, Physics, PositiveGroup,
+    PressureSolve, Sinking, WallCondition,
 };
 
 use crate::advection::Scheme;
@@ -67,16 +67,27 @@ impl Model {
     /// For each closure that mixes `field` along `axis`, whether it acts on the total. These feel a
     /// wall's value or gradient.
     pub fn mixing(&self, field: usize, axis: usize) -> impl Iterator<Item = bool> {
-        let is_idle = move |closure: &Closure| matches!(closure, Closure::Laplacian { constants, coefficients, .. } if constants[field] == 0.0 && coefficients[field].constant() == Some(0.0));
-        let mixes = move |closure: &Closure| closure.axes().contains(&axis) && !is_idle(closure);
-        let closures = self.physics.closures.iter().zip(&self.physics.acts_on_total);
-        closures.filter(move |(closure, _)| mixes(closure)).map(|(_, is_total)| *is_total)
+        let closures = self.physics.closures.iter();
+        closures
+            .filter(move |closure| closure.mixes(field, axis))
+            .map(|closure| closure.acts_on_total)
+    }
+
+    /// Whether some of the mixing of `field` along z is solved for.
+    pub fn is_implicit(&self, field: usize) -> bool {
+        self.physics.closures.iter().any(|closure| closure.is_implicit && closure.mixes(field, Z))
+    }
+
+    pub fn has_implicit_mixing(&self) -> bool {
+        (0..self.fields.len()).any(|field| self.is_implicit(field))
     }
 
     /// The constant coefficient of the closures that act in all directions.
     pub fn isotropic_diffusivity(&self, field: usize) -> f64 {
-        let constants = self.physics.closures.iter().filter_map(|closure| match closure {
-            Closure::Laplacian { axes, constants, .. } if axes.len() == 3 => Some(constants[field]),
+        let constants = self.physics.closures.iter().filter_map(|closure| match &closure.kind {
+            ClosureKind::Laplacian { axes, constants, .. } if axes.len() == 3 => {
+                Some(constants[field])
+            }
             _ => None,
         });
         constants.sum()

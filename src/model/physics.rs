@@ -16,8 +16,6 @@ pub(crate) struct Physics {
     pub nonlinear_buoyancy: Option<Formula>,
     pub stokes_drift: [Expression; 2],
     pub closures: Vec<Closure>,
-    /// For each closure, whether it mixes the backgrounds too.
-    pub acts_on_total: Vec<bool>,
     /// The closures' formulas that can change in the course of a run.
     pub coefficients: Vec<Coefficient>,
 }
@@ -40,7 +38,6 @@ impl Default for Physics {
             nonlinear_buoyancy: None,
             stokes_drift: [0.0; 2].map(Expression::from),
             closures: Vec::new(),
-            acts_on_total: Vec::new(),
             coefficients: Vec::new(),
         }
     }
@@ -60,9 +57,19 @@ impl Default for PressureSolve {
     }
 }
 
-/// A turbulence closure. Each of its lists has a value for every field.
+/// A turbulence closure.
 #[derive(Debug)]
-pub(crate) enum Closure {
+pub(crate) struct Closure {
+    pub kind: ClosureKind,
+    /// Whether it mixes the backgrounds too.
+    pub acts_on_total: bool,
+    /// Whether its mixing along z is solved for.
+    pub is_implicit: bool,
+}
+
+/// Each list has a value for every field.
+#[derive(Debug)]
+pub(crate) enum ClosureKind {
     /// A coefficient is 0 if it is among the `constants`, which count in `Field::diffusivity`.
     Laplacian {
         axes: Range<usize>,
@@ -80,15 +87,48 @@ pub(crate) enum Closure {
     MinimumDissipation {
         constants: Vec<f64>,
     },
+    KEpsilon(KEpsilon),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct KEpsilon {
+    /// The fields of the turbulent kinetic energy, and of its rate of dissipation.
+    pub tke: usize,
+    pub epsilon: usize,
+    /// The roughness length of what lies below the water, and of what lies above it.
+    pub roughness: [f64; 2],
+}
+
+impl KEpsilon {
+    pub const FIELDS: [&str; 2] = ["tke", "epsilon"];
+}
+
+impl Physics {
+    pub fn k_epsilon(&self) -> Option<KEpsilon> {
+        self.closures.iter().find_map(|closure| match closure.kind {
+            ClosureKind::KEpsilon(own) => Some(own),
+            _ => None,
+        })
+    }
 }
 
 impl Closure {
+    /// Whether it mixes `field` down its gradient along `axis`.
+    pub fn mixes(&self, field: usize, axis: usize) -> bool {
+        let is_idle = matches!(&self.kind, ClosureKind::Laplacian { constants, coefficients, .. }
+            if constants[field] == 0.0 && coefficients[field].constant() == Some(0.0));
+        self.kind.axes().contains(&axis) && !is_idle
+    }
+}
+
+impl ClosureKind {
     /// The axes along which it mixes a field down its gradient.
     pub fn axes(&self) -> Range<usize> {
         match self {
             Self::Laplacian { axes, .. } => axes.clone(),
             Self::Biharmonic { .. } => 0..0,
             Self::Smagorinsky { .. } | Self::MinimumDissipation { .. } => 0..3,
+            Self::KEpsilon(_) => 2..3,
         }
     }
 }

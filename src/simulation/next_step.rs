@@ -16,13 +16,16 @@ impl Simulation {
         if let Some(look_ahead) = &self.look_ahead {
             limit = limit.or(look_ahead.limit(now, eased.min(event - now)));
             let longest = eased.min(limit.dt);
-            next = self
-                .clock
-                .after_step(longest, look_ahead.landing(&self.clock, longest, event).time);
+            let landing = look_ahead.landing(&self.clock, longest, event);
+            next = self.clock.after_step(longest, landing.time);
+            if landing.crosses_jump && self.clock.steps > 0 {
+                next.allowed_dt = self.control.after_jump(&next);
+            }
             (next, limit) = self.within_limits_at_its_end(next, limit)?;
         }
         self.check_progress(limit, &next)?;
-        self.limited_by = limit.cause;
+        self.limited_by =
+            if eased < limit.dt { "slow growth from a short step" } else { limit.cause };
         if self.control.is_nonlinear() {
             let threshold =
                 self.control.to_threshold(&self.reductions, &self.clock, limit.dt.min(event - now));

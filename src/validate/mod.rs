@@ -10,6 +10,7 @@ mod eady;
 mod ekman;
 mod findings;
 mod harness;
+mod k_epsilon;
 mod kelvin_helmholtz;
 mod measures;
 mod mode;
@@ -66,6 +67,12 @@ pub(crate) const STUDIES: &[Study] = studies! {
         "The onset of convection, and the heat that its rolls carry";
     "convection", convection::study, Some(Need::FullTier),
         "The deepening of a cooled mixed layer, with each LES closure";
+    "cooled_column", k_epsilon::cooled_column, None,
+        "The deepening of a cooled mixed layer, with k-epsilon";
+    "kato_phillips", k_epsilon::kato_phillips, None,
+        "The deepening of a mixed layer under a wind, with k-epsilon";
+    "law_of_the_wall", k_epsilon::law_of_the_wall, None,
+        "The logarithmic layer over a rough floor, with k-epsilon";
     "taylor_green_3d", taylor_green_3d::study, Some(Need::FullTier),
         "The breakdown of a vortex at Re = 1600";
     "seamount_at_rest", topography::rest, None,

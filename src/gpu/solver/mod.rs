@@ -12,6 +12,7 @@ use super::boundary::Boundary;
 use super::formulas::Formulas;
 use super::halo_exchange::message_length;
 use super::hooks::Hooks;
+use super::implicit::Implicit;
 use super::kernels::{Assembled, StepKernels};
 use super::launch::{Buffer, Element, HostBuffer, MessageBuffers, Queue, Sequence};
 use super::output::OutputSampler;
@@ -42,6 +43,7 @@ pub(crate) struct GpuSlab<T> {
     kernels: StepKernels,
     formulas: Formulas,
     output_variables: OutputSampler,
+    implicit: Implicit,
     clipper: Option<Clipper>,
     particles: Particles,
     hooks: Option<Hooks>,
@@ -109,6 +111,7 @@ impl<T: Real> GpuSolver<T> {
             boundary,
             near_solid,
             passes,
+            implicit,
             clip,
             particles,
             hooks,
@@ -150,6 +153,7 @@ impl<T: Real> GpuSolver<T> {
             clock: queue.allocate("clock", Element::F64, 2 + Stage::OF_A_STEP.len())?,
             formulas: Formulas::new::<T>(&mut queue, &model, &storage, passes)?,
             output_variables: OutputSampler::new(&mut queue, &model, real, output_variables)?,
+            implicit: Implicit::new(&mut queue, &model, implicit)?,
             clipper: clip.map(|clip| Clipper::new(&mut queue, clip)).transpose()?,
             particles: Particles::new(&mut queue, &model, particles)?,
             hooks: Hooks::new(&mut queue, hooks)?,

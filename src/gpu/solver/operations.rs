@@ -188,6 +188,29 @@ impl<T: Real> Kernels for GpuSlab<T> {
         })
     }
 
+    fn reduce_columns(&mut self, stage: Stage, number: usize) -> Result<Vec<[[f64; 4]; 2]>> {
+        let Self { queue, message_staging, implicit, formulas, state, next, clock, .. } = self;
+        implicit.reduce(
+            (queue, message_staging),
+            (stage, number),
+            formulas.view(state),
+            [clock, next],
+        )
+    }
+
+    fn mix_columns(&mut self, stage: Stage, number: usize, beyond: &[[f64; 2]]) -> Result<()> {
+        let Self { queue, implicit, formulas, state, next, increments, negatives, clock, .. } =
+            self;
+        implicit.set_beyond(queue, beyond)?;
+        implicit.mix(
+            queue,
+            (stage, number),
+            formulas.view(state),
+            clock,
+            [next, increments, negatives],
+        )
+    }
+
     fn integrate_boundary_fluxes(&mut self, stage: Stage) -> Result<()> {
         self.formulas.integrate_fluxes(&mut self.queue, &self.state, &self.clock, stage)
     }

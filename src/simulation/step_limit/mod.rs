@@ -41,6 +41,12 @@ const MAX_CFL_GAIN: f64 = 0.6;
 const FIRST_SHARE: f64 = 1e-4;
 /// While steps grow toward their limit, each is at most this many times the one before.
 const FASTEST_GROWTH: f64 = 1.25;
+/// Implicit mixing is stable in any step, but has no other measure of accuracy. Steps that grow this
+/// slowly stay at a twentieth of the time for which it has acted.
+const IMPLICIT_GROWTH: f64 = 1.05;
+/// The most cells that turbulence of the speed √k may cross in a step. A wind's mixed layer then
+/// deepens within about 1% of its rate in far shorter steps.
+const MAX_TURBULENCE_PER_STEP: f64 = 2.0;
 /// A threshold cuts a step to no less than this share of the time so far, since some cell of many is
 /// always about to cross. The second share is for a threshold at zero, which has no size of its own.
 const LEAST_TO_THRESHOLD: [f64; 2] = [1e-6, 2e-3];
@@ -94,6 +100,7 @@ pub(crate) struct StepControl {
     deposits: Vec<bool>,
     is_nonlinear: bool,
     is_unsteady: bool,
+    is_implicit: bool,
     all_waves: Waves,
     resolved_waves: Waves,
     /// The most that a cell is thick for its width, up to 1.
@@ -128,6 +135,7 @@ impl StepControl {
             deposits: model.particles.iter().map(|set| !set.deposits.is_empty()).collect(),
             is_nonlinear: model.routines.is_nonlinear,
             is_unsteady: model.routines.is_unsteady,
+            is_implicit: model.has_implicit_mixing(),
             all_waves: Waves::on_grid(model),
             resolved_waves: Waves::resolved(model),
             aspect_ratio: (thickest * per_dx.max(per_dy)).min(1.0),
@@ -200,7 +208,19 @@ impl StepControl {
 
     /// Whether the first step is shorter than its limit, and later ones grow toward that.
     pub fn starts_short(&self, reductions: &Reductions) -> bool {
-        self.is_nonlinear() || self.longest_at_once(reductions) < self.limit(reductions).dt
+        self.always_eases() || self.longest_at_once(reductions) < self.limit(reductions).dt
+    }
+
+    fn always_eases(&self) -> bool {
+        (self.is_nonlinear || self.is_implicit) && self.is_adaptive()
+    }
+
+    /// The limit from which steps grow after a jump in time, to which implicit mixing responds anew.
+    pub(super) fn after_jump(&self, clock: &Clock) -> f64 {
+        match self.is_implicit {
+            true => clock.allowed_dt.min(clock.longest_dt) * (IMPLICIT_GROWTH - 1.0),
+            false => clock.allowed_dt,
+        }
     }
 
     /// The `limit`, or less while the steps are still growing toward it.
@@ -211,9 +231,10 @@ impl StepControl {
         clock: &Clock,
         event: f64,
     ) -> f64 {
-        let grown = FASTEST_GROWTH * clock.allowed_dt;
+        let grown =
+            if self.is_implicit { IMPLICIT_GROWTH } else { FASTEST_GROWTH } * clock.allowed_dt;
         match clock.steps {
-            _ if !self.is_nonlinear() => limit.min(grown.max(self.longest_at_once(reductions))),
+            _ if !self.always_eases() => limit.min(grown.max(self.longest_at_once(reductions))),
             0 => {
                 let least = 1e-12 * clock.time.abs();
                 (FIRST_SHARE * limit.min(event - clock.time)).max(least).min(limit)
@@ -326,6 +347,11 @@ impl StepControl {
         let of_particles = sets().fold(together, |most, set| set.0.max(most));
         (self.to_steepen(self.resolved_waves, reductions))
             .at_most(to_speed, "the forcing of the velocity", Culprit::Velocity)
+            .at_most(
+                MAX_TURBULENCE_PER_STEP / self.reading(reductions, StabilityRate::Turbulence),
+                "turbulence",
+                Culprit::Velocity,
+            )
             .at_most(MAX_DECAY_PER_STEP / of_particles, "the rates of particles", Culprit::Tracers)
     }
 

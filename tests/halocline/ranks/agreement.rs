@@ -14,6 +14,7 @@ on_both_backends!(
     every_example_matches_one_rank,
     all_that_crosses_between_slabs_matches_one_rank,
     topography_matches_one_rank,
+    implicit_mixing_and_retaken_steps_match_one_rank,
     other_grids_and_precisions_match_one_rank,
     slabs_of_a_wide_basin_stay_joined,
     particles_may_leap_over_slabs,
@@ -115,7 +116,7 @@ fn the_reference_cases_match_one_rank(backend: Backend) {
         )
     });
     let splits: Vec<usize> = splits.collect();
-    assert!(splits.len() == 29 && !splits.contains(&0) && splits.contains(&3), "{splits:?}");
+    assert!(splits.len() == 33 && !splits.contains(&0) && splits.contains(&3), "{splits:?}");
 }
 
 fn every_example_matches_one_rank(backend: Backend) {
@@ -173,6 +174,26 @@ fn topography_matches_one_rank(backend: Backend) {
         "--set=pressure.tolerance=0",
     ];
     assert_eq!(compare(backend, folder.path(), &case, TOLERANCE), 3);
+}
+
+fn implicit_mixing_and_retaken_steps_match_one_rank(backend: Backend) {
+    let case = r#"
+        grid = { size = [7, 3, 26], x = [0, 700], y = [0, 300], z_faces = "-40 * (1 - s)^1.3" }
+        topography.bottom = "-30 + 9 * sin(2 * pi * x / 700)"
+        pressure.tolerance = 0
+        physics = { advection = "upwind3", buoyancy = "b" }
+        closure = [
+            { kind = "k_epsilon" },
+            { kind = "laplacian", directions = "horizontal", diffusivity.b = "1e3 * (1 + tanh(clock - 200))" },
+        ]
+        fields.u = { initial = 0.1, top.flux = -1e-4, topography.value = 0 }
+        fields.b = { initial = "1e-5 * z", top.flux = 1e-8 }
+        fields.clock.forcing = 1
+        fields.tke.initial = 1e-5
+        time.stop = 210
+        output.all = { fields = ["u", "w", "b", "tke", "epsilon", "pressure"], every = 210, precision = "f64" }
+    "#;
+    assert_eq!(compare(backend, folder_with("implicit", case).path(), &["case.toml"], 1e-9), 3);
 }
 
 fn other_grids_and_precisions_match_one_rank(backend: Backend) {
