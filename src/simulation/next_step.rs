@@ -19,7 +19,7 @@ impl Simulation {
             let landing = look_ahead.landing(&self.clock, longest, event);
             next = self.clock.after_step(longest, landing.time);
             if landing.crosses_jump && self.clock.steps > 0 {
-                next.allowed_dt = self.control.after_jump(&next);
+                next.allowed_dt = self.control.after_jump(&next, event);
             }
             (next, limit) = self.within_limits_at_its_end(next, limit)?;
         }

@@ -62,7 +62,8 @@ fn the_inventory_changes_by_the_fluxes_alone(backend: Backend) {
         closure = [{ kind = 'laplacian', directions = 'vertical', implicit = true, diffusivity = 'exp(z)' }]
         fields.c = { initial = '2200 + randn()', top.flux = -2e-7, bottom.flux = 1e-7 }
         time = { dt = 50, steps = 100 }";
-    for ((precision, _), tolerance) in PRECISIONS.into_iter().zip([1e-7, 1e-4]) {
+    // In f64 each of 300 stages rounds an inventory of 22,000. In f32 that rounding is carried on.
+    for ((precision, _), tolerance) in PRECISIONS.into_iter().zip([300.0 * 22e3 * f64::EPSILON, 1e-7]) {
         let mut simulation = build(&case(text), backend, precision);
         let faces = simulation.field("w").unwrap().z().to_vec();
         let before = values(&mut simulation, "c");
@@ -75,7 +76,7 @@ fn the_inventory_changes_by_the_fluxes_alone(backend: Backend) {
             .enumerate()
             .map(|(n, change)| change * (faces[n / 6 + 1] - faces[n / 6]) / 6.0)
             .sum();
-        assert_relative_eq!(gained, 3e-7 * 5000.0, max_relative = tolerance);
+        assert_relative_eq!(gained, 3e-7 * 5000.0, epsilon = tolerance);
     }
 }
 
@@ -173,7 +174,7 @@ fn what_cannot_be_implicit_is_refused() {
         ),
         (
             &[
-                ("define.lost", "boundary_total(c, top)"),
+                ("define.lost", "boundary_total(c, 'top')"),
                 ("output.s", "{ every = 1, fields = ['lost'] }"),
             ],
             "cannot count",

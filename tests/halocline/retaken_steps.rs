@@ -34,7 +34,7 @@ const SUDDEN: &str =
     fields.dye = { initial = 'z > -4', top.flux = '-1e-9' }
     positive = [{ tracers = ['dye'] }]
     particles.floats = { count = 2, x = 0.5, y = 0.5, z = -1, state.age.rate = 1, every = 1200 }
-    define.escaped = 'boundary_total(dye, top)'
+    define.escaped = \"boundary_total(dye, 'top')\"
     time.stop = 1200
     output.means = { every = 1200, time_mean = true, fields = ['clock'], precision = 'f64' }
     output.totals = { every = 1200, fields = ['escaped'], precision = 'f64' }";

@@ -110,8 +110,8 @@ impl LookAhead {
             |part: usize| parts[part].is_algebraic && exceeds(part, trial.sizes[part].most());
         let [a, b, _] = parts[own].operands;
         // A tail that a step spans many e-foldings of is integrated badly, so it must be all the smaller.
-        let foldings = bounds[a].change(dt).max(1.0);
-        let tail = foldings.powi(4).min(1e3 * foldings);
+        let spans = (2.0 * bounds[a].change(dt)).max(1.0);
+        let tail = spans.powi(4).min(1e3 * spans);
         let by_its_form = match parts[own].form {
             Form::Apply(Sin | Cos | Tan) => exceeds(a, 1.0),
             Form::Apply(Tanh | Erf) => exceeds(own, 1.0 / tail),

@@ -44,6 +44,7 @@ const FASTEST_GROWTH: f64 = 1.25;
 /// Implicit mixing is stable in any step, but has no other measure of accuracy. Steps that grow this
 /// slowly stay at a twentieth of the time for which it has acted.
 const IMPLICIT_GROWTH: f64 = 1.05;
+const SHARE_AFTER_JUMP: f64 = 0.02;
 /// The most cells that turbulence of the speed √k may cross in a step. A wind's mixed layer then
 /// deepens within about 1% of its rate in far shorter steps.
 const MAX_TURBULENCE_PER_STEP: f64 = 2.0;
@@ -216,9 +217,10 @@ impl StepControl {
     }
 
     /// The limit from which steps grow after a jump in time, to which implicit mixing responds anew.
-    pub(super) fn after_jump(&self, clock: &Clock) -> f64 {
+    pub(super) fn after_jump(&self, clock: &Clock, event: f64) -> f64 {
+        let to_event = Some(event - clock.time).filter(|span| *span > 0.0).unwrap_or(f64::INFINITY);
         match self.is_implicit {
-            true => clock.allowed_dt.min(clock.longest_dt) * (IMPLICIT_GROWTH - 1.0),
+            true => SHARE_AFTER_JUMP * clock.allowed_dt.min(clock.longest_dt).min(to_event),
             false => clock.allowed_dt,
         }
     }

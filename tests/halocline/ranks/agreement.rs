@@ -191,6 +191,7 @@ fn implicit_mixing_and_retaken_steps_match_one_rank(backend: Backend) {
         fields.clock.forcing = 1
         fields.tke.initial = 1e-5
         time.stop = 210
+        checkpoint.keep = 1
         output.all = { fields = ["u", "w", "b", "tke", "epsilon", "pressure"], every = 210, precision = "f64" }
     "#;
     assert_eq!(compare(backend, folder_with("implicit", case).path(), &["case.toml"], 1e-9), 3);
