@@ -83,9 +83,8 @@ struct Fluxes {
     if constexpr (STEADY.exists()) total += look_up(backgrounds, STEADY, cell);
 
     const Taps<REACH> values = q.template along<FIELD, AXIS, REACH>();
-    real flux = total * advected_midpoint < MAY_BE_NEAR_WALL<AXIS> || MAY_BE_NEAR_SOLID
-                    ? 1
-                    : REACH > (distance, values, !signbit(total));
+    constexpr int LEAST_DISTANCE = (MAY_BE_NEAR_WALL<AXIS>) || MAY_BE_NEAR_SOLID ? 1 : REACH;
+    real flux = total * advected_midpoint<LEAST_DISTANCE>(distance, values, !signbit(total));
 
     constexpr real DIFFUSIVITY = DIFFUSIVITIES[FIELD][AXIS];
     if constexpr (DIFFUSIVITY != 0) {
@@ -115,8 +114,8 @@ struct Fluxes {
     if constexpr (ExtraFlux<FIELD, AXIS>::RESULTS > 0) {
       // The w on the bottom lid is never stepped, so any level that can be read will do.
       real extra[1];
-      ExtraFlux<FIELD, AXIS>::evaluate(q, {cell.i, cell.j, FIELD == W ? max(cell.k, 1) : cell.k},
-                                       extra);
+      ExtraFlux<FIELD, AXIS>::evaluate(
+          q, {cell.i, cell.j, FIELD == W && WALLS_IN_Z ? max(cell.k, 1) : cell.k}, extra);
       flux += extra[0];
     }
     return flux;

@@ -9,9 +9,9 @@ __forceinline__ real coriolis_force(const Neighbours& q) {
   return (FIELD == U ? CORIOLIS : -CORIOLIS) / 4 * sum;
 }
 
-// <b> for w. The projection cancels any force that is uniform across a level, but only to
-// round-off. Taking out each level's first value in the fluid beforehand leaves a stratified fluid
-// exactly at rest.
+// <b> for w. Between lids, the projection cancels any force that is uniform across a level, but
+// only to round-off. Taking out each level's first value in the fluid beforehand leaves a
+// stratified fluid exactly at rest.
 template <typename Neighbours>
 __forceinline__ real buoyancy_force(const Neighbours& q) {
   real force = 0;
@@ -20,6 +20,7 @@ __forceinline__ real buoyancy_force(const Neighbours& q) {
     if constexpr (COEFFICIENT != 0) {
       const Taps<1> values = q.template along<tracer.value, Z, 1>();
       const auto departure = [&](int up) {
+        if (!WALLS_IN_Z) return values(up);
         return values(up) -
                around(q.level_reference(max(q.cell.k + up, 0)), q.state, tracer.value)[0];
       };

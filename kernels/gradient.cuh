@@ -39,7 +39,7 @@ struct PendingGradient {
   static Index place(Cell cell) {
     int sign = 1;
     return in_scratch(image<X>(cell.i, false, sign), image<Y>(cell.j, false, sign),
-                      level_near(cell.k, 0, NZ - 1));
+                      level_within(cell.k, NZ - 1));
   }
 
   template <int COUNT>
@@ -57,6 +57,6 @@ struct PendingGradient {
   // Tiles that share a face must round alike, or their fluxes through it would differ.
   template <int AXIS>
   __forceinline__ real subtract(real value, real own, real low, int k) const {
-    return fma(low - own, AXIS == Z ? levels.coupling(k) : PER_SPACING<AXIS>, value);
+    return fma(low - own, AXIS == Z ? levels.per_gap(k) : PER_SPACING<AXIS>, value);
   }
 };

@@ -1,7 +1,7 @@
 // Cells, fields and spacings. src/grid/layout.rs explains the layout.
 //
 // A rank steps its `OWN` levels, and has those `HELD`, with its neighbours' nearest. Levels are
-// numbered as in the whole grid.
+// numbered as in the whole grid. If z is periodic, HALO_LEVELS more lie past each end of it.
 
 constexpr bool IS_SPLIT = RANKS > 1;
 
@@ -24,7 +24,7 @@ constexpr int CELLS = AXIS == X   ? NX
 template <int AXIS>
 constexpr bool HAS_WALLS = AXIS == X   ? WALLS_IN_X
                            : AXIS == Y ? WALLS_IN_Y
-                                       : true;
+                                       : WALLS_IN_Z;
 
 constexpr int pieces(int length, int piece) { return (length + piece - 1) / piece; }
 
@@ -131,10 +131,19 @@ struct Levels {
   real per_face_thickness(int k) const { return STRETCHED ? table[2 * (NZ + 1) + k] : PER_DZ; }
   // The coupling of the levels on either side of face k in the Poisson equation: 0 on the lids.
   real coupling(int k) const { return k > 0 && k < NZ ? per_face_thickness(k) : real(0); }
+  // What the difference of the potential across face k is multiplied by, for its gradient.
+  real per_gap(int k) const { return WALLS_IN_Z ? coupling(k) : PER_DZ; }
 };
 
-// The level that is `up` from level k, within the levels 0 to `last`.
-inline int level_near(int k, int up, int last) { return max(0, min(k + up, last)); }
+// The level that is `up` from level k. Past a lid, it is the nearest of the levels 0 to `last`.
+inline int level_near(int k, int up, int last) {
+  return WALLS_IN_Z ? max(0, min(k + up, last)) : k + up;
+}
+
+// The same for an array that has no halos in z.
+inline int level_within(int k, int last) {
+  return WALLS_IN_Z ? level_near(k, 0, last) : unsigned(k + 8 * (last + 1)) % (last + 1);
+}
 
 // Tables of one shape share their address, but for a constant.
 inline real look_up(In<real> backgrounds, Table table, Cell cell, Index shift = 0) {

@@ -1,18 +1,10 @@
 // The small system that joins the slabs' tridiagonal solves. src/dynamics/columns.rs gives the
 // method, and src/cpu/partitioned_tridiagonal.rs is the Rust twin.
 //
-// The real and the imaginary part of a mode are each a column. In a message, a column has its
-// rising value and then its falling one.
+// In a message, a column has its rising value and then its falling one.
 
-constexpr Index COLUMNS = 2 * MODES;
 // The columns that each rank chains.
 constexpr Index SHARE = (COLUMNS + RANKS - 1) / RANKS;
-
-inline Index pivot_of(Index column) { return distinct_mode(column / 2) * PARTS + column % PARTS; }
-
-inline Index in_spectrum(int k, Index column) {
-  return SPECTRUM_START + (k - OWN.first) * COLUMNS + column;
-}
 
 struct Sweep {
   real rising, falling = 0, transmission = 1;

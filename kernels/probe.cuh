@@ -93,6 +93,7 @@ struct Particle : Inputs<> {
     const int low = is_low ? max(k - 1, 0) : k, high = is_low ? k : min(k + 1, NZ - 1);
     centers[Z] = between(low, high, center(low), center(high));
     faces[Z] = between(k, k + 1, z_faces[k], z_faces[k + 1]);
+    if (!WALLS_IN_Z) centers[Z] = {k - is_low, k - is_low + 1, faces[Z].weight + is_low - 0.5};
   }
 };
 

@@ -35,7 +35,7 @@ extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_ta
       Index(transform_order<Y>(previous<Y>(base.j)) - transform_order<Y>(base.j)) * NX;
 
   real velocity[PROJECTION_TILE.z][3];
-  real below = scratch[base.k > 0 ? own - level : own];
+  real below = scratch[base.k > 0 || !WALLS_IN_Z ? own - level : own];
 #pragma unroll
   for (int n = 0; n < PROJECTION_TILE.z; ++n) {
     if (!is_level(HELD, base.k, n)) break;
@@ -43,7 +43,7 @@ extern "C" __global__ void subtract_gradient(In<real> scratch, In<real> level_ta
     const real here = scratch[d];
     velocity[n][U] = around(base, state, U)[up] - (here - scratch[d + west]) * PER_DX;
     velocity[n][V] = around(base, state, V)[up] - (here - scratch[d + south]) * PER_DY;
-    velocity[n][W] = around(base, state, W)[up] - (here - below) * levels.coupling(base.k + n);
+    velocity[n][W] = around(base, state, W)[up] - (here - below) * levels.per_gap(base.k + n);
     below = here;
     const MaskCode code = code_of(auxiliary, {base.i, base.j, base.k + n});
     for (int axis = X; axis <= Z; ++axis)

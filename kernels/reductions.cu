@@ -99,7 +99,7 @@ struct ColumnReductions {
         rate += fastest_face<AXIS>(state, backgrounds, cell) * per_width;
       }
       Cell high = next_along<AXIS>(cell);
-      high.k = min(high.k, NZ - 1);
+      high.k = level_near(high.k, 0, NZ - 1);
       const real per_distance = AXIS == Z ? levels.per_face_thickness(cell.k + 1) : per_width;
       gradient += fabs(buoyancy_difference(state, backgrounds, cell, high)) * per_distance;
       if constexpr (AXIS == Y) horizontal_gradient = fmax(horizontal_gradient, gradient);

@@ -14,8 +14,8 @@ struct Share {
 // A launch covers some `rows`, in layers of tiles. The levels that other ranks wait for have a
 // launch of their own, of two layers, so that they can travel while the rest are stepped.
 inline Share share_of_block(Extent rows, bool is_edge) {
-  constexpr int LOW = OWN.first + HALO_LEVELS;
-  constexpr int HIGH = OWN.end - HALO_LEVELS > LOW ? OWN.end - HALO_LEVELS : LOW;
+  constexpr int LOW = OWN.first + EDGE_LEVELS;
+  constexpr int HIGH = OWN.end - EDGE_LEVELS > LOW ? OWN.end - EDGE_LEVELS : LOW;
   const unsigned along = pieces(CELLS<ALONG>, COLUMNS), tiles = along * pieces(rows.count(), ROWS);
   const int tile = blockIdx.x % tiles, layer = blockIdx.x / tiles;
   const int march = pieces(HIGH - LOW, gridDim.x / tiles);
@@ -93,7 +93,7 @@ struct March {
         const Cell cell = own(r.value, max(k - 1, extent.first)).cell;
         waiting[r.value][n.value] = update.load<FIRST + n.value>(inside(cell));
       });
-      if (k >= REACH && k <= NZ - REACH) {
+      if (!WALLS_IN_Z || (k >= REACH && k <= NZ - REACH)) {
         find_bottom_fluxes<false>(k);
       } else {
         find_bottom_fluxes<true>(k);

@@ -10,6 +10,7 @@ constexpr int WARPS = ROWS / ROWS_A_THREAD, THREADS = COLUMNS * WARPS;
 
 // The nearest level to k that this rank holds of a field. Only w has one on the top lid.
 inline int held_level(int field, int k) {
+  if (!WALLS_IN_Z) return max(OWN.first - HALO_LEVELS, min(k, OWN.end + HALO_LEVELS - 1));
   return max(HELD.first, min(k, HELD.end - !(field == W && HELD.end == NZ)));
 }
 

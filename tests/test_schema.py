@@ -227,7 +227,7 @@ def test_a_fragment_may_hold_half_a_table(text):
         "[field.b]",
         "grid.size = [64, 64]",
         "grid.size = [64, 0, 64]",
-        "grid.topology = ['periodic', 'periodic', 'periodic']",
+        "grid.topology = ['periodic', 'periodic', 'flat']",
         "grid = { z = [-1, 0], z_faces = 's' }",
         "physics.advection = 'WENO'",
         "closure.kind = 'amd'",

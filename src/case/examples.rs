@@ -18,7 +18,7 @@ macro_rules! examples {
     };
 }
 
-pub(crate) const EXAMPLES: [Example; 11] = examples! {
+pub(crate) const EXAMPLES: [Example; 12] = examples! {
     "examples";
     "eady": "A front breaks into eddies over ten days",
     "eady_lobster": "The same front with plankton, carbon and drifting particles",
@@ -30,6 +30,7 @@ pub(crate) const EXAMPLES: [Example; 11] = examples! {
     "tilted_boundary_layer": "A current along a slope overturns its bottom layer",
     "internal_tide": "A tide over a ridge sends out beams of internal waves",
     "headland_wake": "A coastal current sheds eddies behind a headland",
+    "wave_packet": "A packet of internal waves crosses a box that is periodic in z",
     "benchmark": "A rotating, stratified box of noise, for timing a step",
 };
 

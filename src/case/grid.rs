@@ -20,6 +20,11 @@ pub(super) fn read(node: &Node, names: &Names) -> Result<Grid> {
     let y = interval(grid.require("y")?, names, size[Y])?;
     let vertical = match (grid.get("z"), grid.get("z_faces")) {
         (Some(z), _) => Vertical::Uniform(interval(z, names, size[Z])?),
+        (_, Some(faces)) if !bounded[Z] => {
+            return Err(faces
+                .error("a periodic z cannot be stretched")
+                .help("give its two ends as grid.z"));
+        }
         (_, Some(faces)) => Vertical::Faces(z_faces(faces, names, size[Z])?),
         _ => return Err(grid.lacks("`z` or `z_faces`")),
     };
@@ -42,11 +47,6 @@ fn bounded(node: &Node) -> Result<[bool; 3]> {
     let mut bounded = [false; 3];
     for (axis, item) in node.array::<3>("a topology for each of x, y and z")?.iter().enumerate() {
         bounded[axis] = item.choice("topology", &[("periodic", false), ("bounded", true)])?;
-        if axis == Z && !bounded[axis] {
-            return Err(item
-                .error("a periodic z axis is not supported")
-                .help("x and y may be periodic or bounded, but z is bounded"));
-        }
     }
     Ok(bounded)
 }

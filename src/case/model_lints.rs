@@ -1,11 +1,12 @@
 //! Warns of physics that is allowed, but is probably not what was meant.
 
 use crate::discretisation::{AuxiliaryPass, DiscreteModel};
+use crate::equations::Equations;
 use crate::formula::{Expression, Formula, Operator, Variable, WALL_NAMES};
-use crate::grid::{Location, Y, Z};
+use crate::grid::{Location, W, Y, Z};
 use crate::human;
 use crate::lowering::{Filling, Sampled};
-use crate::model::{Closure, ConditionKind};
+use crate::model::{Closure, ConditionKind, Initial};
 
 pub(super) fn of_model(model: &DiscreteModel) -> Vec<String> {
     let mut warnings = Vec::new();
@@ -34,6 +35,7 @@ pub(super) fn of_model(model: &DiscreteModel) -> Vec<String> {
             .push("the rotation varies with y, which is periodic, so it jumps at the edge".into());
     }
     warnings.extend(tilted_gravity(model));
+    warnings.extend(falling_box(model));
     warnings.extend(divergent_background(model));
     warnings
 }
@@ -70,6 +72,26 @@ fn tilted_gravity(model: &DiscreteModel) -> Option<String> {
     let used = used.join(", and for ");
     (physics.upward[..Z] != [0.0; 2] && !used.is_empty())
         .then(|| format!("gravity is tilted, but the grid's z is still the vertical for {used}"))
+}
+
+/// With no lids, no pressure holds up the mean buoyancy.
+fn falling_box(model: &DiscreteModel) -> Option<String> {
+    if model.grid.bounded[Z] {
+        return None;
+    }
+    let formula = |field: usize| match &model.fields[field].initial {
+        Initial::Formula(formula) => Some(formula),
+        _ => None,
+    };
+    let span = (W + 1..model.fields.len()).find_map(formula)?.span.clone();
+    let expression = Equations::new(model)
+        .buoyancy_at(|field| formula(field).map_or(0.0.into(), |own| own.expression.clone()));
+    let [least, most] = Sampled::new(Formula { expression, span }, &model.grid, [false; 3])
+        .ok()?
+        .extremes(&model.grid, model.start);
+    (least.value * most.value > 0.0).then(|| {
+        "the buoyancy has one sign everywhere, and z is periodic, so the whole fluid will rise or fall; give its mean as a background".into()
+    })
 }
 
 /// Advection is in flux form, so a background flow that diverges acts as a source of every field.

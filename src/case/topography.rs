@@ -23,6 +23,9 @@ pub(super) fn read(
     warnings: &mut Vec<String>,
 ) -> Result<Grid> {
     let section = node.section("[topography]", &["bottom", "solid"])?;
+    if !grid.bounded[Z] {
+        return Err(node.error("topography needs a top and a bottom, but z is periodic"));
+    }
     let (mut is_fluid, cells) = (Vec::new(), grid.cells());
     if cells > MOST_CELLS || is_fluid.try_reserve_exact(cells).is_err() {
         let [cells, most] = [cells, MOST_CELLS].map(|count| human::count(count as u64));

@@ -89,7 +89,11 @@ impl Findings {
         let (plan, model, preview) = (&self.plan, &self.plan.model, &self.preview);
         let extent = [(X, "x"), (Y, "y"), (Z, "z")].map(|(axis, name)| {
             let [low, high] = model.grid.bounds[axis].map(human::number);
-            let walls = if axis != Z && model.grid.bounded[axis] { " between walls" } else { "" };
+            let walls = match (axis, model.grid.bounded[axis]) {
+                (X | Y, true) => " between walls",
+                (Z, false) => " and periodic",
+                _ => "",
+            };
             format!("{name} from {low} to {high} m{walls}")
         });
         let mut rows = Vec::new();

@@ -42,7 +42,7 @@ fn coriolis<T: Real>(flow: &Flow<T>, field: usize, strip: Strip, force: &mut [T]
 
 /// ⟨b⟩ for w.
 ///
-/// The projection cancels any force that is uniform across a level, but only to round-off. Taking
+/// Between lids, the projection cancels any force that is uniform across a level, but only to round-off. Taking
 /// out each level's first value in the fluid beforehand leaves a stratified fluid exactly at rest.
 #[inline(always)]
 fn buoyancy<T: Real>(flow: &Flow<T>, strip: Strip, force: &mut [T]) {
@@ -52,8 +52,10 @@ fn buoyancy<T: Real>(flow: &Flow<T>, strip: Strip, force: &mut [T]) {
             |k| flow.state[tracer][flow.layout.offset(flow.model.grid.level_reference(k))];
         let factor = T::of(0.5 * coefficient * flow.model.physics.upward[W]);
         for row in flow.layout.level_rows(strip) {
-            let (reference_below, reference_above) =
-                (reference(row.first[Z] - 1), reference(row.first[Z]));
+            let (reference_below, reference_above) = match flow.model.grid.bounded[Z] {
+                true => (reference(row.first[Z] - 1), reference(row.first[Z])),
+                false => (T::zero(), T::zero()),
+            };
             let (force, below, above) = (row.of_mut(force), row.of(below), row.of(above));
             let part =
                 |i: usize| factor * ((below[i] - reference_below) + (above[i] - reference_above));

@@ -27,7 +27,7 @@ impl<T: Real> ColumnValues for Section<'_, T> {
 
     fn add(&mut self, field: usize, [i, j, k]: [usize; 3], rate: f64) {
         let levels = self.flow.layout.size[Z];
-        if field != W || (1..levels).contains(&k) {
+        if field != W || !self.flow.model.grid.bounded[Z] || (1..levels).contains(&k) {
             let column = self.flow.layout.distance([0; 3], [i, j, 0]) - self.start;
             self.rates[field * levels + k][column] += T::of(rate);
         }

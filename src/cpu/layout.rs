@@ -122,6 +122,7 @@ impl Layout {
         }
         strides[Z] = stride;
         let lead = halos[axes[0]].next_multiple_of(ROW_ALIGNMENT);
+        let (below_grid, levels) = slab.stored();
         Self {
             size: grid.size,
             slab,
@@ -129,9 +130,9 @@ impl Layout {
             horizontal: horizontal_axes(grid),
             halos,
             strides,
-            length: lead + stride * (slab.held().len() + 1),
+            length: lead + stride * (levels + 1),
             first_level: slab.held().start,
-            origin: lead + halos[axes[1]] * strides[axes[1]],
+            origin: lead + halos[axes[1]] * strides[axes[1]] + below_grid * stride,
         }
     }
 

@@ -44,6 +44,7 @@ mod projection;
 mod reconstruction;
 mod reductions;
 mod reflection;
+mod seam;
 mod slices;
 mod solid;
 mod tendency;

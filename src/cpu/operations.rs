@@ -12,7 +12,7 @@ use crate::dynamics::{
     Velocity,
 };
 use crate::error::{Error, Result};
-use crate::grid::{Location, W};
+use crate::grid::{Location, W, Z};
 use crate::lowering::MASK;
 use crate::ranks::Ranks;
 use crate::real::{Precision, Real, Values, ValuesMut};
@@ -112,6 +112,10 @@ impl<T: Real> Kernels for CpuSlab<T> {
         let sources = sources.map(|sources| &self.vectors[sources.number()][..]);
         self.projection.transform_sides(&self.flow, velocity, sources);
         Ok(())
+    }
+
+    fn cut_seam(&mut self) -> Result<()> {
+        self.projection.cut_seam(&self.flow)
     }
 
     fn sweep_columns(&mut self) -> Result<()> {
@@ -220,7 +224,10 @@ impl<T: Real> Kernels for CpuSlab<T> {
                 return halo_exchange::exchange(&flow.ranks, flow.layout.slab, depths, spectrum);
             }
         };
-        let levels = flow.layout.levels(flow.layout.slab.widened(depths));
+        let own = flow.layout.levels(flow.layout.slab.own());
+        let [below, above] =
+            flow.layout.slab.margins(depths).map(|levels| levels * flow.layout.strides[Z]);
+        let levels = own.start - below..own.end + above;
         let arrays = arrays.iter_mut().map(|array| &mut array[levels.clone()]);
         halo_exchange::exchange(&flow.ranks, flow.layout.slab, depths, arrays)
     }

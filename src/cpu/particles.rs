@@ -7,7 +7,7 @@ use super::reflection::reflect;
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::{ParticleReductions, Stage};
 use crate::formula::{Evaluator, Routine};
-use crate::grid::{Grid, Location, Slab, X, Y, Z};
+use crate::grid::{Grid, Slab, X, Y, Z};
 use crate::model::ParticleSet;
 use crate::real::Real;
 
@@ -38,7 +38,7 @@ impl Particles {
     pub fn new(model: &DiscreteModel, set: usize) -> Self {
         let (count, variables) = (model.particles[set].count, model.particles[set].variables.len());
         let [values, last_rates] = [(); 2].map(|()| vec![0.0; count * variables]);
-        let z_faces = model.grid.coordinates(Location::Face(Z), Z);
+        let z_faces = model.grid.z_faces();
         Self { set, variables, values, last_rates, was_own: Vec::new(), z_faces }
     }
 

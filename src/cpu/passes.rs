@@ -41,7 +41,7 @@ impl<T: Real> FlowInputs<'_, T> {
     }
 
     /// Hands `take` each of `values`, with the value of `array` that is `offset` from its cell.
-    /// Past the levels 0 to `last`, that is the nearest.
+    /// Past a lid, that is the nearest of the levels 0 to `last`.
     #[inline(always)]
     fn load(
         &self,
@@ -57,12 +57,19 @@ impl<T: Real> FlowInputs<'_, T> {
         let place =
             |k| self.layout.offset([0, 0, k]).wrapping_add_signed(sideways(X) + sideways(Y));
         let lowest = row.index(Z) + offset[Z] as isize;
-        if row.axis == Z && (lowest < 0 || lowest as usize + row.length > last + 1) {
+        let has_lids = self.surroundings.grid.bounded[Z];
+        if has_lids && row.axis == Z && (lowest < 0 || lowest as usize + row.length > last + 1) {
             for (value, k) in values.iter_mut().zip(lowest..) {
                 take(value, array[place(k.clamp(0, last as isize) as usize)].into());
             }
         } else {
-            let points = &array[place(row.level(offset[Z], last))..];
+            let own = row.index(Z) as usize;
+            let first = match has_lids {
+                true => place(row.level(offset[Z], last)),
+                false => place(own)
+                    .wrapping_add_signed(offset[Z] as isize * self.layout.strides[Z] as isize),
+            };
+            let points = &array[first..];
             values.iter_mut().zip(points).for_each(|(value, point)| take(value, (*point).into()));
         }
     }

@@ -13,6 +13,17 @@ struct Bracket {
     weight: f64,
 }
 
+impl Bracket {
+    /// For a bracket of evenly spaced faces, that of the centres.
+    fn among_centers(self) -> Self {
+        let is_low = self.weight < 0.5;
+        Self {
+            indices: self.indices.map(|index| index - isize::from(is_low)),
+            weight: self.weight + if is_low { 0.5 } else { -0.5 },
+        }
+    }
+}
+
 /// A particle's brackets along each axis, among the centres and among the faces.
 #[derive(Clone, Copy)]
 pub(super) struct Whereabouts([[Bracket; 2]; 3]);
@@ -23,26 +34,23 @@ impl Whereabouts {
         let sideways = |axis: usize| {
             let cells = (position[axis] - grid.bounds[axis][0]) / grid.spacing(axis);
             let cell = (cells as isize).clamp(0, grid.size[axis] as isize - 1);
-            let fraction = cells - cell as f64;
-            let low = cell - isize::from(fraction < 0.5);
-            [
-                Bracket { indices: [low, low + 1], weight: cells - low as f64 - 0.5 },
-                Bracket { indices: [cell, cell + 1], weight: fraction },
-            ]
+            let faces = Bracket { indices: [cell, cell + 1], weight: cells - cell as f64 };
+            [faces.among_centers(), faces]
         };
         let (z, top) = (position[Z], grid.size[Z] - 1);
         let k = z_faces[1..=top].partition_point(|face| *face <= z);
         let center = |k: usize| 0.5 * (z_faces[k] + z_faces[k + 1]);
-        let [low, high] =
-            if z < center(k) { [k.saturating_sub(1), k] } else { [k, (k + 1).min(top)] };
         let between = |indices: [usize; 2], [from, to]: [f64; 2]| Bracket {
             indices: indices.map(|index| index as isize),
             weight: if to > from { (z - from) / (to - from) } else { 0.0 },
         };
-        let upward = [
-            between([low, high], [center(low), center(high)]),
-            between([k, k + 1], [z_faces[k], z_faces[k + 1]]),
-        ];
+        let faces = between([k, k + 1], [z_faces[k], z_faces[k + 1]]);
+        let [low, high] =
+            if z < center(k) { [k.saturating_sub(1), k] } else { [k, (k + 1).min(top)] };
+        let upward = match grid.bounded[Z] {
+            true => [between([low, high], [center(low), center(high)]), faces],
+            false => [faces.among_centers(), faces],
+        };
         let is_finite = position.iter().all(|part| part.is_finite());
         is_finite.then(|| Self([sideways(X), sideways(Y), upward]))
     }
@@ -57,10 +65,11 @@ impl Whereabouts {
             let [low, high] = bracket.indices.map(value);
             (1.0 - bracket.weight) * low + bracket.weight * high
         };
-        let (along_x, along_y) =
-            (inputs.layout.strides[X] as isize, inputs.layout.strides[Y] as isize);
+        let [along_x, along_y, along_z] = inputs.layout.strides.map(|stride| stride as isize);
         let at = |[i, j, k]: [isize; 3]| -> f64 {
-            inputs.level(array, k.max(0) as usize, i * along_x + j * along_y)[0].into()
+            inputs.level(array, k.max(0) as usize, i * along_x + j * along_y + k.min(0) * along_z)
+                [0]
+            .into()
         };
         let value = |i: isize, j: isize, k: isize| match array {
             // A face touches the fluid if either of its cells is fluid. The top lid has one.
@@ -68,7 +77,7 @@ impl Whereabouts {
                 let [west, south, below] =
                     [X, Y, Z].map(|axis| [i, j, k][axis] - isize::from(points[axis]));
                 let own = [i, j, k.min(inputs.layout.size[Z] as isize - 1)];
-                f64::from(at(own) + at([west, south, below]) > 0.0)
+                f64::from(at(own) + at([west, south, below.max(0)]) > 0.0)
             }
             _ => at([i, j, k]),
         };

@@ -12,7 +12,7 @@ use super::flow::Flow;
 use super::fourier::{self, Fourier, modes};
 use super::layout::{Layout, Strip};
 use super::partitioned_tridiagonal::ReducedSystem;
-use super::{halo, slices, tridiagonal};
+use super::{halo, seam, slices, tridiagonal};
 use crate::error::Result;
 use crate::grid::{Grid, Location, Slab, W, X, Y, Z};
 use crate::real::Real;
@@ -22,7 +22,8 @@ const STRIP_POINTS: usize = 8192;
 
 pub(super) fn values_needed(grid: &Grid, slab: Slab) -> usize {
     // The pivots, the spectrum, and a level each for the transforms and for their threads.
-    2 * modes(grid) * (slab.own().len() + slab.widened(slab.potential_depths()).len() + 2)
+    let [below, above] = slab.margins(slab.potential_depths());
+    2 * modes(grid) * (2 * slab.own().len() + below + above + 2)
 }
 
 pub(super) struct Projection<T: Real> {
@@ -32,9 +33,10 @@ pub(super) struct Projection<T: Real> {
     /// modes, and there is room for the neighbours' φ.
     pub spectrum: Array<Complex<T>>,
     reciprocal_pivots: Array<T>,
+    decay_ratios: Vec<f64>,
     /// How many modes a level has, and which level is the first in the spectrum.
     modes: usize,
-    lowest: usize,
+    lowest: isize,
     /// Where the slab's own levels lie in the spectrum.
     own: Range<usize>,
     pub reduced: ReducedSystem<T>,
@@ -43,9 +45,8 @@ pub(super) struct Projection<T: Real> {
 
 impl<T: Real> Projection<T> {
     pub fn new(grid: &Grid, slab: Slab) -> Result<Self> {
-        let (points, wide) =
-            (modes(grid) * slab.own().len(), slab.widened(slab.potential_depths()));
-        let start = modes(grid) * (slab.own().start - wide.start);
+        let [below, above] = slab.margins(slab.potential_depths());
+        let (points, start) = (modes(grid) * slab.own().len(), modes(grid) * below);
         let mut reciprocal_pivots = Array::new(2 * points, 1)?;
         tridiagonal::factorise(grid, slab, &mut reciprocal_pivots);
         let fourier = Fourier::new(grid);
@@ -53,8 +54,9 @@ impl<T: Real> Projection<T> {
             workspace: fourier.workspace(),
             fourier,
             modes: modes(grid),
-            lowest: wide.start,
-            spectrum: Array::new(modes(grid) * wide.len(), 0)?,
+            decay_ratios: seam::decay_ratios(grid),
+            lowest: slab.own().start as isize - below as isize,
+            spectrum: Array::new(start + points + modes(grid) * above, 0)?,
             own: start..start + points,
             reduced: ReducedSystem::new(grid, slab),
             slab,
@@ -87,6 +89,14 @@ impl<T: Real> Projection<T> {
         });
     }
 
+    pub fn cut_seam(&mut self, flow: &Flow<T>) -> Result<()> {
+        seam::cut(
+            flow,
+            &self.decay_ratios,
+            bytemuck::cast_slice_mut(&mut self.spectrum[self.own.clone()]),
+        )
+    }
+
     pub fn reduce_slab(&mut self, Flow { threads, model, .. }: &Flow<T>) {
         let sides = bytemuck::cast_slice(&self.spectrum[self.own.clone()]);
         self.reduced.reduce(threads, &model.grid, self.slab, &self.reciprocal_pivots, sides);
@@ -110,7 +120,13 @@ impl<T: Real> Projection<T> {
     /// φ on row `j` of level `k`.
     #[inline(always)]
     pub fn potential(&self, j: usize, k: usize) -> &[T] {
-        let level = &self.spectrum[(k - self.lowest) * self.modes..];
+        self.nearest_potential(j, k as isize)
+    }
+
+    /// Below the bottom lid, φ is that of the first level.
+    #[inline(always)]
+    fn nearest_potential(&self, j: usize, k: isize) -> &[T] {
+        let level = &self.spectrum[(k - self.lowest).max(0) as usize * self.modes..];
         self.fourier.row(bytemuck::cast_slice(level), j)
     }
 
@@ -199,9 +215,9 @@ fn correct<T: Real>(
     let halo = layout.halos[along];
     for row in layout.level_rows(strip) {
         let ([_, j, k], n) = (row.first, row.length);
-        let per_dz = T::of(tridiagonal::coupling(grid, k));
+        let per_dz = T::of(1.0 / grid.face_thickness(k));
         let here = &projection.potential(j, k)[..n];
-        let below = &projection.potential(j, k.saturating_sub(1))[..n];
+        let below = &projection.nearest_potential(j, k as isize - 1)[..n];
         let south =
             &projection.potential(j.checked_sub(1).unwrap_or(grid.size[across] - 1), k)[..n];
         let (u, v, w) =

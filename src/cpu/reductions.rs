@@ -75,7 +75,8 @@ fn buoyancy_gradients<T: Real>(
     let mut horizontal = 0.0;
     gradients.fill(T::zero());
     for axis in [X, Y, Z] {
-        let below_lid = 0..flow.layout.size[Z] - usize::from(axis == Z);
+        let below_lid =
+            0..flow.layout.size[Z] - usize::from(axis == Z && flow.model.grid.bounded[Z]);
         let Some(strip) = strip.within(Z, below_lid) else { continue };
         let per_width = next_along(axis, flow.per_width(Location::Face(axis), axis));
         derivatives.fill(T::zero());

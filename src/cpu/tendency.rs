@@ -93,7 +93,8 @@ impl<'a, T: Real> Sweep<'a, T> {
         }
         for (field, (next, increments)) in next.iter_mut().zip(increments).enumerate() {
             // w stays zero on the lids. The halos put u and v back to zero on side walls.
-            let Some(strip) = whole.within(Z, usize::from(field == W)..usize::MAX) else {
+            let first = usize::from(field == W && flow.model.grid.bounded[Z]);
+            let Some(strip) = whole.within(Z, first..usize::MAX) else {
                 continue;
             };
             let skipped = layout.distance(whole.first, strip.first);

@@ -192,20 +192,19 @@ impl DiscreteModel {
     pub fn background_row(
         &self,
         field: usize,
-        (along_x, j, k): (Range<isize>, isize, usize),
+        (along_x, j, k): (Range<isize>, isize, isize),
         time: f64,
     ) -> Result<Vec<f64>> {
         let Some(formula) = &self.fields[field].background else {
             return Ok(vec![0.0; along_x.len()]);
         };
         let first = along_x.start;
-        let row = Row { first: [first, j, k as isize], axis: X, length: along_x.len() };
+        let row = Row { first: [first, j, k], axis: X, length: along_x.len() };
         let values = formula.row_at(&self.grid, &row, time);
         let Some(bad) = values.iter().position(|value| !value.is_finite()) else {
             return Ok(values);
         };
-        let position =
-            self.grid.describe(Location::of(field), [first + bad as isize, j, k as isize]);
+        let position = self.grid.describe(Location::of(field), [first + bad as isize, j, k]);
         let (name, value) = (&self.fields[field].name, values[bad]);
         let message = format!("the background of `{name}` is {value} at {position}");
         let help =
@@ -229,14 +228,16 @@ impl<'a> Samples<'a> {
         let varies = |axis| formula.is_some_and(|formula| formula.expression.varies_along(axis));
         let whole = [X, Y, Z]
             .map(|axis| if varies(axis) { model.background_range(field, axis) } else { 0..1 });
-        let (mut ranges, held) = (whole.clone(), model.slab.held());
+        let (mut ranges, own, reach) =
+            (whole.clone(), model.slab.own(), model.scheme.reach() as isize);
         if varies(Z) {
-            ranges[Z] = held.start as isize..whole[Z].end.min(held.end as isize + 1);
+            ranges[Z] = whole[Z].start.max(own.start as isize - reach)
+                ..whole[Z].end.min(own.end as isize + reach + 1);
         }
         let [along_x, rows, levels] = &ranges;
         let rows = (0..rows.len() * levels.len()).into_par_iter().map(|row| {
             let j = rows.start + (row % rows.len()) as isize;
-            let k = levels.start as usize + row / rows.len();
+            let k = levels.start + (row / rows.len()) as isize;
             model.background_row(field, (along_x.clone(), j, k), time)
         });
         let mut values = rows.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?.concat();
@@ -244,7 +245,7 @@ impl<'a> Samples<'a> {
         // it out keeps it from swamping the gradients in f32.
         if field > W {
             let [i, j, k] = whole.map(|range| range.start + range.len() as isize / 2);
-            let reference = model.background_row(field, (i..i + 1, j, k as usize), time)?[0];
+            let reference = model.background_row(field, (i..i + 1, j, k), time)?[0];
             values.iter_mut().for_each(|value| *value -= reference);
         }
         Ok(Self { model, location: Location::of(field), ranges, values })

@@ -43,9 +43,14 @@ impl std::ops::Deref for DiscreteModel {
     }
 }
 
+fn halo_levels(model: &Model, routines: &Routines) -> usize {
+    model.scheme.reach().max(routines.vertical_reach)
+}
+
 impl DiscreteModel {
     pub fn new(model: Model) -> Result<Self> {
-        let (routines, slab) = (Routines::compile(&model)?, Slab::whole(model.grid.size[Z]));
+        let routines = Routines::compile(&model)?;
+        let slab = Slab::new(&model.grid, halo_levels(&model, &routines), 0, 1)?;
         Ok(Self {
             model: Arc::new(model),
             routines: Arc::new(routines),
@@ -56,7 +61,7 @@ impl DiscreteModel {
 
     /// The same model, as one of several ranks sees it.
     pub fn for_rank(&self, rank: usize, ranks: usize) -> Result<Self> {
-        let slab = Slab::new(self.grid.size[Z], self.halo_levels(), rank, ranks)?;
+        let slab = Slab::new(&self.grid, halo_levels(self, &self.routines), rank, ranks)?;
         Ok(Self {
             model: self.model.clone(),
             routines: self.routines.clone(),
@@ -74,12 +79,8 @@ impl DiscreteModel {
         !self.slab.is_whole() || self.grid.solid.is_some() || self.has_unsteady_background()
     }
 
-    fn halo_levels(&self) -> usize {
-        self.scheme.reach().max(self.routines.vertical_reach)
-    }
-
     pub fn most_ranks(&self) -> usize {
-        Slab::most_ranks(self.grid.size[Z], self.halo_levels())
+        Slab::most_ranks(self.grid.size[Z], halo_levels(self, &self.routines))
     }
 
     /// How far past the sides anything reads.

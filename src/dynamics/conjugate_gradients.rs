@@ -110,7 +110,7 @@ fn solve_at_boundary(
     sides: Sides,
     leak: Vector,
 ) -> Result<()> {
-    solve_in_box(k, sides)?;
+    solve_in_box(k, model, sides)?;
     share_potential(k, model)?;
     k.gather_potential(Vector::Potential, leak)
 }

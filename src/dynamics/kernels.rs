@@ -53,6 +53,8 @@ pub(crate) trait Kernels: VectorKernels + Send + Sized {
     /// Transforms the right-hand sides in x and y, into the spectrum. On one rank, a backend may leave the
     /// transforms in y to `sweep_columns`.
     fn transform_sides(&mut self, sides: Sides) -> Result<()>;
+    /// Moves the flux through the seam of a periodic z to the right-hand sides of the two end levels.
+    fn cut_seam(&mut self) -> Result<()>;
     /// Sweeps up and down each column of the spectrum, from the incoming values if there are any.
     fn sweep_columns(&mut self) -> Result<()>;
     /// Turns the spectrum into φ. A backend may put this off until φ is used.
@@ -163,6 +165,17 @@ pub(crate) enum Arrays {
 }
 
 impl Halos {
+    /// Those of the state, and of the running totals that clipping keeps.
+    pub(super) fn of_state(model: &DiscreteModel) -> impl Iterator<Item = Self> {
+        let clipped = model
+            .routines
+            .clip_totals
+            .iter()
+            .map(|total| Arrays::Auxiliary(total.array..total.array + 1));
+        let all = clipped.chain([Arrays::State(0..model.fields.len())]);
+        all.map(|arrays| Self { arrays, depths: [model.slab.halo; 2] })
+    }
+
     pub(super) fn of_next_state(model: &DiscreteModel) -> Self {
         Self { arrays: Arrays::Next(0..model.fields.len()), depths: [model.slab.halo; 2] }
     }

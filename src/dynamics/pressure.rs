@@ -8,13 +8,20 @@ use super::reductions::Convergence;
 use super::stage::{Stage, Step};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
-use crate::grid::W;
+use crate::grid::{W, Z};
 
 /// Solves ∇²φ = ∇·u, with no gradient through any wall, and leaves φ with the backend.
 ///
 /// Fourier or cosine transforms in x and y leave one tridiagonal system in z for each mode.
-pub(super) fn solve_in_box(k: &mut impl Kernels, sides: Sides) -> Result<()> {
+pub(super) fn solve_in_box(
+    k: &mut impl Kernels,
+    model: &DiscreteModel,
+    sides: Sides,
+) -> Result<()> {
     k.transform_sides(sides)?;
+    if !model.grid.bounded[Z] {
+        k.cut_seam()?;
+    }
     columns::solve(k)?;
     k.transform_back()
 }
@@ -41,7 +48,7 @@ impl Pressure {
         goal: Goal,
     ) -> Result<()> {
         if model.grid.solid.is_none() {
-            return solve_in_box(k, Sides { velocity: Some(velocity), sources: None });
+            return solve_in_box(k, model, Sides { velocity: Some(velocity), sources: None });
         }
         let outcome = conjugate_gradients::solve(k, model, velocity, goal, &mut self.guesses)?;
         if let Goal::Stage(dt) | Goal::Repeat(dt) = goal {
@@ -63,6 +70,9 @@ impl Pressure {
             let goal = after.map_or(Goal::RoundOff, |(_, dt)| {
                 if nth == 0 { Goal::Stage(dt) } else { Goal::Repeat(dt) }
             });
+            if nth > 0 && !model.grid.bounded[Z] {
+                k.exchange_halos(Halos { arrays: Arrays::State(W..W + 1), depths: [1; 2] })?;
+            }
             self.solve(k, model, Velocity::State, goal)?;
             // The iteration has shared its own.
             if model.grid.solid.is_none() {

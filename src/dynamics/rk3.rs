@@ -16,6 +16,7 @@ use super::stage::{Stage, Step};
 use super::{auxiliary, implicit, particles};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
+use crate::grid::Z;
 
 pub(super) fn step(
     k: &mut impl Kernels,
@@ -78,5 +79,9 @@ pub(super) fn complete(
 ) -> Result<()> {
     k.clip_negatives()?;
     k.fill_halos()?;
+    // The projection and the clipping keep up the halos within the grid, but not those across a seam.
+    Halos::of_state(model)
+        .filter(|_| !model.grid.bounded[Z])
+        .try_for_each(|halos| k.exchange_halos(halos))?;
     auxiliary::update(k, model, step, stage)
 }

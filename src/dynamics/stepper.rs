@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::kernels::{Arrays, Halos, Kernels};
+use super::kernels::{Halos, Kernels};
 use super::pressure::Pressure;
 use super::reductions::Reductions;
 use super::solver::{Give, Readable, Sampling, Solver, Take};
@@ -47,11 +47,7 @@ impl<K: Kernels> Stepper<K> {
 
     /// A state that was loaded, rather than stepped, lacks the halos from other ranks.
     fn exchange_state(&mut self) -> Result<()> {
-        let clipped = self.model.routines.clip_totals.iter();
-        let clipped = clipped.map(|total| Arrays::Auxiliary(total.array..total.array + 1));
-        (clipped.chain([Arrays::State(0..self.model.fields.len())])).try_for_each(|arrays| {
-            self.kernels.exchange_halos(Halos { arrays, depths: [self.model.slab.halo; 2] })
-        })
+        Halos::of_state(&self.model).try_for_each(|halos| self.kernels.exchange_halos(halos))
     }
 }
 

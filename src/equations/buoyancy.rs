@@ -22,10 +22,20 @@ impl Equations<'_> {
         // Left in, an upright force that is uniform on each level changes nothing, and b(0) may not
         // even be finite.
         let is_needed = self.model.physics.upward[Z].abs() != 1.0
+            || !self.model.grid.bounded[Z]
             || self.model.fields[W + 1..].iter().any(|tracer| tracer.background.is_some());
         let background = self.buoyancy_of(|tracer| self.background(tracer)).filter(|_| is_needed);
         // Densities differ in their fifth digit, which f32 would lose.
         (total - background.unwrap_or(0.0.into())).within(Kind::Auxiliary { precise: true })
+    }
+
+    /// The buoyancy that would act if the tracers had these departures.
+    pub fn buoyancy_at(&self, departure: impl Fn(usize) -> Expression) -> Expression {
+        let total = self.buoyancy_of(|tracer| departure(tracer) + self.background(tracer));
+        match total.zip(self.buoyancy_of(|tracer| self.background(tracer))) {
+            Some((total, background)) => total - background,
+            None => self.model.buoyant_fields().map(|(tracer, per)| departure(tracer) * per).sum(),
+        }
     }
 
     /// The part of the force along `axis` that the backends do not have built in.
@@ -33,6 +43,7 @@ impl Equations<'_> {
         let (b, upward) = (&self.buoyancy, self.model.physics.upward[axis]);
         match (axis, &self.model.physics.nonlinear_buoyancy) {
             (Z, None) => 0.0.into(),
+            (Z, Some(_)) if !self.model.grid.bounded[Z] => b * upward,
             // As in the backends, this leaves a stratified fluid exactly at rest.
             (Z, Some(_)) => (b - b.within(Kind::LevelReference)).at([false; 3]) * upward,
             _ => b * upward,
@@ -47,7 +58,8 @@ impl Equations<'_> {
             Some(_) => reference(&self.buoyancy),
             None => self.model.buoyant_fields().map(linear).sum(),
         };
-        buoyancy * self.model.physics.upward[Z]
+        // Without lids the pressure cannot, so nothing is left out.
+        f64::from(self.model.grid.bounded[Z]) * &(buoyancy * self.model.physics.upward[Z])
     }
 
     /// The change of buoyancy that a `change` of each tracer makes, at a fixed depth. Compression

@@ -77,6 +77,9 @@ impl Equations<'_> {
             Some(_) => drift.difference(Z).only_if(Variable::Fluid, on_solid),
             None => drift.difference(Z),
         };
+        if !self.model.grid.bounded[Z] {
+            return gradient - inside;
+        }
         gradient - on_lid(false).on_wall(Z, false, on_lid(true).on_wall(Z, true, inside))
     }
 

@@ -38,7 +38,7 @@ pub(crate) enum Input {
     Thickness { halves: i32 },
     /// The `call`th random number of its formula.
     Random { distribution: Distribution, call: u32 },
-    /// An array, some cells away. Past the levels 0 to `last`, it takes the nearest.
+    /// An array, some cells away. Past a lid it takes the nearest of the levels 0 to `last`.
     Load { array: Array, offset: [i32; 3], last: usize },
     /// The top of the solid on which a column stands, some columns away.
     BottomHeight { offset: [i32; 2] },

@@ -91,6 +91,18 @@ fn programs<T: Real>() -> Vec<Program> {
     // The last two tendency kernels add nothing new.
     biology.units.drain(2..4);
     programs.push(biology);
+    let mixed = [
+        ("grid.size", "[32, 8, 300]"),
+        ("closure", "[{ kind = 'k_epsilon' }]"),
+        ("output.a", "{ every = 1, fields = ['pressure'] }"),
+    ];
+    programs.push(program_of_rank::<T>(
+        "benchmark",
+        &mixed,
+        is_single,
+        [0, 1 + usize::from(is_single)],
+    ));
+    programs.push(program::<T>("wave_packet", &[floats], is_single));
     let nothing =
         [("grid.size", "[1, 1, 1]"), ("physics", "{}"), ("fields", "{}"), ("closure", "[]")];
     let odd =

@@ -89,6 +89,7 @@ fn write_grid(header: &mut Header, model: &DiscreteModel, storage: &Storage) {
     header.constant("bool STRETCHED", grid.is_stretched());
     header.constant("bool WALLS_IN_X", grid.bounded[X]);
     header.constant("bool WALLS_IN_Y", grid.bounded[Y]);
+    header.constant("bool WALLS_IN_Z", grid.bounded[Z]);
     header.constant("bool ROWS_RUN_ALONG_Y", storage.rows_run_along_y);
     header.constant("bool HAS_SOLID", grid.solid.is_some());
     header.constant(
@@ -100,6 +101,7 @@ fn write_grid(header: &mut Header, model: &DiscreteModel, storage: &Storage) {
     header.constant("int RANK", slab.rank);
     header.constant("int RANKS", slab.ranks);
     header.constant("int HALO_LEVELS", slab.halo);
+    header.constant("int EDGE_LEVELS", slab.edge());
     for (name, levels) in [("OWN", slab.own()), ("HELD", slab.held())] {
         header.constant(&format!("Extent {name}"), format!("{{{}, {}}}", levels.start, levels.end));
     }

@@ -66,7 +66,7 @@ impl<'a> Formula<'a> {
         matches!(self.routine.steps[step], Step::Constant(value) if (value as f32).fract().abs() > 0.0)
     }
 
-    /// A level, which is clamped only if the routine's own levels can take it outside.
+    /// A level, which is clamped at a lid only if the routine's own levels can take it outside.
     fn level(&self, up: i32, last: usize) -> String {
         let levels = &self.routine.ranges[Z];
         let fits = |k: &usize| k.checked_add_signed(up as isize).is_some_and(|k| k <= last);
@@ -108,7 +108,7 @@ impl<'a> Formula<'a> {
                 format!("around(in.level_reference({}), {})[0]", self.level(up, last), array(which))
             }
             Input::Mean { start, up, last } => {
-                format!("in.lookup_table[{start}LL + {}]", self.level(up, last))
+                format!("in.lookup_table[{start}LL + level_within(cell.k + {up}, {last})]")
             }
             Input::Plane { start, strides: [x, y, z] } => {
                 let k = "min(cell.k, NZ - 1)";

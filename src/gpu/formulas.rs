@@ -8,7 +8,7 @@ use super::transfers::{buffer_of, upload};
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::Stage;
 use crate::error::Result;
-use crate::grid::{Layout, Location, Z};
+use crate::grid::Layout;
 use crate::lowering::MASK;
 use crate::real::Real;
 
@@ -89,11 +89,7 @@ impl Formulas {
             rate_parts: queue.allocate("rates of tiles", Element::F64, rate_parts)?,
             max_rates: queue.allocate_host(Element::F64, model.routines.stability_rates.len())?,
             stage_passes: model.routines.stage_passes,
-            z_faces: buffer_of::<f64>(
-                queue,
-                "faces",
-                &model.grid.coordinates(Location::Face(Z), Z),
-            )?,
+            z_faces: buffer_of::<f64>(queue, "faces", &model.grid.z_faces())?,
             lookup_table,
             kernels,
         })

@@ -19,6 +19,12 @@ pub(super) fn message_length(model: &DiscreteModel, storage: &Storage) -> usize 
     }
 }
 
+pub(crate) enum Sent {
+    ToRanks(HaloExchange),
+    /// Nothing overlaps a copy within the slab, so that is made when it is finished.
+    ToItself(Halos),
+}
+
 /// Halos that have been sent, and are yet to be received.
 pub(crate) struct HaloExchange {
     pub(super) arrays: Arrays,
@@ -43,7 +49,7 @@ fn routes(storage: &Storage, Halos { arrays, depths }: &Halos) -> Vec<(Route, Ro
     let (mut routes, mut ends) = (Vec::new(), [0, 0]);
     for neighbour in slab.neighbours(*depths) {
         for start in &starts {
-            let offset = |k: usize| start + k * plane - slab.own().start * plane;
+            let offset = |k: isize| start.wrapping_add_signed(k * plane as isize);
             let own = [&neighbour.sent, &neighbour.received]
                 .map(|levels| offset(levels.start)..offset(levels.end));
             let packed = [0, 1].map(|way| ends[way]..ends[way] + own[way].len());
@@ -53,6 +59,25 @@ fn routes(storage: &Storage, Halos { arrays, depths }: &Halos) -> Vec<(Route, Ro
         }
     }
     routes
+}
+
+/// A slab that is alone is its own neighbour across the seam, if z is periodic.
+pub(super) fn wrap(
+    queue: &mut Queue,
+    storage: &Storage,
+    buffer: &mut Buffer,
+    halos: &Halos,
+) -> Result<()> {
+    let (routes, source) = (routes(storage, halos), buffer.again());
+    let (upper, lower) = routes.split_at(routes.len() / 2);
+    upper.iter().zip(lower).chain(lower.iter().zip(upper)).try_for_each(|((_, from), (_, to))| {
+        queue.duplicate(
+            Stream::Compute,
+            (&source, from.sent.start),
+            (buffer, to.received.start),
+            from.sent.len(),
+        )
+    })
 }
 
 impl HaloExchange {

@@ -33,7 +33,7 @@ fn in_rows([nx, ny, nz]: [usize; 3], rows_run_along_y: bool) -> [usize; 3] {
 impl Storage {
     pub fn new(model: &DiscreteModel, precision: Precision, capacity: Capacity) -> Self {
         let ([nx, ny, _], slab) = (model.grid.size, model.slab);
-        let lead = slab.own().start - slab.widened(slab.potential_depths()).start;
+        let [lead, _] = slab.margins(slab.potential_depths());
         let rows_run_along_y = model.grid.is_absent(X) && ny > 1;
         let size = in_rows(model.grid.size, rows_run_along_y);
         // Rows start on a cache line, or on a sector where a line would be mostly padding.

@@ -55,7 +55,7 @@ impl Tendencies {
                     let layers = match levels {
                         Levels::Edges => 2 * usize::from(!slab.is_whole()),
                         Levels::Interior => {
-                            tiling.layers(tiles, slab.own().len().saturating_sub(2 * slab.halo))
+                            tiling.layers(tiles, slab.own().len().saturating_sub(2 * slab.edge()))
                         }
                     };
                     let kernels = kernels.iter().filter(move |_| layers > 0);

@@ -7,7 +7,7 @@ use super::{X, Y, Z};
 
 /// Levels of padded rows. Each level has a periodic or mirrored halo in x and y, so a stencil is a
 /// set of constant offsets. The velocity on a far side wall lies in that halo. Stencils shrink
-/// toward the lids, so z needs a halo only toward another rank. Every array has room for one more
+/// toward the lids, so z needs a halo only toward another rank, or across the seam. Every array has room for one more
 /// level, which is the top lid of w.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
@@ -16,7 +16,7 @@ pub(crate) struct Layout {
     pub slab: Slab,
     pub halo: usize,
     pub strides: [usize; 3],
-    /// The lowest level that is held.
+    /// The lowest level of the grid that is held.
     pub first_level: usize,
     /// The offset of point (0, 0) of that level.
     pub origin: usize,
@@ -30,14 +30,15 @@ impl Layout {
         let row = (size[X] + 2 * halo).next_multiple_of(alignment);
         let level = row * (size[Y] + 2 * halo);
         let lead = halo.next_multiple_of(alignment);
+        let (below_grid, levels) = slab.stored();
         Self {
             size,
             slab,
             first_level: slab.held().start,
             halo,
             strides: [1, row, level],
-            origin: lead + halo * row,
-            length: lead + level * (slab.held().len() + 1),
+            origin: lead + halo * row + below_grid * level,
+            length: lead + level * (levels + 1),
         }
     }
 

@@ -1,4 +1,4 @@
-//! The Arakawa C-grid: periodic or walled in x and y, with a lid at each end of z.
+//! The Arakawa C-grid: periodic or walled along each axis. The walls of z are the lids.
 
 mod basins;
 mod layout;
@@ -58,7 +58,7 @@ pub(crate) enum Vertical {
 #[derive(Debug)]
 pub(crate) struct Grid {
     pub size: [usize; 3],
-    /// Whether each axis ends in walls. z always does.
+    /// Whether each axis ends in walls. A periodic z is uniform, and has no solid.
     pub bounded: [bool; 3],
     /// The low and high edge of the box along each axis.
     pub bounds: [[f64; 2]; 3],
@@ -155,7 +155,7 @@ impl Grid {
         }
     }
 
-    /// The coordinate of a point along `axis`. In x and y, `index` may lie past the periodic edges.
+    /// The coordinate of a point along `axis`. `index` may lie past periodic edges.
     pub fn coordinate(&self, location: Location, axis: usize, index: isize) -> f64 {
         let on_face = location.is_face(axis);
         match &self.stretched_faces {
@@ -172,6 +172,11 @@ impl Grid {
     pub fn coordinates(&self, location: Location, axis: usize) -> Vec<f64> {
         let count = self.shape(location)[axis] as isize;
         (0..count).map(|index| self.coordinate(location, axis, index)).collect()
+    }
+
+    /// The height of every face, with the top even if z is periodic.
+    pub fn z_faces(&self) -> Vec<f64> {
+        (0..=self.size[Z] as isize).map(|k| self.coordinate(Location::Face(Z), Z, k)).collect()
     }
 
     /// The cell that holds a `position`, or the nearest. A face belongs to the cell on its high side.

@@ -2,6 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use super::{Grid, Z};
 use crate::error::{Error, Result};
 use crate::formula::Ranges;
 
@@ -13,34 +14,43 @@ pub(crate) struct Slab {
     /// How many levels of each neighbour it keeps a copy of.
     pub halo: usize,
     grid_levels: usize,
+    /// Whether z is periodic. The top and the bottom slab are then neighbours, across the seam.
+    is_periodic: bool,
 }
 
-/// The levels that go to one neighbour, and those that come from it.
+/// The levels that go to one neighbour, and those that come from it. They count from the slab's first.
 pub(crate) struct Neighbour {
     pub peer: usize,
-    pub sent: Range<usize>,
-    pub received: Range<usize>,
+    pub sent: Range<isize>,
+    pub received: Range<isize>,
 }
 
 impl Slab {
-    pub fn whole(grid_levels: usize) -> Self {
-        Self { rank: 0, ranks: 1, halo: 0, grid_levels }
-    }
-
     /// The gradient of the pressure in a neighbour's halo needs one more level than that halo.
     pub fn most_ranks(grid_levels: usize, halo: usize) -> usize {
         (grid_levels / (halo + 1)).max(1)
     }
 
-    pub fn new(grid_levels: usize, halo: usize, rank: usize, ranks: usize) -> Result<Self> {
+    pub fn new(grid: &Grid, halo: usize, rank: usize, ranks: usize) -> Result<Self> {
+        let (grid_levels, is_periodic) = (grid.size[Z], !grid.bounded[Z]);
         let (most, least) = (Self::most_ranks(grid_levels, halo), halo + 1);
+        if is_periodic && grid_levels < least {
+            return Err(Error::input(format!("a periodic z needs {least} levels for this case's stencils, and the grid has {grid_levels}"))
+                .help("use more levels, or make z \"bounded\" in grid.topology"));
+        }
         if ranks > most {
             return Err(Error::input(format!(
                 "{ranks} ranks are too many: each needs {least} levels, and the grid has {grid_levels}"
             ))
             .help(format!("use at most {most}, or more levels in z")));
         }
-        Ok(Self { rank, ranks, halo: if ranks > 1 { halo } else { 0 }, grid_levels })
+        Ok(Self {
+            rank,
+            ranks,
+            halo: if ranks > 1 || is_periodic { halo } else { 0 },
+            grid_levels,
+            is_periodic,
+        })
     }
 
     pub fn is_whole(self) -> bool {
@@ -60,14 +70,28 @@ impl Slab {
         self.rank * self.grid_levels / self.ranks..(self.rank + 1) * self.grid_levels / self.ranks
     }
 
-    /// Its own levels, and so many of the neighbour's below and of that above.
-    pub fn widened(self, [below, above]: [usize; 2]) -> Range<usize> {
-        self.own().start.saturating_sub(below)..(self.own().end + above).min(self.grid_levels)
+    /// How many levels at each end other ranks wait for.
+    pub fn edge(self) -> usize {
+        if self.is_whole() { 0 } else { self.halo }
     }
 
-    /// Its own levels, with the halos.
+    /// How many levels it keeps below and above its own, of these `depths`. It has none past a lid.
+    pub fn margins(self, [below, above]: [usize; 2]) -> [usize; 2] {
+        let kept =
+            |depth, has_neighbour: bool| if has_neighbour || self.is_periodic { depth } else { 0 };
+        [kept(below, self.rank > 0), kept(above, self.rank + 1 < self.ranks)]
+    }
+
+    /// Its own levels, with the halos that lie within the grid.
     pub fn held(self) -> Range<usize> {
-        self.widened([self.halo; 2])
+        self.own().start.saturating_sub(self.halo)
+            ..(self.own().end + self.halo).min(self.grid_levels)
+    }
+
+    /// How many levels it keeps below the grid's first, and how many it keeps in all.
+    pub fn stored(self) -> (usize, usize) {
+        let [below, above] = self.margins([self.halo; 2]);
+        (if self.rank == 0 { below } else { 0 }, below + self.own().len() + above)
     }
 
     /// How far below and above its own levels it needs the pressure.
@@ -75,22 +99,21 @@ impl Slab {
         [self.halo + 1, self.halo]
     }
 
-    pub fn neighbours(
-        self,
-        depths @ [below, above]: [usize; 2],
-    ) -> impl Iterator<Item = Neighbour> {
-        let (Range { start, end }, wide) = (self.own(), self.widened(depths));
-        let lower = self.rank.checked_sub(1).map(|peer| Neighbour {
-            peer,
-            sent: start..start + above,
-            received: wide.start..start,
+    /// The one across the seam comes last, so that two ranks list their two joins in the same order.
+    pub fn neighbours(self, depths: [usize; 2]) -> impl Iterator<Item = Neighbour> {
+        let ([below, above], levels) =
+            (depths.map(|depth| depth as isize), self.own().len() as isize);
+        let lower = (self.rank > 0 || self.is_periodic).then(|| Neighbour {
+            peer: (self.rank + self.ranks - 1) % self.ranks,
+            sent: 0..above,
+            received: -below..0,
         });
-        let upper = (self.rank + 1 < self.ranks).then(|| Neighbour {
-            peer: self.rank + 1,
-            sent: end - below..end,
-            received: end..wide.end,
+        let upper = (self.rank + 1 < self.ranks || self.is_periodic).then(|| Neighbour {
+            peer: (self.rank + 1) % self.ranks,
+            sent: levels - below..levels,
+            received: levels..levels + above,
         });
-        lower.into_iter().chain(upper)
+        if self.rank == 0 { [upper, lower] } else { [lower, upper] }.into_iter().flatten()
     }
 
     /// The rank that steps a level. The top lid goes with the top level.
@@ -163,23 +186,28 @@ mod tests {
         for (grid_levels, ranks) in
             (8..30).flat_map(|levels| (1..=levels / 3).map(move |ranks| (levels, ranks)))
         {
-            let first = Slab { rank: 0, ranks, halo: 2, grid_levels };
+            let first =
+                Slab { rank: 0, ranks, halo: 2, grid_levels, is_periodic: grid_levels % 2 == 0 };
             let faces = 0..=grid_levels;
             let owners =
                 first.all().flat_map(|slab| slab.share(&faces).map(move |k| (k, slab.rank)));
             assert!(owners.eq(faces.clone().map(|k| (k, first.owner(k)))));
-            for slab in first.all() {
-                for neighbour in slab.neighbours(slab.potential_depths()) {
-                    let mut theirs =
-                        slab.of_rank(neighbour.peer).neighbours(slab.potential_depths());
-                    assert_eq!(
-                        theirs.find(|own| own.peer == slab.rank).unwrap().sent,
-                        neighbour.received
-                    );
-                    assert!(
-                        neighbour.received.into_iter().all(|k| slab.owner(k) == neighbour.peer)
-                    );
+            let messages = |slab: Slab, peer, pick: fn(Neighbour) -> Range<isize>| {
+                let with_peer =
+                    slab.neighbours(slab.potential_depths()).filter(|it| it.peer == peer);
+                let level =
+                    |k: isize| (k + slab.own().start as isize).rem_euclid(grid_levels as isize);
+                with_peer.map(|it| pick(it).map(level).collect()).collect::<Vec<Vec<isize>>>()
+            };
+            for (own, other) in
+                first.all().flat_map(|own| first.all().map(move |other| (own, other)))
+            {
+                let mut sent = messages(own, other.rank, |it| it.sent);
+                if own == other {
+                    sent.reverse();
                 }
+                assert_eq!(sent, messages(other, own.rank, |it| it.received));
+                assert!(sent.concat().into_iter().all(|k| own.owner(k as usize) == own.rank));
             }
         }
     }

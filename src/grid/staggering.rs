@@ -31,6 +31,12 @@ impl Grid {
         coordinates.windows(2).take_while(|pair| is_past(pair)).count()
     }
 
+    /// The one of the levels 0 to `last` that stands for level `k`: the nearest, or its periodic image.
+    pub fn level_near(&self, k: isize, last: usize) -> usize {
+        (if self.bounded[Z] { k.clamp(0, last as isize) } else { k.rem_euclid(last as isize + 1) })
+            as usize
+    }
+
     /// Whether nothing can vary along `axis`, not even toward a wall.
     pub fn is_absent(&self, axis: usize) -> bool {
         self.is_flat(axis) && !self.bounded[axis]

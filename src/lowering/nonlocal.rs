@@ -16,6 +16,9 @@ impl Lowering<'_> {
                 let filling = if precise { Filling::Precise } else { Filling::Plain };
                 (Some(filling), self.at(&operand().only_if(Variable::Fluid, 0.0), [false; 3])?)
             }
+            Kind::IntegralFromTop if !self.grid.bounded[Z] => {
+                return Err(Error::input("`integral_from_top` needs a top, but z is periodic"));
+            }
             Kind::IntegralFromTop => {
                 (Some(Filling::Integral), self.at(&layer(operand()), [false; 3])?)
             }
@@ -88,7 +91,7 @@ impl Lowering<'_> {
         let (points, up) = (stagger_of(point), point[Z].div_euclid(2));
         // Averaging faces to centres first gives those on a wall half a cell.
         let summed = [X, Y, Z].map(|axis| points[axis] && (axis == Z || !self.grid.bounded[axis]));
-        let top = self.grid.size[Z];
+        let (top, has_lids) = (self.grid.size[Z], self.grid.bounded[Z]);
         let mut mean_from = |below: i32, last: usize| -> Result<Id> {
             let first = moved(point_of(summed), Z, -2 * below);
             let root = self.mean(points, first, |this, point| this.lower(operand, point))?;
@@ -104,8 +107,8 @@ impl Lowering<'_> {
             let share = self.graph.unary(Operator::Held, share);
             Ok(self.over_fluid(mean, share))
         };
-        let inside = mean_from(0, top)?;
-        if points[Z] || up >= 0 {
+        let inside = mean_from(0, top - usize::from(!has_lids))?;
+        if points[Z] || up >= 0 || !has_lids {
             return Ok(inside);
         }
         let below = mean_from(1, 0)?;

@@ -40,7 +40,9 @@ impl Surroundings<'_> {
                 self.lookup_table
                     [start + row.index(X) as usize * x + row.index(Y) as usize * y + k * z]
             }
-            Input::Mean { start, up, last } => self.lookup_table[start + row.level(up, last)],
+            Input::Mean { start, up, last } => {
+                self.lookup_table[start + self.grid.level_near(row.index(Z) + up as isize, last)]
+            }
             Input::Load { array: Array::Mask, offset, .. } => self
                 .grid
                 .is_fluid([X, Y, Z].map(|axis| row.index(axis) + offset[axis] as isize))

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::error::{Error, Result, Span};
 use crate::formula::{Evaluator, Expression, Formula, Input, Inputs, RandomKey, Routine, Row};
-use crate::grid::{AXIS_NAMES, Grid, Location, Z};
+use crate::grid::{AXIS_NAMES, Grid, Z};
 use crate::human;
 use crate::lowering::{Builtins, Lowering, Surroundings, check_tables};
 
@@ -45,7 +45,7 @@ pub(crate) enum Start {
 
 fn first_in_solid(grid: &Grid, positions: [&Vec<f64>; 3]) -> Option<usize> {
     grid.solid.as_ref()?;
-    let z_faces = grid.coordinates(Location::Face(Z), Z);
+    let z_faces = grid.z_faces();
     let cell =
         |particle: usize| grid.cell_holding(&z_faces, positions.map(|along| along[particle]));
     (0..positions[Z].len())

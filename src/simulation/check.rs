@@ -99,7 +99,7 @@ fn sample(model: &DiscreteModel, initial: &InitialState) -> Result<Reductions> {
             for j in [along_y.start, along_y.end - 1] {
                 model.background_row(
                     field,
-                    (model.background_range(field, X), j, k),
+                    (model.background_range(field, X), j, k as isize),
                     model.start,
                 )?;
             }
@@ -122,12 +122,15 @@ fn reduce_row(
     // A field plus its background, one point further along x than the grid is wide. Past a wall,
     // the last point is repeated.
     let total = |field: usize, j: usize, k: usize| -> Result<Vec<f64>> {
-        let [length, rows, _] = model.shape(field);
+        let [length, rows, levels] = model.shape(field);
         let length = if grid.bounded[X] { length } else { nx + 1 };
         let j = if grid.bounded[Y] { j.min(rows - 1) } else { j };
-        let row = initial.part(field, k..k + 1, j % rows..j % rows + 1)?;
-        let background =
-            model.background_row(field, (0..length as isize, j as isize, k), model.start)?;
+        let row = initial.part(field, k % levels..k % levels + 1, j % rows..j % rows + 1)?;
+        let background = model.background_row(
+            field,
+            (0..length as isize, j as isize, k as isize),
+            model.start,
+        )?;
         let points = (0..=nx).map(|i| i.min(length - 1));
         Ok(points.map(|i| row[i % row.len()] + background[i]).collect())
     };
@@ -154,7 +157,9 @@ fn reduce_row(
             *rate += weight * low.abs().max(high.abs());
         }
         let mut differences = vec![0.0; nx];
-        for (tracer, coefficient) in model.surveyed_fields().filter(|_| axis != Z || k + 1 < nz) {
+        for (tracer, coefficient) in
+            model.surveyed_fields().filter(|_| axis != Z || k + 1 < nz || !grid.bounded[Z])
+        {
             for (difference, (low, high)) in differences.iter_mut().zip(sides(tracer, axis)?) {
                 *difference += coefficient * (high - low);
             }

@@ -141,7 +141,11 @@ impl Inputs for OnDemand<'_> {
         match input {
             Input::Load { array, offset, last } => {
                 let j = self.within(Y, row.index(Y) + offset[Y] as isize);
-                let whole = self.row(array, j, row.level(offset[Z], last));
+                let whole = self.row(
+                    array,
+                    j,
+                    self.model.grid.level_near(row.index(Z) + offset[Z] as isize, last),
+                );
                 for (value, i) in values.iter_mut().zip(row.indices()) {
                     *value = whole[self.within(X, i + offset[X] as isize)];
                 }

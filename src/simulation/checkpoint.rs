@@ -8,7 +8,7 @@ use crate::case::{Output, Plan};
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::{REMEMBERED, Readable, Solver, StateArray, Take};
 use crate::error::{Error, Result};
-use crate::grid::{Grid, Location, X, Y, Z};
+use crate::grid::{Grid, X, Y, Z};
 use crate::human;
 use crate::model::{ParticleSet, ParticleVariable, is_compensated};
 use crate::output::{
@@ -71,8 +71,7 @@ fn totals(model: &DiscreteModel, precision: Precision) -> BTreeMap<String, State
 /// The grid's sizes, whether each axis has walls, the edges in x and y, and the faces in z.
 fn grid_numbers(grid: &Grid) -> Vec<f64> {
     let (sizes, walls) = (grid.size.map(|size| size as f64), grid.bounded.map(f64::from));
-    [&sizes[..], &walls, &grid.bounds[X], &grid.bounds[Y], &grid.coordinates(Location::Face(Z), Z)]
-        .concat()
+    [&sizes[..], &walls, &grid.bounds[X], &grid.bounds[Y], &grid.z_faces()].concat()
 }
 
 fn field_names(plan: &Plan) -> String {

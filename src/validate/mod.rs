@@ -22,6 +22,7 @@ mod records;
 mod taylor_green_2d;
 mod taylor_green_3d;
 mod topography;
+mod wave_packet;
 mod waves;
 
 pub(crate) use findings::{Check, Findings};
@@ -59,6 +60,8 @@ pub(crate) const STUDIES: &[Study] = studies! {
         "An array of vortices drifts and decays";
     "waves", waves::study, None,
         "The dispersion of inertia-gravity waves";
+    "wave_packet", wave_packet::study, None,
+        "The frequency and the group velocity of internal waves, in a periodic z";
     "ekman", ekman::study, None,
         "The transport and the spiral under a wind";
     "kelvin_helmholtz", kelvin_helmholtz::study, None,

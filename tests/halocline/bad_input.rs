@@ -38,7 +38,7 @@ fn each_mistake_is_explained() {
         ("grid.x=[1, 0]", "not below"),
         ("grid.z_faces=[-1, 0]", "4 levels need 5 z_faces"),
         ("grid.z_faces=-H * s", "must rise"),
-        ("grid.topology=['periodic', 'bounded', 'periodic']", "a periodic z axis is not supported"),
+        ("grid.topology=['periodic', 'bounded', 'flat']", "unknown topology"),
         ("closure.0.viscosity=-1", "cannot be negative"),
         ("closure.0.diffusivity={ B = 1 }", "did you mean `b`"),
         ("closure.1.viscosity=1", "no item `1`"),

@@ -63,7 +63,9 @@ fn the_inventory_changes_by_the_fluxes_alone(backend: Backend) {
         fields.c = { initial = '2200 + randn()', top.flux = -2e-7, bottom.flux = 1e-7 }
         time = { dt = 50, steps = 100 }";
     // In f64 each of 300 stages rounds an inventory of 22,000. In f32 that rounding is carried on.
-    for ((precision, _), tolerance) in PRECISIONS.into_iter().zip([300.0 * 22e3 * f64::EPSILON, 1e-7]) {
+    for ((precision, _), tolerance) in
+        PRECISIONS.into_iter().zip([300.0 * 22e3 * f64::EPSILON, 1e-7])
+    {
         let mut simulation = build(&case(text), backend, precision);
         let faces = simulation.field("w").unwrap().z().to_vec();
         let before = values(&mut simulation, "c");

@@ -25,6 +25,7 @@ mod k_epsilon;
 mod look_ahead;
 mod output;
 mod particles;
+mod periodic_z;
 mod physics;
 mod plot;
 mod properties;

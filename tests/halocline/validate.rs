@@ -49,7 +49,7 @@ fn the_backends_own_tier_passes(backend: Backend) {
     };
     assert_eq!(count("eady", "stretched: growth"), 8);
     assert_eq!(count("advection_order", ""), SCHEMES.len());
-    assert_eq!(count("oceananigans", ""), 33);
+    assert_eq!(count("oceananigans", ""), 35);
     assert_eq!(count("oceanbiome", ""), 9);
     assert_eq!(studies(&results)[0]["figure"], "eady.svg");
 }

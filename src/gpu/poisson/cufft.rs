@@ -5,19 +5,28 @@ use crate::error::Result;
 use crate::gpu::assembly::{Assembly, File, embed, plain};
 use crate::gpu::launch::Argument::{Read, Write};
 use crate::gpu::launch::Stream::Compute;
-use crate::gpu::launch::{Buffer, Direction, Kernel, MessageBuffers, Parameter, Queue, Transform};
+use crate::gpu::launch::{
+    Buffer, Direction, Element, Kernel, MessageBuffers, Parameter, Queue, Region, Transform,
+};
 use crate::gpu::storage::Storage;
 use crate::gpu::tiling::COSINE_LEVELS;
+use crate::gpu::transfers::{Staging, read_in_pieces};
+use crate::grid::Z;
+use crate::ranks::Ranks;
 
 const PROJECTION: [File; 2] = embed!["projection.cuh", "projection.cu"];
 const TRIDIAGONAL: [File; 3] = embed!["spectrum.cuh", "pivots.cuh", "tridiagonal.cu"];
-const PARTITIONED: [File; 3] = embed!["spectrum.cuh", "pivots.cuh", "partitioned_tridiagonal.cu"];
+const SEAM: [File; 4] = embed!["spectrum.cuh", "pivots.cuh", "columns.cuh", "seam.cu"];
+const PARTITIONED: [File; 4] =
+    embed!["spectrum.cuh", "pivots.cuh", "columns.cuh", "partitioned_tridiagonal.cu"];
 const COSINE: [File; 3] = embed!["spectrum.cuh", "cosine.cuh", "cosine.cu"];
 
 pub(in crate::gpu) struct CufftKernels {
     divergence: Kernel,
     /// The kernels to cosine modes and back, if there are side walls.
     cosines: Option<[Kernel; 2]>,
+    /// The kernels that find the flux through the seam and then add it, if z is periodic.
+    seam: Option<[Kernel; 2]>,
     factorise: Kernel,
     partitioned: Option<PartitionKernels>,
     solve_columns: Kernel,
@@ -59,6 +68,15 @@ impl CufftKernels {
                 .map(|name| assembly.program.declare(name, &[writes], shape))
         });
 
+        let seam = (!assembly.model.grid.bounded[Z]).then(|| {
+            assembly.add_unit(&SEAM, "");
+            let (shape, program) = (plain(2 * storage.transform.modes()), &mut assembly.program);
+            [
+                program.declare("seam_flux", &[reads, Parameter::Write(Element::F64)], shape),
+                program.declare("add_seam_flux", &[Parameter::Read(Element::F64), writes], shape),
+            ]
+        });
+
         let partitioned = (!slab.is_whole()).then(|| {
             assembly.add_unit(&PARTITIONED, "");
             let (all, share) =
@@ -70,7 +88,7 @@ impl CufftKernels {
                 chain: program.declare("link_chain", &[reads, reads, writes], share),
             }
         });
-        Self { divergence, cosines, factorise, partitioned, solve_columns, subtract_gradient }
+        Self { divergence, cosines, seam, factorise, partitioned, solve_columns, subtract_gradient }
     }
 }
 
@@ -80,6 +98,8 @@ pub(in crate::gpu) struct CufftSolve {
     pivots: Buffer,
     /// How each slab passes on what enters it, as in kernels/partitioned_tridiagonal.cu.
     responses: Buffer,
+    /// The flux through the seam in each of so many columns.
+    seam_fluxes: (Buffer, usize),
 }
 
 impl CufftSolve {
@@ -102,7 +122,10 @@ impl CufftSolve {
                 &[Read(levels), Write(&mut responses)],
             )?;
         }
-        Ok(Self { kernels, transform, pivots, responses })
+        let columns = 2 * storage.transform.modes() * usize::from(kernels.seam.is_some());
+        let seam_fluxes =
+            (queue.allocate("fluxes through the seam", Element::F64, columns)?, columns);
+        Ok(Self { kernels, transform, pivots, responses, seam_fluxes })
     }
 
     pub(super) fn transform_sides(
@@ -125,6 +148,26 @@ impl CufftSolve {
         queue.transform(Compute, &self.transform, Direction::Forward, scratch)?;
         (self.kernels.cosines.iter())
             .try_for_each(|[to_cosines, _]| queue.launch(Compute, to_cosines, &[Write(scratch)]))
+    }
+
+    pub fn cut_seam(
+        &mut self,
+        queue: &mut Queue,
+        staging: &mut Staging,
+        ranks: &Ranks,
+        scratch: &mut Buffer,
+    ) -> Result<()> {
+        let (Some([find, add]), (fluxes, columns)) = (&self.kernels.seam, &mut self.seam_fluxes)
+        else {
+            return Ok(());
+        };
+        queue.launch(Compute, find, &[Read(scratch), Write(fluxes)])?;
+        if !ranks.is_alone() {
+            let mut parts = read_in_pieces(queue, staging, fluxes, 0..*columns)?;
+            ranks.total(&mut parts)?;
+            queue.upload(&parts, fluxes, Region::flat(*columns))?;
+        }
+        queue.launch(Compute, add, &[Read(fluxes), Write(scratch)])
     }
 
     pub fn reduce_slab(

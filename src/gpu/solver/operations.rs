@@ -7,7 +7,7 @@ use crate::dynamics::{
     Arrays, Halos, Kernels, Levels, Reductions, Sampling, Sides, Stage, StateArray, Step, Velocity,
 };
 use crate::error::{Error, Result};
-use crate::gpu::halo_exchange::HaloExchange;
+use crate::gpu::halo_exchange::{self, HaloExchange, Sent};
 use crate::gpu::launch::Argument::{Integer, Number, Read, Write};
 use crate::gpu::launch::Stream::Compute;
 use crate::gpu::launch::{Buffer, Queue, Region, Stream};
@@ -115,7 +115,7 @@ impl<T: Real> GpuSlab<T> {
 
 impl<T: Real> Kernels for GpuSlab<T> {
     const PRECISION: Precision = T::PRECISION;
-    type Sent = Option<HaloExchange>;
+    type Sent = Sent;
 
     fn ranks(&self) -> &Ranks {
         &self.ranks
@@ -250,6 +250,12 @@ impl<T: Real> Kernels for GpuSlab<T> {
         self.poisson.transform_sides(&mut self.queue, &self.levels, sides, scratch)
     }
 
+    fn cut_seam(&mut self) -> Result<()> {
+        let scratch = scratch!(self);
+        let Poisson::Cufft(solve) = &mut self.poisson else { return Ok(()) };
+        solve.cut_seam(&mut self.queue, &mut self.message_staging, &self.ranks, scratch)
+    }
+
     fn sweep_columns(&mut self) -> Result<()> {
         let (scratch, messages) = (scratch!(self), self.messages.as_ref());
         let entering = messages.map(|messages| &messages.incoming);
@@ -380,15 +386,26 @@ impl<T: Real> Kernels for GpuSlab<T> {
     }
 
     fn start_halo_exchange(&mut self, halos: Halos) -> Result<Self::Sent> {
-        let Some(messages) = &mut self.messages else { return Ok(None) };
+        let Some(messages) = &mut self.messages else { return Ok(Sent::ToItself(halos)) };
         let buffer = buffer!(self, &halos.arrays);
-        HaloExchange::start(&mut self.queue, messages, &self.storage, buffer, halos).map(Some)
+        HaloExchange::start(&mut self.queue, messages, &self.storage, buffer, halos)
+            .map(Sent::ToRanks)
     }
 
     fn finish_halo_exchange(&mut self, sent: Self::Sent) -> Result<()> {
-        let Some((sent, messages)) = sent.zip(self.messages.as_mut()) else { return Ok(()) };
-        let buffer = buffer!(self, &sent.arrays);
-        sent.finish(&mut self.queue, messages, buffer)
+        match (sent, &mut self.messages) {
+            (Sent::ToRanks(sent), Some(messages)) => {
+                let buffer = buffer!(self, &sent.arrays);
+                sent.finish(&mut self.queue, messages, buffer)
+            }
+            (Sent::ToItself(halos), _) => halo_exchange::wrap(
+                &mut self.queue,
+                &self.storage,
+                buffer!(self, &halos.arrays),
+                &halos,
+            ),
+            (Sent::ToRanks(_), None) => Ok(()),
+        }
     }
 
     fn leaving_particles(&mut self, set: usize) -> Result<Vec<f64>> {

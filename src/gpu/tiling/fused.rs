@@ -2,6 +2,7 @@
 
 use crate::discretisation::DiscreteModel;
 use crate::gpu::launch::{Capacity, WARP};
+use crate::grid::Z;
 use crate::real::Precision;
 
 /// The lengths of the transforms. Longer ones would not fit a block's registers.
@@ -49,7 +50,7 @@ impl FusedTiling {
     pub fn new(model: &DiscreteModel, precision: Precision, capacity: Capacity) -> Option<Self> {
         let [nx, ny, nz] = model.grid.size;
         let suits = |points: usize| POINTS.contains(&points) && has_small_factors(points);
-        if !(model.slab.is_whole() && suits(nx) && suits(ny)) {
+        if !(model.slab.is_whole() && model.grid.bounded[Z] && suits(nx) && suits(ny)) {
             return None;
         }
         let batch = |threads: usize, lines, shared_bytes, resident_threads: usize| {

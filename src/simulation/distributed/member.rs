@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::{Give, Readable, Reductions, Sampling, Solver, StateArray, Step, Take};
 use crate::error::Result;
-use crate::grid::{Location, Partition, Z};
+use crate::grid::{Partition, Z};
 use crate::ranks::{Message, Ranks, Traffic};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -102,7 +102,7 @@ impl Member {
         let Self { model, backend, .. } = self;
         let mut values = source.own_values(model, &mut **backend)?;
         if let Readable::StateArray(StateArray::Particles { set, .. }) = source {
-            let z_faces = model.grid.coordinates(Location::Face(Z), Z);
+            let z_faces = model.grid.z_faces();
             let heights = backend.read(StateArray::Particles { set, variable: Z })?;
             for (value, z) in values.iter_mut().zip(heights) {
                 if model.slab.owner_of_height(&z_faces, z) != model.slab.rank {

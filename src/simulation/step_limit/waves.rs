@@ -54,6 +54,8 @@ impl Waves {
     fn up_to(wavenumber: f64, model: &Model) -> Self {
         let sine = if wavenumber == 0.0 {
             SINE_IN_A_COLUMN
+        } else if !model.grid.bounded[Z] {
+            1.0
         } else {
             wavenumber / wavenumber.hypot(PI / model.grid.length(Z))
         };

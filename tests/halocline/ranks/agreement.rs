@@ -14,6 +14,7 @@ on_both_backends!(
     every_example_matches_one_rank,
     all_that_crosses_between_slabs_matches_one_rank,
     topography_matches_one_rank,
+    periodic_z_matches_one_rank,
     implicit_mixing_and_retaken_steps_match_one_rank,
     other_grids_and_precisions_match_one_rank,
     slabs_of_a_wide_basin_stay_joined,
@@ -116,7 +117,7 @@ fn the_reference_cases_match_one_rank(backend: Backend) {
         )
     });
     let splits: Vec<usize> = splits.collect();
-    assert!(splits.len() == 33 && !splits.contains(&0) && splits.contains(&3), "{splits:?}");
+    assert!(splits.len() == 35 && !splits.contains(&0) && splits.contains(&3), "{splits:?}");
 }
 
 fn every_example_matches_one_rank(backend: Backend) {
@@ -195,6 +196,11 @@ fn implicit_mixing_and_retaken_steps_match_one_rank(backend: Backend) {
         output.all = { fields = ["u", "w", "b", "tke", "epsilon", "pressure"], every = 210, precision = "f64" }
     "#;
     assert_eq!(compare(backend, folder_with("implicit", case).path(), &["case.toml"], 1e-9), 3);
+}
+
+fn periodic_z_matches_one_rank(backend: Backend) {
+    let folder = folder_with("periodic", include_str!("../periodic_z.toml"));
+    assert_eq!(compare(backend, folder.path(), &["case.toml"], TOLERANCE), 3);
 }
 
 fn other_grids_and_precisions_match_one_rank(backend: Backend) {
