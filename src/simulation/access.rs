@@ -23,7 +23,8 @@ impl Simulation {
                 let errors = self.solver.read(StateArray::RoundingError(index))?;
                 for (value, error) in values.iter_mut().zip(errors) {
                     // The error of a value that has since been clipped is not its own.
-                    *value += if (*value + error) as f32 == *value as f32 { error } else { 0.0 };
+                    let is_own = error.abs() <= f64::from(f32::EPSILON) * value.abs();
+                    *value += if is_own { error } else { 0.0 };
                 }
             }
             let labels = [&field.long_name, &field.units];

@@ -60,7 +60,7 @@ fn a_step_that_was_too_long_leaves_no_trace(backend: Backend) {
         assert!(largest_difference(&values(&mut simulation, "dye"), &[0.5; 8]) < 1e-5);
         let ages = simulation.particles("floats", "age").unwrap();
         let mean = read_variable(&folder.path().join("means.nc"), "clock")[0];
-        let total = read_variable(&folder.path().join("totals.nc"), "escaped")[1];
+        let total = read_variable(&folder.path().join("totals.nc"), "escaped")[8];
         for (found, expected) in [(ages[0], 1200.0), (mean, 600.0), (total, -1.2e-6)] {
             assert_relative_eq!(found, expected, max_relative = 1000.0 * epsilon);
         }
