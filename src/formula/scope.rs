@@ -128,7 +128,7 @@ impl Scope {
             return Err(Error::input(format!("`{name}` cannot be used here: {}", self.rule)));
         }
         if value.uses().any_of(Uses::EDDIES) && !self.has_eddies {
-            return Err(Error::input(format!("`{name}` needs a smagorinsky or amd closure")));
+            return Err(Error::input(format!("`{name}` needs a smagorinsky, amd or k_epsilon closure")));
         }
         Ok(value)
     }

@@ -106,7 +106,7 @@ fn mistakes_are_named() {
         ("diffusive_flux(T, z)", "in quotes"),
         ("total(2 * T)", "the name of a field"),
         ("ddx(rand())", "cannot take a random number"),
-        ("eddy_viscosity", "needs a smagorinsky or amd closure"),
+        ("eddy_viscosity", "needs a smagorinsky, amd or k_epsilon closure"),
     ] {
         let message = resolve(text).unwrap_err().to_string();
         assert!(message.contains(expected), "{text}: {message}");

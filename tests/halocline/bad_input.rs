@@ -217,7 +217,7 @@ fn a_length_in_the_place_of_a_time_gets_a_warning_and_so_does_the_reverse() {
         let all = halocline(folder.path(), &arguments).json()["warnings"].to_string();
         all.split("\",\"").filter(|one| one.contains("is read in")).collect::<String>()
     };
-    let times = "time.start time.stop time.dt time.min_dt time.max_dt output.s.every output.s.window \
+    let times = "time.start time.stop time.dt time.max_dt output.s.every output.s.window \
         particles.p.every checkpoint.every checkpoint.every_wall_time";
     let slips = ["30m", "late", "pause", "1h + 30m", "max(gap, 5)"];
     for (key, slip) in times.split(' ').zip(slips.iter().cycle()) {
@@ -258,7 +258,7 @@ fn a_hint_keeps_the_meaning_and_a_list_holds_each_name_once() {
     let refused = |key, value| refusal(&eady(&[("define.pressure", "b"), (key, value)]));
     for (key, value) in [
         ("grid.x_faces", "s"),
-        ("time.min_dt", "1"),
+        ("time.dt_max_change", "1"),
         ("fields.b.initial", "sind(x)"),
         ("fields.b.initial", "erfc(x)"),
     ] {

@@ -238,9 +238,10 @@ fn the_step_heeds_stiff_particles(backend: Backend) {
         let mut simulation =
             run(&with(case, &[(&format!("particles.p.{key}"), value)]), backend, Precision::F64);
         let left = simulation.particles("p", "a").unwrap_or_else(|_| values(&mut simulation, "c"));
-        assert!(
-            left.iter().any(|value| value.abs() < 1e-12) && (40..60).contains(&simulation.steps())
-        );
+        assert!(left.iter().any(|value| value.abs() < 1e-12), "{key}");
+        assert!(left.iter().all(|value| (-1e-12..1.0 + 1e-12).contains(value)), "{key}");
+        // The rate is 1 /s, so a stable step is of the order of a second.
+        assert!((40..200).contains(&simulation.steps()), "{key}: {}", simulation.steps());
     }
 }
 

@@ -57,7 +57,7 @@ fn tables_drive_a_run_exactly(backend: Backend) {
 fn a_run_stops_where_its_table_ends(backend: Backend) {
     let folder = folder();
     let case = Case::from_file(folder.path().join("case.toml")).unwrap();
-    let case = case.set("time", "{ steps = 100, max_dt = '50 min' }").unwrap();
+    let case = case.set("time", "{ steps = 100, dt = '50 min' }").unwrap();
     let mut simulation = Simulation::builder(&case).backend(backend).build().unwrap();
     let error = simulation.run().unwrap_err();
     assert_eq!((error.kind(), simulation.steps()), (ErrorKind::Input, 3));
