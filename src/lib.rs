@@ -19,6 +19,7 @@ mod bench;
 mod case;
 mod cli;
 mod cpu;
+mod dates;
 mod discretisation;
 mod dynamics;
 mod equations;

@@ -21,6 +21,7 @@ import matplotlib
 import pytest
 import xarray as xr
 from jsonschema import Draft7Validator
+from ocean_data import write_ocean_data
 from stand_ins import PROGRAMS
 
 import halocline
@@ -189,6 +190,8 @@ OUTCOMES = {
 def test_a_page_s_blocks_work_in_order(page, start):
     assert not re.search("```|~~~", prose(page)), "a fence is not closed, or not understood"
     reader = start(SETTINGS.get(page, SMALL))
+    if page == "docs/input-files.md":
+        write_ocean_data(reader.folder)
     if page in EARLIER_RUNS:
         reader.shell(EARLIER_RUNS[page], "before the page")
     for block in blocks(page):

@@ -34,7 +34,8 @@ seed = 1
 parameters.depth = 2
 topography = { bottom = -2, solid = "-x - y - z - 0.25" }
 pressure = { tolerance = 1e-6, max_iterations = 50 }
-tables.cast = { file = "cast.csv", by = "depth", column = "heat" }
+tables.cast = { file = "cast.csv", by = "depth", column = "heat", gaps = "refuse" }
+tables.heat = { file = "cast.csv", by = ["depth"], select.station = 7 }
 closure = [
   { kind = "laplacian", implicit = true, directions = "all", viscosity = 1, diffusivity = { c = 1 } },
   { kind = "biharmonic", acts_on = "total", viscosity = 1, diffusivity = 1 },
@@ -56,6 +57,7 @@ x = [0, 2]
 y = [0, 2]
 z = [-2, 0]
 topology = ["bounded", "bounded", "bounded"]
+origin = { longitude = -145, latitude = 50 }
 
 [physics]
 advection = "weno5"
@@ -110,8 +112,9 @@ SECOND = """
 include = ["npzd"]
 grid = { size = [2, 2, 2], x = [0, 2], y = [0, 2], z_faces = [-2, -1, 0] }
 time = { steps = 1, dt = 1 }
-topography.bottom = { file = "start.h5", variable = "floor" }
-fields.b.initial = { file = "spin_up/state.nc", variable = "b", time = 0 }
+topography.bottom = { file = "start.h5", variable = "floor", select = {} }
+fields.b.initial = { file = "spin_up/state.nc", variable = "b", time = 0, interpolate = true }
+fields.c.initial = { file = "spin_up/state.nc", variable = "b", select.time = 0 }
 particles.floats = { file = "release.csv", every_steps = 1 }
 output.state = { every_steps = 1, mean = ["x"] }
 output.section = { every_steps = 1, mean = "y" }
@@ -167,7 +170,7 @@ CLOSED_TABLES = [
 def refusal(tmp_path_factory):
     """Gives the reader's message for a case, or None if it accepts the case."""
     folder = tmp_path_factory.mktemp("cases")
-    (folder / "cast.csv").write_text("depth,heat\n0,1\n2,3\n")
+    (folder / "cast.csv").write_text("station,depth,heat\n7,0,1\n7,2,3\n")
     (folder / "release.csv").write_text("x,y,z\n1,1,-1\n")
     with h5py.File(folder / "start.h5", "w") as file:
         file["b"] = np.zeros((2, 2, 2))

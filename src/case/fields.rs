@@ -1,6 +1,7 @@
 //! Reads `[fields]`.
 
 use super::document::{Entry, Node};
+use super::initial;
 use super::names::Names;
 use super::terms::GridAtStart;
 use super::values::Section;
@@ -10,7 +11,7 @@ use crate::formula::{
 };
 use crate::grid::{AXIS_NAMES, Location, W, X, Y, Z};
 use crate::lowering::Sampled;
-use crate::model::{ConditionKind, Field, FileVariable, Initial, Sinking, WallCondition};
+use crate::model::{ConditionKind, Field, Initial, Sinking, WallCondition};
 
 const VELOCITY_LONG_NAMES: [&str; 3] = ["x velocity", "y velocity", "upward velocity"];
 const KEYS: [&str; 8] = [
@@ -66,9 +67,12 @@ impl Reader<'_> {
         let section = node.section(&title, &[&KEYS, WALL_NAMES.as_flattened()].concat())?;
         field.long_name = section.optional("long_name", Node::label)?.or(field.long_name.take());
         field.units = section.optional("units", Node::label)?.or(field.units.take());
-        field.initial =
-            section.optional("initial", |node| self.initial(node))?.unwrap_or(Initial::Zero);
         field.background = section.optional("background", |node| self.background(node))?;
+        if let Some(node) = section.get("initial") {
+            let (points, background) =
+                (Location::of(self.index).stagger(), field.background.as_ref());
+            field.initial = initial::read(node, self.names, self.setting, points, background)?;
+        }
         field.forcing = section.optional("forcing", |node| self.forcing(node))?.unwrap_or_default();
         field.sinking = self.sinking(&section)?;
         field.topography = section.optional(TOPOGRAPHY, |node| self.topography(node))?;
@@ -83,22 +87,6 @@ impl Reader<'_> {
 
     fn sampled(&self, formula: Formula) -> Result<Sampled> {
         Sampled::new(formula, self.setting.grid, Location::of(self.index).stagger())
-    }
-
-    fn initial(&self, node: &Node) -> Result<Initial> {
-        if !node.is_table() {
-            let Formula { expression, span } = node.formula(&self.names.for_initial())?;
-            let start = |variable| (variable == Variable::Time).then(|| self.setting.start.into());
-            let formula = Formula { expression: expression.substitute(start), span };
-            return self.sampled(formula).map(Initial::Formula);
-        }
-        let source = node.section("an initial file", &["file", "variable", "time"])?;
-        Ok(Initial::File(FileVariable {
-            path: source.require("file")?.path()?,
-            variable: source.require("variable")?.text()?.to_owned(),
-            time: source.optional("time", |time| time.number(&self.names.numbers))?,
-            span: node.span.clone(),
-        }))
     }
 
     fn background(&self, node: &Node) -> Result<Sampled> {

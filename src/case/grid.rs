@@ -12,7 +12,7 @@ const MOST_ALONG_AN_AXIS: u64 = 1 << 24;
 const MOST_CELLS: u128 = 1 << 46;
 
 pub(super) fn read(node: &Node, names: &Names) -> Result<Grid> {
-    let grid = node.section("[grid]", &["size", "x", "y", "z", "z_faces", "topology"])?;
+    let grid = node.section("[grid]", &["size", "x", "y", "z", "z_faces", "topology", "origin"])?;
     let size = size(grid.require("size")?, names)?;
     let bounded = grid.optional("topology", bounded)?.unwrap_or([false, false, true]);
     grid.at_most_one_of("z", "z_faces")?;

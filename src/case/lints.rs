@@ -10,7 +10,7 @@ use crate::grid::VELOCITY_NAMES;
 use crate::units::Dimension;
 
 /// Keys whose strings are not formulas.
-const PLAIN_TEXT: [&str; 6] = ["title", "units", "long_name", "file", "variable", "tables"];
+const PLAIN_TEXT: [&str; 7] = ["title", "units", "long_name", "file", "variable", "by", "column"];
 
 /// The keys that hold a time or a length, where `*` stands for any name.
 const DIMENSIONS: [(Dimension, &str); 2] = [

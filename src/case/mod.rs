@@ -1,12 +1,15 @@
 //! Reads a case and checks it, with errors that show the line at fault.
 
+mod calendar;
 mod checkpoint;
 mod closures;
 mod document;
 mod examples;
 mod fields;
+mod files;
 mod grid;
 mod include;
+mod initial;
 mod lints;
 mod merge;
 mod model_lints;
@@ -20,6 +23,7 @@ mod plan;
 mod positive;
 mod quantities;
 mod record;
+mod saved_background;
 mod tables;
 mod terms;
 #[cfg(test)]
@@ -153,11 +157,11 @@ impl Case {
         };
         declared.check(&[], &[])?;
         let mut warnings = lints::of_text(&self.root, &declared);
-        let tables = declared.tables.iter().map(|entry| tables::read(entry, &mut warnings));
+        let data = tables::read(&case, &declared, &mut warnings)?;
         let has_eddies = case.optional("closure", closures::has_eddies)?.unwrap_or(false);
-        let tables = tables.collect::<Result<Vec<_>>>()?;
-        let table_digests = tables.iter().map(|table| table.digest()).collect();
-        let names = Names::read(&declared, tables, has_eddies)?;
+        let table_digests =
+            data.tables.iter().map(|table| table.digest()).collect::<Result<_>>()?;
+        let names = Names::read(&declared, data, has_eddies)?;
         let parameters = (declared.parameters.iter())
             .map(|entry| Ok((entry.key.clone(), entry.node.number(&names.numbers)?)))
             .collect::<Result<_>>()?;
@@ -223,6 +227,7 @@ impl Case {
             outputs,
             checkpoints: case
                 .optional("checkpoint", |node| checkpoint::read(node, &names.numbers, &timing))?,
+            tables: names.data.tables.clone(),
             table_digests,
             warnings,
             overridden: self.overridden.clone(),

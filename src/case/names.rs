@@ -1,10 +1,9 @@
 //! The names that a case defines, and what each kind of formula may use.
 
-use std::sync::Arc;
-
 use super::document::{Entry, Node};
+use super::tables::Data;
 use crate::error::{Error, Result, Span};
-use crate::formula::{DataTable, Expression, Scope, Syntax, Uses, Variable, is_name};
+use crate::formula::{Expression, Scope, Syntax, Uses, Variable, is_name};
 use crate::grid::{VELOCITY_NAMES, W, Z};
 use crate::model::{INDEX, Quantity};
 
@@ -35,6 +34,7 @@ pub(super) struct Names {
     /// u, v and w, then the tracers in the order of the case.
     pub fields: Vec<String>,
     pub definitions: Vec<Quantity>,
+    pub data: Data,
 }
 
 impl Declared<'_> {
@@ -99,16 +99,13 @@ fn definition_formula(node: &Node) -> Result<&Node> {
 
 impl Names {
     /// The names must have been checked.
-    pub fn read(
-        declared: &Declared,
-        tables: Vec<Arc<DataTable>>,
-        has_eddies: bool,
-    ) -> Result<Self> {
+    pub fn read(declared: &Declared, data: Data, has_eddies: bool) -> Result<Self> {
         let fields = VELOCITY_NAMES.into_iter().chain(declared.tracers().map(|entry| &*entry.key));
         let mut names = Self {
-            numbers: Scope::new(tables, has_eddies),
+            numbers: Scope::new(data.tables.clone(), has_eddies),
             fields: fields.chain(declared.unlisted_fields()).map(String::from).collect(),
             definitions: Vec::new(),
+            data,
         };
         for (index, name) in names.fields.iter().enumerate() {
             names.numbers.define(name, Variable::Field(index));
@@ -189,8 +186,9 @@ impl Names {
     }
 
     pub fn for_initial(&self) -> Scope {
-        let rule = "an initial value is a formula of position and parameters";
-        self.numbers.allowing(SPACE_AND_TIME.and(Uses::RANDOM), rule)
+        let rule = "an initial value is a formula of position, parameters and other fields";
+        let of_fields = Uses::FIELDS.and(Uses::DERIVED);
+        self.numbers.allowing(SPACE_AND_TIME.and(Uses::RANDOM).and(of_fields), rule)
     }
 
     pub fn for_sinking(&self) -> Scope {
@@ -270,6 +268,21 @@ impl Names {
         scope.define("s", Variable::Coordinate(0));
         Ok(scope.allowing(Uses::along(0), ""))
     }
+}
+
+/// `scope`, with each of these parameters and definitions whose names it can resolve.
+pub(super) fn with_those_that_resolve<'a>(
+    mut scope: Scope,
+    entries: impl Iterator<Item = &'a Entry>,
+) -> Scope {
+    let parsed =
+        |entry: &'a Entry| Some((entry, definition_formula(&entry.node).ok()?.syntax().ok()?));
+    let formulas: Vec<_> = entries.filter_map(parsed).collect();
+    for (entry, syntax) in order_of_use(&formulas, 0).into_iter().flatten().map(|at| &formulas[at])
+    {
+        scope.resolve(syntax).into_iter().for_each(|value| scope.define(&entry.key, value));
+    }
+    scope
 }
 
 /// The positions of named formulas, each after those that it uses. The first are `parameters`.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::discretisation::DiscreteModel;
 use crate::error::{Error, Result};
+use crate::formula::Table;
 use crate::model::{Model, OutputVariable, ParticleSet};
 use crate::real::Precision;
 
@@ -27,6 +28,7 @@ pub(crate) struct Plan {
     pub checkpoints: Option<Checkpointing>,
     /// The case as TOML, with every override applied.
     pub text: String,
+    pub tables: Vec<Table>,
     /// Each table's name, with a hash of its data.
     pub table_digests: Vec<String>,
     /// Things that are allowed but probably not meant.

@@ -23,8 +23,8 @@ impl GridAtStart<'_> {
             let part = formula.expression.non_finite_part();
             return part.map_or(Ok(None), |value| Err(not_finite(value, " in part")));
         }
-        let extremes =
-            Sampled::new(formula.clone(), self.grid, points)?.extremes(self.grid, self.start);
+        let extremes = Sampled::starting_at(self.start, formula.clone(), self.grid, points)?
+            .extremes(self.grid, self.start);
         match extremes.iter().find(|extreme| !extreme.value.is_finite()) {
             Some(bad) if formula.expression.constant().is_some() => Err(not_finite(bad.value, "")),
             Some(bad) => {

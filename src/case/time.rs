@@ -2,6 +2,7 @@
 
 use toml::value::{Datetime, Offset};
 
+use super::calendar;
 use super::document::{Node, Value};
 use super::plan::{CLOCK_RESOLUTION, Stepping, Timing};
 use crate::advection::Scheme;
@@ -17,8 +18,9 @@ pub(super) fn read(
     let time = node
         .section("[time]", &["start", "stop", "steps", "dt", "cfl", "min_dt", "max_dt", "epoch"])?;
     time.at_most_one_of("cfl", "dt")?;
-    let start = time.optional("start", |node| node.number(numbers))?.unwrap_or(0.0);
-    let stop = time.optional("stop", |node| match node.number(numbers)? {
+    let on_clock = |node| calendar::on_clock(node, time.get("epoch"), numbers);
+    let start = time.optional("start", on_clock)?.unwrap_or(0.0);
+    let stop = time.optional("stop", |node| match on_clock(node)? {
         stop if stop < start => Err(node.error(format!("`stop` is before the start, {start} s"))),
         stop => Ok(stop),
     })?;

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::document::Node;
+use super::files;
 use super::names::Names;
 use crate::error::Result;
 use crate::formula::{RandomKey, Row, Scope, Variable};
@@ -10,7 +11,7 @@ use crate::grid::{Grid, Location, X, Z};
 use crate::human;
 use crate::input::read_floor;
 use crate::lowering::Sampled;
-use crate::model::{FileVariable, PressureSolve};
+use crate::model::PressureSolve;
 
 /// Every process marks every cell, with a byte.
 const MOST_CELLS: usize = 1 << 33;
@@ -65,13 +66,8 @@ fn sampled(node: &Node, scope: &Scope, grid: &Grid) -> Result<Sampled> {
 /// The height of the floor at the centre of each column.
 fn floor(node: &Node, names: &Names, grid: &Grid) -> Result<Vec<f64>> {
     if node.is_table() {
-        let source = node.section("a file of topography", &["file", "variable"])?;
-        let (path, variable) =
-            (source.require("file")?.path()?, source.require("variable")?.text()?.to_owned());
-        return read_floor(
-            &FileVariable { path, variable, time: None, span: node.span.clone() },
-            grid,
-        );
+        let source = node.section("a file of topography", &["file", "variable", "select"])?;
+        return read_floor(&files::variable(&source, names)?, grid);
     }
     let ([nx, ny, _], formula) = (grid.size, sampled(node, &names.for_floor(), grid)?);
     let row = |j| formula.row(grid, &Row::new(0..nx, j, 0), RandomKey::default());

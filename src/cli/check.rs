@@ -103,6 +103,9 @@ impl Findings {
         row("Box", extent.join(", "));
         describe::topography(model).into_iter().for_each(|text| row("Topography", text));
         row("Physics", describe::physics(model));
+        for table in &plan.tables {
+            row(&format!("Table {}", table.name()), describe::table(table));
+        }
         for (index, field) in model.fields.iter().enumerate() {
             row(&format!("Field {}", field.name), describe::field(model, index));
         }

@@ -2,7 +2,7 @@
 
 use crate::case::{Checkpointing, Interval, Output, Plan, Stepping};
 use crate::error::Span;
-use crate::formula::{TOPOGRAPHY, WALL_NAMES};
+use crate::formula::{TOPOGRAPHY, Table, WALL_NAMES};
 use crate::grid::{AXIS_NAMES, W, Z};
 use crate::human;
 use crate::model::{ClosureKind, Initial, Model, ParticleSet, Selection};
@@ -59,13 +59,31 @@ pub(super) fn topography(model: &Model) -> Option<String> {
     Some(format!("{share}% of the box is fluid{basins}; the pressure is solved to {tolerance}"))
 }
 
+/// The span of each coordinate, as dates where it has them.
+pub(super) fn table(table: &Table) -> String {
+    let spans = table.coordinates().iter().map(|along| {
+        let [from, to] = along.ends().map(|end| along.describe(end));
+        let gaps = match along.gaps.len() {
+            0 => String::new(),
+            1 => ", with a gap".into(),
+            count => format!(", with {count} gaps"),
+        };
+        let points = human::count(along.points.len() as u64);
+        format!("`{}` from {from} to {to} in {points} points{gaps}", along.by)
+    });
+    spans.collect::<Vec<_>>().join("; ")
+}
+
 pub(super) fn field(model: &Model, index: usize) -> String {
     let field = &model.fields[index];
     let mut parts = vec![match &field.initial {
         Initial::Zero => "starts at 0".to_owned(),
         Initial::Formula(formula) => format!("starts at {}", text(&formula.span)),
+        Initial::Derived(formula) => format!("starts at {}", text(&formula.span)),
         Initial::File(file) => {
-            format!("starts from `{}` in {}", file.variable, file.path.display())
+            let (source, how) =
+                (&file.source, if file.interpolates { ", interpolated" } else { "" });
+            format!("starts from `{}` in {}{how}", source.variable, source.path.display())
         }
     }];
     parts.extend(field.background.iter().map(|known| format!("background {}", text(&known.span))));

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::passes::Roots;
+use super::regridded::Regridded;
 use crate::formula::{DataTable, Evaluator, Graph, Id, Input, Node, Routine, Row, Uses};
 use crate::grid::{Grid, X, Y, Z};
 use crate::lowering::{FARTHEST, Surroundings};
@@ -26,6 +27,8 @@ pub(crate) struct LookupTable {
     /// Parts that change with time. They read only the time, and steady parts along their own axis.
     pub unsteady: Vec<Profile>,
     steady: Vec<Profile>,
+    /// The parts of tables of several coordinates. The host replaces those that change with time.
+    pub regridded: Vec<Regridded>,
     /// Where each table's points start. Its values follow them.
     tables: Vec<(Arc<DataTable>, usize)>,
     /// Where the i and j of each level's reference cell start, if there is topography.
@@ -67,19 +70,25 @@ impl LookupTable {
             let [i, j] = offset.map(|cells| FLOOR_HALO.wrapping_add_signed(cells as isize));
             return Some(Input::Plane { start: start + i + j * columns, strides: [1, columns, 0] });
         }
+        if let Some(input) = self.hoisted.get(&id) {
+            return Some(*input);
+        }
+        if let Some(part) = Regridded::new(grid, graph, id, self.length) {
+            self.length += part.length();
+            self.hoisted.insert(id, part.input());
+            return Some(self.regridded.push_mut(part).input());
+        }
         let uses = graph.uses(id);
         if uses.any_of(Uses::STATE) || uses.axes().count() > 1 || graph.value(id).is_some() {
             return None;
-        }
-        if let Some(input) = self.hoisted.get(&id) {
-            return Some(*input);
         }
         let (axis, is_unsteady) = (uses.axes().next(), uses.any_of(Uses::TIME));
         let length = axis.map_or(1, |axis| grid.size[axis] + 1);
         let ranges = [X, Y, Z].map(|along| 0..=if axis == Some(along) { length - 1 } else { 0 });
         let routine = Routine::new(graph, &[id], ranges, |part| {
-            let is_steady_part = is_unsteady && !graph.uses(part).any_of(Uses::TIME);
-            if is_steady_part { self.hoist(grid, graph, part) } else { None }
+            let is_from_host = !graph.uses(part).any_of(Uses::TIME)
+                || matches!(graph.node(part), Node::Gridded { .. });
+            if is_unsteady && is_from_host { self.hoist(grid, graph, part) } else { None }
         });
         let (start, list) =
             (self.length, if is_unsteady { &mut self.unsteady } else { &mut self.steady });
@@ -112,6 +121,8 @@ impl LookupTable {
                 *height = grid.bottom_height(i, j);
             }
         }
+        let steady = self.regridded.iter().filter(|part| part.is_steady());
+        steady.for_each(|part| part.fill(grid, 0.0, &mut values));
         self.steady.iter().for_each(|profile| profile.fill(grid, 0.0, &mut values));
         values
     }

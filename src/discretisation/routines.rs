@@ -49,6 +49,8 @@ pub(crate) struct Routines {
     /// How far below and above their levels the routines read.
     pub vertical_reach: usize,
     timed_lookups: Vec<TimedLookup>,
+    /// The time at which the run starts.
+    start: f64,
 }
 
 /// Takes the formula out of one kind of term.
@@ -211,6 +213,7 @@ impl Routines {
             auxiliary_arrays: lowering.auxiliary_arrays,
             stage_passes: for_stages.len(),
             timed_lookups: check_tables(&lowering.lookups, grid)?,
+            start: model.start,
             ..Self::default()
         };
         for (need, roots) in for_stages {
@@ -305,9 +308,9 @@ impl Routines {
         self.sources.as_ref().is_some_and(|sources| !sources.is_zero(field))
     }
 
-    /// Fails if a table does not reach to `time`.
+    /// Fails if a table does not reach to `time`, or has a gap on the way.
     pub fn check_time(&self, grid: &Grid, time: f64) -> Result<()> {
-        self.timed_lookups.iter().try_for_each(|lookup| lookup.check(grid, time))
+        self.timed_lookups.iter().try_for_each(|lookup| lookup.check(grid, self.start, time))
     }
 }
 

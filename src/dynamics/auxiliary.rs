@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::kernels::{Arrays, Halos, Kernels};
 use super::pressure::Pressure;
 use super::stage::{Stage, Step};
+use super::table_records;
 use crate::discretisation::{AuxiliaryPass, Backgrounds, DiscreteModel};
 use crate::error::Result;
 use crate::lowering::Filling;
@@ -21,6 +22,7 @@ pub(super) fn update(
     if model.has_unsteady_background() {
         k.load_backgrounds(&Backgrounds::plan(model).tabulate(model, stage.end(step))?)?;
     }
+    table_records::load(k, model, step, stage)?;
     k.update_lookup_table(stage)?;
     (0..model.routines.stage_passes).try_for_each(|pass| run_pass(k, model, pass))
 }

@@ -18,6 +18,7 @@ mod solver;
 mod stage;
 mod state;
 mod stepper;
+mod table_records;
 #[cfg(test)]
 mod tests;
 mod vectors;

@@ -13,7 +13,7 @@
 use super::kernels::{Halos, Kernels, Levels};
 use super::pressure::Pressure;
 use super::stage::{Stage, Step};
-use super::{auxiliary, implicit, particles};
+use super::{auxiliary, implicit, particles, table_records};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
 use crate::grid::Z;
@@ -28,7 +28,7 @@ pub(super) fn step(
     // This only reads the state, so reductions and output can run beside it.
     predict(k, model, Stage::First)?;
     // A GPU records the rest once as a graph, unless the host has a part in it.
-    k.replay(|k| {
+    table_records::replay_unless_due(k, model, step, |k| {
         correct(k, model, pressure, step, Stage::First)?;
         predict(k, model, Stage::Second)?;
         correct(k, model, pressure, step, Stage::Second)?;

@@ -1,7 +1,5 @@
 //! Resolves calls of functions and tables.
 
-use std::sync::Arc;
-
 use super::carbonate::Seawater;
 use super::expression::{Expression, Kind, Variable};
 use super::operator::{FUNCTIONS, Operator};
@@ -10,7 +8,6 @@ use super::points::{Boundary, Stagger};
 use super::random::Distribution;
 use super::scope::Scope;
 use super::seawater;
-use super::table::DataTable;
 use super::uses::Uses;
 use crate::error::{Error, Result};
 
@@ -67,14 +64,14 @@ fn check_count(name: &str, expected: usize, arguments: &[Syntax]) -> Result<()> 
 
 impl Scope {
     pub(super) fn callable(&self) -> impl Iterator<Item = &str> {
-        let tables = self.tables.iter().map(|table| &*table.name);
+        let tables = self.tables.iter().map(|table| table.name());
         tables.chain(functions().map(|function| function.0))
     }
 
     pub(super) fn call(&self, name: &str, arguments: &[Syntax]) -> Result<Expression> {
-        if let Some(table) = self.tables.iter().find(|table| table.name == name) {
-            check_count(name, 1, arguments)?;
-            return look_up(table, &self.resolve(&arguments[0])?);
+        if let Some(table) = self.tables.iter().find(|table| table.name() == name) {
+            check_count(name, table.coordinates().len(), arguments)?;
+            return table.call(self.resolve_all(arguments)?);
         }
         let (_, function, count) =
             functions().find(|entry| entry.0 == name).ok_or_else(|| self.unknown_function(name))?;
@@ -159,21 +156,6 @@ impl Scope {
             _ => Err(argument.span.error(format!("expected the name of a {what}"))),
         }
     }
-}
-
-/// An argument is limited so that its range can be checked before it is used.
-fn look_up(table: &Arc<DataTable>, argument: &Expression) -> Result<Expression> {
-    if let Some(point) = argument.constant() {
-        table.check_covers(point, || "a formula".into())?;
-        return Ok(table.interpolate(point)[0].into());
-    }
-    if argument.uses().at_most(Uses::TIME) || argument.uses().at_most(Uses::POSITION) {
-        return Ok(argument.within(Kind::Lookup(table.clone())));
-    }
-    let name = &table.name;
-    Err(Error::input(format!(
-        "the table `{name}` takes a formula of time alone, or of position alone"
-    )))
 }
 
 fn text(argument: &Syntax) -> &str {

@@ -21,6 +21,12 @@ impl Graph {
                     let slope = self.intern(Node::Lookup { table, slope: true, argument });
                     self.binary(Multiply, slope, rates[&argument])
                 }
+                Node::Gridded { table, part, arguments } => (0..3).fold(Self::ZERO, |sum, at| {
+                    let Some(part) = part.slope_along(at) else { return sum };
+                    let slope = self.intern(Node::Gridded { table, part, arguments });
+                    let term = self.binary(Multiply, slope, rates[&arguments[at]]);
+                    self.binary(Add, sum, term)
+                }),
                 Node::AtIndex { axis, index, then, otherwise } => {
                     self.at_index(axis, index as isize, rates[&then], rates[&otherwise])
                 }

@@ -136,6 +136,10 @@ fn run_on_row(
                 }
                 None
             }
+            Step::Gridded { ref table, part, arguments } => {
+                table.interpolate(part, arguments.map(operand), &mut out[..row.length]);
+                None
+            }
             Step::Enter { otherwise: from, .. } | Step::Leave { then: from, .. } => {
                 out.copy_from_slice(operand(from));
                 None
@@ -179,6 +183,9 @@ fn run_on_cell(
             }
             Step::Lookup { ref table, slope, argument } => {
                 table.interpolate(operand(argument))[usize::from(slope)]
+            }
+            Step::Gridded { ref table, part, arguments } => {
+                table.value(part, arguments.map(operand))
             }
             Step::Enter { axis, index, otherwise, leave } => {
                 if cell.index(axis) != index as isize {

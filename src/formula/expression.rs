@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::diagnostic::Diagnostic;
+use super::gridded::GriddedTable;
 use super::operator::Operator;
 use super::points::{Boundary, Stagger};
 use super::random::Distribution;
@@ -35,6 +36,9 @@ pub(crate) enum Kind {
     Random(Distribution),
     Apply(Operator),
     Lookup(Arc<DataTable>),
+    /// A table of several coordinates. With a parity, it is just one of the two records around the
+    /// first operand.
+    Gridded(Arc<GriddedTable>, Option<usize>),
     /// The operand's difference across half a cell each way along an axis, over that distance.
     Difference(usize),
     /// The operand evaluated at other points, and then averaged.
@@ -128,9 +132,11 @@ impl Kind {
             | Self::Auxiliary { .. }
             | Self::LevelReference => Uses::FLOW,
             Self::Pressure | Self::FluxIntegral(_) | Self::Clipped(_) => Uses::OUTPUT,
-            Self::Constant(_) | Self::Apply(_) | Self::Lookup(_) | Self::Partial(_) => {
-                Uses::NOTHING
-            }
+            Self::Constant(_)
+            | Self::Apply(_)
+            | Self::Lookup(_)
+            | Self::Gridded(..)
+            | Self::Partial(_) => Uses::NOTHING,
         }
     }
 }
@@ -262,7 +268,9 @@ impl Expression {
     pub fn substitute_locally(&self, replacement: impl Fn(Variable) -> Option<Self>) -> Self {
         self.fold(&mut HashMap::new(), &|part, operands: Vec<Self>| match part.kind() {
             Kind::Variable(variable) => replacement(*variable).unwrap_or_else(|| part.clone()),
-            kind @ (Kind::Apply(_) | Kind::Lookup(_)) => Self::new(kind.clone(), operands),
+            kind @ (Kind::Apply(_) | Kind::Lookup(_) | Kind::Gridded(..)) => {
+                Self::new(kind.clone(), operands)
+            }
             _ => part.clone(),
         })
     }

@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::gridded::{GriddedTable, Part};
 use super::operator::Operator;
 use super::points::{Ranges, Stagger};
 use super::random::Distribution;
@@ -48,6 +49,9 @@ pub(crate) enum Input {
     Mean { start: usize, up: i32, last: usize },
     /// The lookup table's value at `start` + `strides` · (i, j, k).
     Plane { start: usize, strides: [usize; 3] },
+    /// A table's value at `start` + `strides` · (i, j, k) in the lookup table. There is one more
+    /// value than there are cells along each axis.
+    Regridded { start: usize, strides: [usize; 3] },
     /// The lookup table's value at `start`, plus the cell's index along `axis`.
     Profile { start: usize, axis: Option<usize> },
     /// One of a particle's variables, which count from its x, y and z.
@@ -68,6 +72,8 @@ pub(crate) enum Node {
     Apply(Operator, [Id; 3]),
     /// The value of one of the graph's tables, or its slope.
     Lookup { table: usize, slope: bool, argument: Id },
+    /// A part of one of the graph's tables of several coordinates. A spare argument is zero.
+    Gridded { table: usize, part: Part, arguments: [Id; 3] },
     /// `then` is evaluated only for the cells that have this index.
     AtIndex { axis: usize, index: usize, then: Id, otherwise: Id },
 }
@@ -76,7 +82,9 @@ impl Node {
     pub fn operands(self) -> Vec<Id> {
         match self {
             Self::Constant(_) | Self::Input(_) => Vec::new(),
-            Self::Apply(_, operands) => operands.to_vec(),
+            Self::Apply(_, operands) | Self::Gridded { arguments: operands, .. } => {
+                operands.to_vec()
+            }
             Self::Lookup { argument, .. } => vec![argument],
             Self::AtIndex { then, otherwise, .. } => vec![then, otherwise],
         }
@@ -103,6 +111,15 @@ pub(crate) struct Graph {
     nodes: Vec<(Node, Uses)>,
     ids: HashMap<Node, Id>,
     pub tables: Vec<Arc<DataTable>>,
+    pub gridded_tables: Vec<Arc<GriddedTable>>,
+}
+
+/// Where `table` is among the `known`, which it joins if it is new.
+fn number_among<T>(known: &mut Vec<Arc<T>>, table: &Arc<T>) -> usize {
+    known.iter().position(|known| Arc::ptr_eq(known, table)).unwrap_or_else(|| {
+        known.push(table.clone());
+        known.len() - 1
+    })
 }
 
 impl Graph {
@@ -110,7 +127,12 @@ impl Graph {
     pub const ONE: Id = Id(1);
 
     pub fn new() -> Self {
-        let mut graph = Self { nodes: Vec::new(), ids: HashMap::new(), tables: Vec::new() };
+        let mut graph = Self {
+            nodes: Vec::new(),
+            ids: HashMap::new(),
+            tables: Vec::new(),
+            gridded_tables: Vec::new(),
+        };
         graph.constant(0.0);
         graph.constant(1.0);
         graph
@@ -150,12 +172,13 @@ impl Graph {
     }
 
     pub fn lookup(&mut self, table: &Arc<DataTable>, argument: Id) -> Id {
-        let known = self.tables.iter().position(|known| Arc::ptr_eq(known, table));
-        let table = known.unwrap_or_else(|| {
-            self.tables.push(table.clone());
-            self.tables.len() - 1
-        });
+        let table = number_among(&mut self.tables, table);
         self.intern(Node::Lookup { table, slope: false, argument })
+    }
+
+    pub fn gridded(&mut self, table: &Arc<GriddedTable>, part: Part, arguments: [Id; 3]) -> Id {
+        let table = number_among(&mut self.gridded_tables, table);
+        self.intern(Node::Gridded { table, part, arguments })
     }
 
     pub fn at_index(&mut self, axis: usize, index: isize, then: Id, otherwise: Id) -> Id {
@@ -299,7 +322,9 @@ impl Graph {
                 },
                 Node::Input(_) if self.uses(id).any_of(zeroed) => Self::ZERO,
                 // A table's argument holds no field, and so no ghost value.
-                Node::Constant(_) | Node::Input(_) | Node::Lookup { .. } => id,
+                Node::Constant(_) | Node::Input(_) | Node::Lookup { .. } | Node::Gridded { .. } => {
+                    id
+                }
             };
             new.insert(id, restricted);
         }

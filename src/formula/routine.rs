@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::graph::{Graph, Id, Input, Node};
+use super::gridded::{GriddedTable, Part};
 use super::operator::Operator;
 use super::points::Ranges;
 use super::table::DataTable;
@@ -19,6 +20,8 @@ pub(crate) enum Step {
     Apply(Operator, [usize; 3]),
     /// The value of a table, or its slope.
     Lookup { table: Arc<DataTable>, slope: bool, argument: usize },
+    /// A part of a table of several coordinates. Only the host takes such a step.
+    Gridded { table: Arc<GriddedTable>, part: Part, arguments: [usize; 3] },
     /// The value is `otherwise`. The steps up to `leave` are only for the cells that have `index`.
     Enter { axis: usize, index: usize, otherwise: usize, leave: usize },
     /// For those cells, the value of the step `enter` becomes `then`.
@@ -29,7 +32,9 @@ impl Step {
     fn operands(&self) -> Vec<usize> {
         match *self {
             Self::Constant(_) | Self::Input(_) => Vec::new(),
-            Self::Apply(_, operands) => operands.to_vec(),
+            Self::Apply(_, operands) | Self::Gridded { arguments: operands, .. } => {
+                operands.to_vec()
+            }
             Self::Lookup { argument: only, .. } | Self::Enter { otherwise: only, .. } => vec![only],
             Self::Leave { enter, then } => vec![enter, then],
         }
@@ -115,6 +120,14 @@ impl<Hoist: FnMut(Id) -> Option<Input>> Scheduler<'_, Hoist> {
                 Node::Lookup { table, slope, argument } => {
                     let table = self.graph.tables[table].clone();
                     self.push(Step::Lookup { table, slope, argument: done[&argument] })
+                }
+                Node::Gridded { table, part, arguments } => {
+                    let table = self.graph.gridded_tables[table].clone();
+                    self.push(Step::Gridded {
+                        table,
+                        part,
+                        arguments: arguments.map(|id| done[&id]),
+                    })
                 }
                 Node::AtIndex { axis, index, then, otherwise } => {
                     let otherwise = done[&otherwise];

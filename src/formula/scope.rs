@@ -7,7 +7,7 @@ use super::diagnostic::Diagnostic;
 use super::expression::{Expression, Kind, Variable};
 use super::lexer::{continues_name, starts_name};
 use super::parser::{DEEPEST_TREE, Node, Syntax};
-use super::table::DataTable;
+use super::table::Table;
 use super::uses::Uses;
 use crate::error::{Error, Result, Span};
 use crate::units::{DAY, Dimension, HOUR, MINUTE};
@@ -53,7 +53,7 @@ pub(crate) fn constant(origin: &str, text: &str) -> Result<f64> {
 #[derive(Clone, Debug)]
 pub(crate) struct Scope {
     names: Arc<BTreeMap<String, Expression>>,
-    pub(super) tables: Arc<Vec<Arc<DataTable>>>,
+    pub(super) tables: Arc<Vec<Table>>,
     /// Whether a closure has an eddy viscosity.
     has_eddies: bool,
     allowed: Uses,
@@ -63,7 +63,7 @@ pub(crate) struct Scope {
 
 impl Scope {
     /// A scope for plain numbers, which may depend on nothing.
-    pub fn new(tables: Vec<Arc<DataTable>>, has_eddies: bool) -> Self {
+    pub fn new(tables: Vec<Table>, has_eddies: bool) -> Self {
         let constants = CONSTANTS.map(|(name, value)| (name.to_owned(), value.into()));
         let variables = VARIABLES.map(|(name, variable)| (name.to_owned(), variable.into()));
         let diagnostics = Diagnostic::ALL

@@ -52,6 +52,8 @@ impl<'a> Formula<'a> {
                 let (start, count) = (lookup_table.table_start(table), table.points.len());
                 format!("interpolate(in.lookup_table, {start}, {count}, v{argument}, {slope})")
             }
+            // The lookup table holds what the host has interpolated.
+            Step::Gridded { .. } => literal(f64::NAN),
             Step::Enter { axis, index, otherwise, .. } => {
                 let own = INDICES[*axis];
                 return format!("Number v{position} = v{otherwise};\nif ({own} == {index}) {{");
@@ -115,6 +117,13 @@ impl<'a> Formula<'a> {
                 format!(
                     "in.lookup_table[{start}LL + cell.i * {x}LL + cell.j * {y}LL + {k} * {z}LL]"
                 )
+            }
+            Input::Regridded { start, strides } => {
+                let along = |axis: usize| {
+                    let (index, cells) = (INDICES[axis], ["NX", "NY", "NZ"][axis]);
+                    format!(" + min(max({index}, 0), {cells}) * {}LL", strides[axis])
+                };
+                format!("in.lookup_table[{start}LL{}]", [X, Y, Z].map(along).concat())
             }
             Input::Profile { start, axis } => {
                 format!("in.lookup_table[{start}LL + {}]", axis.map_or("0", |axis| INDICES[axis]))

@@ -41,6 +41,12 @@ impl Solid {
     pub fn digest(&self) -> Vec<u8> {
         Sha256::digest(bytemuck::cast_slice::<bool, u8>(&self.is_fluid)).to_vec()
     }
+
+    /// A bit for each cell, lowest bit first, which is set if the cell is fluid.
+    pub fn bits(&self) -> Vec<u8> {
+        let byte = |cells: &[bool]| cells.iter().rfold(0, |byte, cell| byte << 1 | u8::from(*cell));
+        self.is_fluid.chunks(8).map(byte).collect()
+    }
 }
 
 /// The cell so many `steps` along `axis` from `cell`.

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use crate::error::Result;
+use super::coordinate::Coordinate;
+use crate::error::{Error, Result};
 use crate::grid::{AXIS_NAMES, X, Y, Z};
 use crate::human;
 use crate::model::FileVariable;
 
 /// The axis after x, y and z.
 pub(super) const TIME: usize = 3;
+/// Stands for a dimension of length 1 that is no axis.
+const SINGLE: usize = 4;
 
 pub(super) fn axis_name(axis: usize) -> &'static str {
     AXIS_NAMES.get(axis).unwrap_or(&"time")
@@ -20,18 +23,29 @@ pub(super) struct Dimension {
     pub length: usize,
     /// The axis that the file says it is.
     pub axis: Option<usize>,
+    pub coordinate: Option<Coordinate>,
+    /// Whether the coordinate grows downward, if the file says.
+    pub is_downward: Option<bool>,
 }
 
 impl Dimension {
     pub fn unnamed(length: usize) -> Self {
-        Self { name: None, length, axis: None }
+        Self { name: None, length, axis: None, coordinate: None, is_downward: None }
+    }
+
+    pub fn unplaced(&self, origin: &FileVariable) -> Error {
+        let name = self.name.as_ref().map_or("its dimensions".into(), |name| format!("`{name}`"));
+        origin.error(format!("has no coordinate along x, y or z for {name}")).help(
+            "interpolation needs a coordinate along each axis; pick along any other dimension \
+             with `select`, and put a curvilinear or terrain-following grid on a regular one first",
+        )
     }
 }
 
 pub(super) struct Arrangement {
     /// The axis of each dimension, slowest first.
     axes: Vec<usize>,
-    shape: [usize; 3],
+    pub shape: [usize; 3],
     pub is_reversed: [bool; 3],
     pub record: usize,
 }
@@ -77,15 +91,17 @@ impl Arrangement {
             let complaint = format!("has the shape [{found}], but the grid needs [{needed}]");
             origin.error(complaint).help(format!(
                 "the order is {}, with no halos; a velocity normal to walls or lids has \
-                 one more point along that axis",
+                 one more point along that axis; for another grid, set interpolate = true",
                 order.join(", "),
             ))
         };
         if let ([], [axis, ..]) = (&unknown[..], &free[..]) {
             let (name, points) = (axis_name(*axis), shape[*axis]);
-            return Err(origin.error(format!(
-                "has no dimension for {name}, along which the grid has {points} points"
-            )));
+            let complaint =
+                format!("has no dimension for {name}, along which the grid has {points} points");
+            return Err(origin
+                .error(complaint)
+                .help("interpolate = true spreads it along that axis"));
         }
         if free.len() != unknown.len() {
             return Err(wrong_shape(&[Z, Y, X]));
@@ -109,21 +125,36 @@ impl Arrangement {
         Ok(Self { axes, shape, is_reversed: [false; 3], record: 0 })
     }
 
+    /// Each dimension that is longer than 1 must say what it is.
+    pub fn of_another_grid(origin: &FileVariable, dimensions: &[Dimension]) -> Result<Self> {
+        let (mut axes, mut shape) = (Vec::new(), [1; 3]);
+        for dimension in dimensions {
+            let axis = dimension.axis.filter(|axis| !axes.contains(axis));
+            match axis {
+                None if dimension.length != 1 => return Err(dimension.unplaced(origin)),
+                Some(_) if dimension.length == 0 => return Err(origin.error("has no values")),
+                Some(axis @ X..=Z) => shape[axis] = dimension.length,
+                _ => {}
+            }
+            axes.push(axis.unwrap_or(SINGLE));
+        }
+        Ok(Self { axes, shape, is_reversed: [false; 3], record: 0 })
+    }
+
     /// Which of the dimensions is `axis`.
     pub fn position(&self, axis: usize) -> Option<usize> {
         self.axes.iter().position(|found| *found == axis)
     }
 
-    /// Whole rows in [z][y][x] order, from the one block of the file that holds them.
+    /// A block in [z][y][x] order, whose extents are along x, y and z.
     pub fn read(
         &self,
-        levels: Range<usize>,
-        rows: Range<usize>,
+        [columns, rows, levels]: [Range<usize>; 3],
         read_block: impl FnOnce(Vec<Range<usize>>) -> Result<Vec<f64>>,
     ) -> Result<Vec<f64>> {
-        let wanted = [0..self.shape[X], rows, levels, self.record..self.record + 1];
+        let wanted = [columns, rows, levels, self.record..self.record + 1, 0..1];
         let extent = |&axis: &usize| match wanted[axis].clone() {
-            Range { start, end } if axis != TIME && self.is_reversed[axis] => {
+            Range { start, end } if axis < TIME && self.is_reversed[axis] => {
                 self.shape[axis] - end..self.shape[axis] - start
             }
             forward => forward,
@@ -132,7 +163,7 @@ impl Arrangement {
         if self.axes.iter().rev().is_sorted() && self.is_reversed == [false; 3] {
             return Ok(block);
         }
-        let [along_x, along_y, along_z] = [X, Y, Z].map(|axis| {
+        let offsets = [X, Y, Z].map(|axis| {
             let faster = self.axes.iter().rev().take_while(|other| **other != axis);
             let stride: usize = faster.map(|other| wanted[*other].len()).product();
             let mut offsets: Vec<usize> = (0..wanted[axis].len()).map(|at| at * stride).collect();
@@ -141,12 +172,17 @@ impl Arrangement {
             }
             offsets
         });
-        let mut values = Vec::with_capacity(block.len());
-        for row in along_z.iter().flat_map(|level| along_y.iter().map(move |row| level + row)) {
-            values.extend(along_x.iter().map(|column| block[row + column]));
-        }
-        Ok(values)
+        Ok(gather(&block, &offsets))
     }
+}
+
+/// The values at each sum of three `offsets`, of which the first changes fastest.
+pub(super) fn gather(block: &[f64], [inner, middle, outer]: &[Vec<usize>; 3]) -> Vec<f64> {
+    let mut values = Vec::with_capacity(inner.len() * middle.len() * outer.len());
+    for row in outer.iter().flat_map(|level| middle.iter().map(move |row| level + row)) {
+        values.extend(inner.iter().map(|column| block[row + column]));
+    }
+    values
 }
 
 #[cfg(test)]
@@ -157,7 +193,7 @@ mod tests {
     fn only_the_part_asked_for_is_read() {
         let (axes, is_reversed) = (vec![X, TIME, Z, Y], [false, true, true]);
         let arrangement = Arrangement { axes, shape: [2, 5, 7], is_reversed, record: 3 };
-        let values = arrangement.read(1..3, 0..2, |extents| {
+        let values = arrangement.read([0..2, 0..2, 1..3], |extents| {
             assert_eq!(extents, [0..2, 3..4, 4..6, 3..5]);
             Ok((0..8).map(f64::from).collect())
         });

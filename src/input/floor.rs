@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::arrangement::Dimension;
+use super::coordinate::Ascending;
 use super::netcdf_source::NetCdfSource;
-use super::regular_file::open_regular_file;
 use crate::error::Result;
 use crate::grid::{AXIS_NAMES, Grid, Location, X, Y};
 use crate::human;
@@ -17,8 +18,6 @@ type Bracket = ([usize; 2], f64);
 
 /// The heights at the centres of the columns, in [y][x] order. A missing one is NaN.
 pub(crate) fn read_floor(origin: &FileVariable, grid: &Grid) -> Result<Vec<f64>> {
-    hdf5::silence_errors(true);
-    open_regular_file(&origin.path).map_err(|error| origin.unreadable(error))?;
     let source = NetCdfSource::open(origin)?;
     let dimensions = source.dimensions()?;
     let long: Vec<usize> = (0..dimensions.len()).filter(|at| dimensions[*at].length != 1).collect();
@@ -30,13 +29,15 @@ pub(crate) fn read_floor(origin: &FileVariable, grid: &Grid) -> Result<Vec<f64>>
         let axis = dimensions[at].axis.or_else(|| free.next()).filter(|axis| *axis <= Y);
         if axis.is_none_or(|axis| positions[axis].replace(at).is_some()) {
             let name = dimensions[at].name.as_deref().unwrap_or_default();
-            return Err(origin.error(format!(
-                "has the dimension `{name}`, but a floor varies in x and y alone"
-            )));
+            let complaint =
+                format!("has the dimension `{name}`, but a floor varies in x and y alone");
+            return Err(origin
+                .error(complaint)
+                .help(format!("pick along it with select = {{ {name} = ... }}")));
         }
     }
     let [along_x, along_y] = [X, Y].map(|axis| match positions[axis] {
-        Some(at) => brackets(origin, grid, axis, dimensions[at].length, source.metres_along(at)?),
+        Some(at) => brackets(origin, grid, axis, &dimensions[at]),
         None => Ok(vec![([0; 2], 0.0); grid.size[axis]]),
     });
     let along = [along_x?, along_y?];
@@ -59,8 +60,7 @@ pub(crate) fn read_floor(origin: &FileVariable, grid: &Grid) -> Result<Vec<f64>>
     let extents: Vec<Range<usize>> = (0..dimensions.len()).map(span_of).collect();
     let strides =
         positions.map(|at| at.map_or(0, |at| extents[at + 1..].iter().map(Range::len).product()));
-    let (mut values, scale) = (source.read(extents)?, source.metres_upward()?);
-    source.encoding()?.decode(&mut values);
+    let (values, scale) = (source.read(extents)?, source.metres_upward()?);
 
     // A point of no weight may be missing.
     let blend = |([low, high], weight): Bracket, value: &dyn Fn(usize) -> f64| {
@@ -76,16 +76,16 @@ pub(crate) fn read_floor(origin: &FileVariable, grid: &Grid) -> Result<Vec<f64>>
     Ok(along[Y].iter().flat_map(row).collect())
 }
 
-/// A bracket for each column along `axis`. Without `coordinates`, the file's points are the columns.
+/// A bracket for each column along `axis`. Without a coordinate, the file's points are the columns.
 fn brackets(
     origin: &FileVariable,
     grid: &Grid,
     axis: usize,
-    length: usize,
-    coordinates: Option<Vec<f64>>,
+    dimension: &Dimension,
 ) -> Result<Vec<Bracket>> {
     let (name, centers) = (AXIS_NAMES[axis], grid.coordinates(Location::Center, axis));
-    let Some(mut points) = coordinates else {
+    let Some(coordinate) = &dimension.coordinate else {
+        let length = dimension.length;
         if length == centers.len() {
             return Ok((0..length).map(|index| ([index; 2], 0.0)).collect());
         }
@@ -97,26 +97,19 @@ fn brackets(
             .error(complaint)
             .help("with a coordinate in metres, it would be interpolated"));
     };
-    let is_reversed = points.first() > points.last();
-    if is_reversed {
-        points.reverse();
-    }
-    if !points.is_sorted_by(|a, b| a < b) {
-        return Err(origin
-            .error(format!("has an {name} that neither ascends nor descends"))
-            .help("sort the file along it"));
-    }
+    let sorted = coordinate.in_metres(origin.frame).and_then(|it| coordinate.ascending(&it.points));
+    let Ascending { points, indices } = sorted.map_err(|error| error.at(&origin.span))?;
     // Files round their coordinates.
     let (slack, ends) = (0.01 * grid.spacing(axis), |all: &[f64]| [all[0], all[all.len() - 1]]);
     let ([first, last], [low, high]) = (ends(&points), ends(&centers));
-    if low < first - slack || high > last + slack {
+    if points.len() < 2 || low < first - slack || high > last + slack {
         let [first, last, low, high] = [first, last, low, high].map(human::number);
         return Err(origin.error(format!("does not cover the grid: its {name} runs from {first} to {last} m, and the cells' centres from {low} to {high} m")));
     }
     let bracket = |center: f64| {
-        let low = points[1..length - 1].partition_point(|point| *point <= center);
+        let low = points[1..points.len() - 1].partition_point(|point| *point <= center);
         let weight = ((center - points[low]) / (points[low + 1] - points[low])).clamp(0.0, 1.0);
-        ([low, low + 1].map(|index| if is_reversed { length - 1 - index } else { index }), weight)
+        ([indices[low], indices[low + 1]], weight)
     };
     Ok(centers.into_iter().map(bracket).collect())
 }

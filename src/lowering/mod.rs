@@ -6,16 +6,18 @@ mod probes;
 mod sampled;
 mod solid;
 mod surroundings;
+mod table_ranges;
 
 use std::collections::HashMap;
 
 pub(crate) use needs::{ClipTotal, Filling, FluxIntegral, Need};
-pub(crate) use sampled::{Sampled, TimedLookup, check_tables, evenly_spaced};
+pub(crate) use sampled::{Sampled, evenly_spaced};
 pub(crate) use surroundings::Surroundings;
+pub(crate) use table_ranges::{TimedLookup, check_tables};
 
 use crate::error::{Error, Result};
 use crate::formula::Operator::{Add, Divide, Multiply, Subtract};
-use crate::formula::{Array, Expression, Graph, Id, Input, Kind, Stagger, Uses, Variable};
+use crate::formula::{Array, Expression, Graph, Id, Input, Kind, Part, Stagger, Uses, Variable};
 use crate::grid::{Grid, Location, X, Y, Z};
 
 /// The auxiliary array that holds `Array::Mask`, if there is topography.
@@ -77,6 +79,9 @@ pub(crate) struct Lowering<'a> {
     pub mean_values: usize,
     pub grid: &'a Grid,
     pub builtins: &'a Builtins,
+    /// Whether the host will evaluate the formulas of particles. A backend has the tables of several
+    /// coordinates only at the points of its grid.
+    pub is_for_host: bool,
     /// Holding the expression keeps its identity from being reused.
     done: HashMap<(usize, Place), (Id, Expression)>,
     random_calls: u32,
@@ -95,6 +100,7 @@ impl<'a> Lowering<'a> {
             mean_values: 0,
             grid,
             builtins,
+            is_for_host: false,
             done: HashMap::new(),
             random_calls: 0,
             depth: 0,
@@ -166,6 +172,23 @@ impl<'a> Lowering<'a> {
                 self.lookups.push((expression.clone(), place.map_or([true; 3], stagger_of)));
                 let argument = self.place(operand(), place)?;
                 Ok(self.graph.lookup(table, argument))
+            }
+            (Kind::Gridded(..), None)
+                if !self.is_for_host && expression.uses().any_of(Uses::POSITION) =>
+            {
+                self.probe(expression)
+            }
+            (Kind::Gridded(table, parity), _) => {
+                self.lookups.push((expression.clone(), place.map_or([true; 3], stagger_of)));
+                let mut arguments = [Graph::ZERO; 3];
+                for (argument, operand) in arguments.iter_mut().zip(expression.operands()) {
+                    *argument = self.place(operand, place)?;
+                }
+                Ok(self.graph.gridded(
+                    table,
+                    Part { parity: *parity, ..Part::default() },
+                    arguments,
+                ))
             }
             (_, None) => self.probe(expression),
             (&Kind::Variable(variable), Some(point)) => self.variable(variable, point),

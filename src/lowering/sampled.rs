@@ -1,14 +1,9 @@
 //! Formulas that hold no field, which the host evaluates by itself.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
 use super::surroundings::Surroundings;
-use super::{Builtins, Lowering};
+use super::{Builtins, Lowering, check_tables};
 use crate::error::{Result, Span};
-use crate::formula::{
-    DataTable, Evaluator, Expression, Formula, Kind, RandomKey, Routine, Row, Stagger, Uses,
-};
+use crate::formula::{Evaluator, Expression, Formula, RandomKey, Routine, Row, Stagger};
 use crate::grid::{AXIS_NAMES, Grid, Location, X, Y, Z};
 use crate::human;
 
@@ -41,8 +36,15 @@ impl Sampled {
         check_tables(&lookups, grid).map(|_| sampled)
     }
 
+    /// A formula whose tables must have values at the time `start` too.
+    pub fn starting_at(start: f64, formula: Formula, grid: &Grid, points: Stagger) -> Result<Self> {
+        let (sampled, lookups) = Self::unchecked(formula, grid, points)?;
+        let timed = check_tables(&lookups, grid)?;
+        timed.iter().try_for_each(|lookup| lookup.check(grid, start, start)).map(|()| sampled)
+    }
+
     /// The formula, and its calls of tables, whose ranges have yet to be checked.
-    fn unchecked(
+    pub(super) fn unchecked(
         Formula { expression, span }: Formula,
         grid: &Grid,
         points: Stagger,
@@ -104,43 +106,4 @@ impl Sampled {
             Extreme { value, position: [X, Y, Z].map(along).join(", ") }
         })
     }
-}
-
-/// A call of a table with a formula of time.
-#[derive(Debug)]
-pub(crate) struct TimedLookup {
-    table: Arc<DataTable>,
-    argument: Sampled,
-}
-
-impl TimedLookup {
-    pub fn check(&self, grid: &Grid, time: f64) -> Result<()> {
-        let asker = || format!("at t = {} the run", human::duration(time));
-        self.table.check_covers(self.argument.at_time(grid, time), asker)
-    }
-}
-
-/// Checks the calls with a formula of position, and gives the others.
-pub(crate) fn check_tables(
-    lookups: &[(Expression, Stagger)],
-    grid: &Grid,
-) -> Result<Vec<TimedLookup>> {
-    let (mut timed, mut seen) = (Vec::new(), HashSet::new());
-    for (call, points) in lookups {
-        let Kind::Lookup(table) = call.kind() else { continue };
-        let formula = Formula { expression: call.operands()[0].clone(), span: table.span.clone() };
-        let is_timed = call.uses().any_of(Uses::TIME);
-        if !seen.insert((call.identity(), points.map(|on_face| on_face && !is_timed))) {
-            continue;
-        }
-        let (argument, _) = Sampled::unchecked(formula, grid, *points)?;
-        if is_timed {
-            timed.push(TimedLookup { table: table.clone(), argument });
-            continue;
-        }
-        for extreme in argument.extremes(grid, 0.0) {
-            table.check_covers(extreme.value, || format!("the point at {}", extreme.position))?;
-        }
-    }
-    Ok(timed)
 }

@@ -40,6 +40,11 @@ impl Surroundings<'_> {
                 self.lookup_table
                     [start + row.index(X) as usize * x + row.index(Y) as usize * y + k * z]
             }
+            Input::Regridded { start, strides } => {
+                let index = |axis: usize| row.index(axis).clamp(0, self.grid.size[axis] as isize);
+                let offsets = [X, Y, Z].map(|axis| index(axis) as usize * strides[axis]);
+                self.lookup_table[start + offsets.iter().sum::<usize>()]
+            }
             Input::Mean { start, up, last } => {
                 self.lookup_table[start + self.grid.level_near(row.index(Z) + up as isize, last)]
             }
@@ -68,6 +73,7 @@ impl Inputs for Surroundings<'_> {
                 return None;
             }
             Input::Coordinate { axis, .. } => axis == row.axis,
+            Input::Regridded { strides, .. } => strides[row.axis] != 0,
             Input::Thickness { .. } | Input::Mean { .. } => row.axis == Z,
             _ => matches!(
                 input,

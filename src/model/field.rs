@@ -1,9 +1,7 @@
 //! A velocity component or a tracer, as the case gives it.
 
-use std::path::PathBuf;
-
+use super::file_variable::FileVariable;
 use super::physics::{Sinking, WallCondition};
-use crate::error::Span;
 use crate::formula::Formula;
 use crate::lowering::Sampled;
 
@@ -30,14 +28,24 @@ pub(crate) struct Field {
 pub(crate) enum Initial {
     Zero,
     Formula(Sampled),
-    File(FileVariable),
+    /// A formula that rests on other fields, or on means and integrals.
+    Derived(Formula),
+    File(Box<InitialFile>),
 }
 
 #[derive(Debug)]
-pub(crate) struct FileVariable {
-    pub path: PathBuf,
-    pub variable: String,
-    /// The record to take. The default is the last.
-    pub time: Option<f64>,
-    pub span: Span,
+pub(crate) struct InitialFile {
+    pub source: FileVariable,
+    /// Whether the file is of another grid, and is brought to the run's by its coordinates.
+    pub interpolates: bool,
+    pub background_change: BackgroundChange,
+}
+
+/// What is done about a file that was saved with another background than the field has.
+#[derive(Debug)]
+pub(crate) enum BackgroundChange {
+    None,
+    Warning(String),
+    /// The old background less the new, which is added to the values.
+    Added(Box<Sampled>),
 }

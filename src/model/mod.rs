@@ -1,6 +1,7 @@
 //! What is to be solved: the grid, the fields and the physics. No I/O and no backend.
 
 mod field;
+mod file_variable;
 mod hook;
 mod output_variable;
 mod particles;
@@ -8,7 +9,8 @@ mod physics;
 
 use std::path::PathBuf;
 
-pub(crate) use field::{Field, FileVariable, Initial};
+pub(crate) use field::{BackgroundChange, Field, Initial, InitialFile};
+pub(crate) use file_variable::{FileVariable, Frame, Pick};
 pub(crate) use hook::{BoundHook, ColumnValues, Refusal, bind_hooks};
 pub use hook::{Column, Hook};
 pub(crate) use output_variable::{OutputVariable, Quantity, Selection};
@@ -129,7 +131,7 @@ impl Model {
     /// The files that fields and particles start from.
     pub fn initial_files(&self) -> impl Iterator<Item = &PathBuf> {
         let fields = self.fields.iter().filter_map(|field| match &field.initial {
-            Initial::File(file) => Some(&file.path),
+            Initial::File(file) => Some(&file.source.path),
             _ => None,
         });
         fields.chain(self.particles.iter().flat_map(|set| &set.file))

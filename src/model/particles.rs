@@ -119,6 +119,7 @@ impl ParticleSet {
     ) -> Result<Vec<f64>> {
         let builtins = Builtins::default();
         let mut lowering = Lowering::new(grid, &builtins);
+        lowering.is_for_host = true;
         let root = lowering.at_particle(&formula.expression)?;
         check_tables(&lowering.lookups, grid)?;
         let routine = Routine::new(&lowering.graph, &[root], grid.ranges([false; 3]), |_| None);

@@ -139,8 +139,8 @@ impl Settings {
             folder.iter().try_for_each(|folder| refuse_if_finished(folder, &plan))?;
         }
         let clock = saved.as_ref().map_or(Clock::new(plan.timing.start), |saved| saved.clock);
-        let initial =
-            saved.is_none().then(|| InitialState::open(&plan.model, self.precision)).transpose()?;
+        let open = || threads.install(|| InitialState::open(&plan.model, self.precision));
+        let initial = saved.is_none().then(open).transpose()?;
         let (hardware, gpu) = acquire(&threads)?;
         let start = || self.start_backend(&plan, gpu, &threads, initial.as_ref());
         let mut solver = if self.ranks.is_alone() {

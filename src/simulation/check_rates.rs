@@ -37,6 +37,7 @@ pub(super) fn max_rates(
     let Some(routine) = &model.routines.max_rates else { return Ok(Vec::new()) };
     let (grid, lookup_table) = (&model.grid, &model.routines.lookup_table);
     let mut values = lookup_table.tabulate(grid);
+    lookup_table.regridded.iter().for_each(|part| part.fill(grid, start, &mut values));
     lookup_table.update(grid, start, &mut values);
     let inputs = OnDemand {
         model,

@@ -24,6 +24,7 @@ const SOLVER: &str = "run-state/solver";
 const TABLES: &str = "run-state/tables";
 const GRID: &str = "run-state/grid";
 const SOLID: &str = "run-state/solid";
+const FLUID: &str = "run-state/fluid";
 const TIMES: &str = "run-state/times";
 const COUNTS: &str = "run-state/counts";
 
@@ -149,6 +150,7 @@ impl State<'_> {
         let (times, counts) = self.clock.to_numbers();
         to.put_list(GRID, &grid_numbers(&model.grid))?;
         model.grid.solid.iter().try_for_each(|solid| to.put_list(SOLID, &solid.digest()))?;
+        model.grid.solid.iter().try_for_each(|solid| to.put_list(FLUID, &solid.bits()))?;
         to.put_list(TIMES, &times)?;
         to.put_list(COUNTS, &counts)?;
         for (name, array) in totals(model, self.provenance.precision) {
@@ -204,7 +206,7 @@ impl Saved {
             return Ok(Self { checkpoint, clock, case, redefinitions });
         };
         Err(Error::input(format!("cannot resume: {} {difference}", checkpoint.path.display()))
-            .help("to branch from it, run in another folder with initial = { file = ..., variable = ... }"))
+            .help("to branch from it, run in another folder with initial = { file = ..., variable = ..., interpolate = true }"))
     }
 
     /// How much of its window each output has summed: 0 if the sums no longer apply.

@@ -183,7 +183,7 @@ pub(super) fn fits_address_space(bytes: usize) -> bool {
 }
 
 /// The host's free bytes, within the limit of the control group by which a scheduler rations them.
-fn free_on_host() -> Option<u64> {
+pub(super) fn free_on_host() -> Option<u64> {
     let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory();
     let own = sysinfo::get_current_pid().ok()?;

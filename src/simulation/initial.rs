@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::derived;
 use crate::discretisation::DiscreteModel;
 use crate::error::{Error, Result};
 use crate::formula::{RandomKey, Row};
 use crate::grid::{Grid, Location, X, Y, Z};
 use crate::input::FieldFile;
-use crate::model::Initial;
+use crate::lowering::Sampled;
+use crate::model::{BackgroundChange, Initial};
 use crate::real::Precision;
 
 pub(crate) struct InitialState<'a> {
@@ -17,22 +19,50 @@ pub(crate) struct InitialState<'a> {
     precision: Precision,
     /// The open file of each field that starts from one.
     files: Vec<Option<FieldFile<'a>>>,
+    /// The whole of each field that rests on others, and of those others. The rest are empty.
+    whole: Vec<Vec<f64>>,
 }
 
 impl<'a> InitialState<'a> {
-    /// Opens and checks the files, and computes nothing yet.
+    /// Opens and checks the files, and computes the fields that rest on others.
     pub fn open(model: &'a DiscreteModel, precision: Precision) -> Result<Self> {
         let files = model.fields.iter().enumerate().map(|(index, field)| match &field.initial {
             Initial::File(file) => {
-                FieldFile::open(file, &model.grid, Location::of(index)).map(Some)
+                FieldFile::open(&file.source, file.interpolates, &model.grid, Location::of(index))
+                    .map(Some)
             }
-            Initial::Zero | Initial::Formula(_) => Ok(None),
+            _ => Ok(None),
         });
-        Ok(Self { model, precision, files: files.collect::<Result<_>>()? })
+        let (files, whole) = (files.collect::<Result<_>>()?, vec![Vec::new(); model.fields.len()]);
+        let mut state = Self { model, precision, files, whole };
+        for (field, derived) in derived::in_order(model)? {
+            if let Some(derived) = derived {
+                state.whole[field] = derived.evaluate(model, field, &state.whole)?;
+            }
+            let [_, ny, nz] = model.shape(field);
+            state.whole[field] = state.part(field, 0..nz, 0..ny)?;
+        }
+        Ok(state)
     }
 
     pub fn into_warnings(self) -> Vec<String> {
-        self.files.into_iter().filter_map(|file| file?.warning).collect()
+        let of_backgrounds = self.model.fields.iter().filter_map(|field| match &field.initial {
+            Initial::File(file) => match &file.background_change {
+                BackgroundChange::Warning(warning) => Some(warning.clone()),
+                _ => None,
+            },
+            _ => None,
+        });
+        let mut warnings: Vec<String> = self
+            .files
+            .into_iter()
+            .flatten()
+            .flat_map(FieldFile::into_warnings)
+            .chain(of_backgrounds)
+            .collect();
+        // Fields from one file would repeat what is said of its coordinates.
+        warnings.dedup();
+        warnings
     }
 
     /// The levels of the model's slab.
@@ -48,17 +78,28 @@ impl<'a> InitialState<'a> {
         let nx = grid.shape(location)[X];
         let place = |row: usize| (rows.start + row % rows.len(), levels.start + row / rows.len());
         let zeros = || vec![0.0; nx * rows.len() * levels.len()];
+        let sample = |formula: &Sampled| {
+            let (mut values, random) = (zeros(), RandomKey::new(self.model.seed, name));
+            values.par_chunks_mut(nx).enumerate().for_each(|(row, values)| {
+                let (j, k) = place(row);
+                values.copy_from_slice(&formula.row(grid, &Row::new(0..nx, j, k), random));
+            });
+            values
+        };
         let (mut values, span) = match (&self.model.fields[field].initial, &self.files[field]) {
             (Initial::File(named), Some(file)) => {
-                (file.read(levels.clone(), rows.clone())?, &named.span)
+                let mut values = file.read(levels.clone(), rows.clone())?;
+                if let BackgroundChange::Added(change) = &named.background_change {
+                    values.iter_mut().zip(sample(change)).for_each(|(value, more)| *value += more);
+                }
+                (values, &named.source.span)
             }
-            (Initial::Formula(formula), _) => {
-                let (mut values, random) = (zeros(), RandomKey::new(self.model.seed, name));
-                values.par_chunks_mut(nx).enumerate().for_each(|(row, values)| {
-                    let (j, k) = place(row);
-                    values.copy_from_slice(&formula.row(grid, &Row::new(0..nx, j, k), random));
-                });
-                (values, &formula.span)
+            (Initial::Formula(formula), _) => (sample(formula), &formula.span),
+            (Initial::Derived(formula), _) => {
+                let ny = grid.shape(location)[Y];
+                let rows = (0..rows.len() * levels.len()).map(place);
+                let rows = rows.flat_map(|(j, k)| &self.whole[field][(k * ny + j) * nx..][..nx]);
+                (rows.copied().collect(), &formula.span)
             }
             _ => return Ok(zeros()),
         };

@@ -10,6 +10,7 @@ mod check_rates;
 mod checkpoint;
 mod clock;
 mod comparison;
+mod derived;
 mod distributed;
 mod field_array;
 mod hardware;

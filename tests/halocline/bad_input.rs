@@ -75,7 +75,7 @@ fn each_mistake_is_explained() {
         ("particles.p={ x = 1, y = 1, z = 0, state.b = {} }", "already the name of a field"),
         ("particles.p={ x = 1, y = 1, z = 0, deposit.u = 1 }", "unknown tracer `u`"),
         ("particles.p={ x = 1, y = 1, z = 0, state.a.rate = 'ddz(a)' }", "a particle's own"),
-        ("fields.b.initial=ddx(u)", "`u` cannot be used here"),
+        ("fields.b.initial=ddx(pressure)", "`pressure` cannot be used here"),
         ("fields.b.forcing=log(z)", "the forcing of `b` is NaN at"),
         ("fields.b.forcing=b / 0 + log(0)", "the forcing of `b` is -inf in part"),
         ("fields.b.forcing=randn()", "or on random numbers"),
@@ -111,7 +111,7 @@ fn each_mistake_is_explained() {
         ("fields.u.forcing=ddx(pressure)", "cannot depend on the pressure"),
         ("checkpoint.keep=0", "or \"all\""),
         ("time.epoch=2020-02-30", "expected a date"),
-        ("time.start=2020-01-01", "found a date"),
+        ("time.start=2020-01-01", "the case has no epoch"),
         ("closure.0.viscosity=1e-4 m^2/s", "values are in SI already"),
     ] {
         let folder = tempfile::tempdir().unwrap();

@@ -11,6 +11,7 @@ mod callbacks;
 mod closures;
 mod command;
 mod crashes;
+mod data;
 mod diagnostics;
 mod edited_runs;
 mod faults;

@@ -1,20 +1,23 @@
 //! The wanted columns of a text table.
 
 use super::header::Header;
-use super::label::{self, Unit};
+use super::label;
 use super::number::{self, DecimalMarks};
-use super::raw::{RawColumn, RawColumns};
+use super::raw::{ADVICE_ON_GAP, RawColumn, RawColumns};
 use super::rows::{Row, SPACES, rows};
-use super::source::{ColumnSource, Place, Purpose, excerpt};
+use super::source::{ColumnSource, Place, Purpose};
+use crate::dates::seconds_from_1970;
 use crate::error::{Error, Result};
+use crate::input::excerpt;
+use crate::input::unit::Unit;
 
 pub(super) fn read(source: &ColumnSource, text: &str) -> Result<RawColumns> {
     let header = Header::find(source, text)?;
     let axes = &header.required[..source.count_axes()];
     let start: usize = text.split_inclusive('\n').take(header.row.line - 1).map(str::len).sum();
     let empty = |at| RawColumn {
-        numbers: Vec::new(),
         unit: label::split(header.row.cell(at)).1.map(Into::into),
+        ..RawColumn::default()
     };
     let mut columns: Vec<Option<RawColumn>> =
         header.columns.iter().map(|at| at.map(empty)).collect();
@@ -57,15 +60,38 @@ pub(super) fn read(source: &ColumnSource, text: &str) -> Result<RawColumns> {
         check_width(source, &header, &row)?;
         for (at, column) in header.found().zip(columns.iter_mut().flatten()) {
             let cell = row.cell(at);
-            let number = number::parse(cell).ok_or_else(|| not_a_number(source, &header, &row, at));
-            column.numbers.push(number?);
-            marks.admit(source, place, cell)?;
+            let value = value_of(source, column, cell, axes.contains(&at));
+            column.numbers.push(value.ok_or_else(|| not_a_value(source, &header, &row, at))?);
+            if !column.is_written_as_dates {
+                marks.admit(source, place, cell)?;
+            }
         }
         row.cells.iter().for_each(|cell| marks.observe(cell));
         lines.push(row.line);
     }
     marks.check_is_clear(source, header.delimiter)?;
-    Ok(RawColumns { columns, lines, labels: header.row.cells })
+    Ok(RawColumns { columns, lines, labels: header.row.cells, warnings: Vec::new() })
+}
+
+/// The number in the next `cell` of a column. In a table a gap is NaN, and the first point says
+/// whether a coordinate holds numbers or dates.
+fn value_of(
+    source: &ColumnSource,
+    column: &mut RawColumn,
+    cell: &str,
+    is_axis: bool,
+) -> Option<f64> {
+    let is_table = source.purpose == Purpose::Table;
+    match number::parse(cell) {
+        Some(number) => (!column.is_written_as_dates).then_some(number),
+        None if number::is_gap(cell) => is_table.then_some(f64::NAN),
+        None => {
+            let seconds = seconds_from_1970(cell).filter(|_| is_table && is_axis)?;
+            column.is_written_as_dates =
+                column.is_written_as_dates || column.numbers.iter().all(|number| number.is_nan());
+            column.is_written_as_dates.then_some(seconds)
+        }
+    }
 }
 
 /// A stray quote would swallow the rows below it.
@@ -73,7 +99,8 @@ fn check_quotes(source: &ColumnSource, header: &Header, row: &Row) -> Result<()>
     let is_data = |line: &str| {
         let cells = line.split(char::from(header.delimiter)).map(str::trim);
         let mut cells = cells.filter(|cell| header.delimiter != SPACES || !cell.is_empty());
-        cells.nth(header.required[0]).and_then(number::parse).is_some()
+        let point = |cell| number::parse(cell).or_else(|| seconds_from_1970(cell));
+        cells.nth(header.required[0]).and_then(point).is_some()
     };
     if row.cells.iter().flat_map(|cell| cell.lines().skip(1)).any(is_data) {
         return Err(source.error_at(Place::Row(row.line), "a quote is not closed in its row"));
@@ -150,16 +177,19 @@ fn check_width(source: &ColumnSource, header: &Header, row: &Row) -> Result<()> 
     Err(source.error_at(Place::Row(row.line), complaint).help(help))
 }
 
-fn not_a_number(source: &ColumnSource, header: &Header, row: &Row, column: usize) -> Error {
+fn not_a_value(source: &ColumnSource, header: &Header, row: &Row, column: usize) -> Error {
     let (name, cell) = (excerpt(header.row.cell(column)), excerpt(row.cell(column)));
     let error = |complaint| source.error_at(Place::Row(row.line), complaint);
-    let is_by = source.purpose == Purpose::Table && column == header.required[0];
-    if cell.is_empty() || number::is_gap_marker(&cell) {
+    let axes = &header.required[..source.count_axes()];
+    let is_by = source.purpose == Purpose::Table && axes.contains(&column);
+    if number::is_gap(&cell) {
         let gap = if cell.is_empty() { "an empty cell".into() } else { format!("`{cell}`") };
-        error(format!("`{name}` has a gap ({gap})")).help(source.advice_on_gap("row"))
+        error(format!("`{name}` has a gap ({gap})")).help(ADVICE_ON_GAP)
+    } else if is_by && number::parse(&cell).or_else(|| seconds_from_1970(&cell)).is_some() {
+        error(format!("`{name}` is `{cell}`, and so mixes dates with numbers"))
     } else if is_by && number::is_date_or_clock(&cell) {
-        error(format!("`{name}` is `{cell}`, a date or a time of day, but `by` needs numbers"))
-            .help("add a column of the time since the start, such as `time (hours)`")
+        error(format!("`{name}` is `{cell}`, a date or a time of day that is not in ISO form"))
+            .help("write it in one column, with the year first, as 2020-06-21 or 2020-06-21 12:00")
     } else {
         error(format!("`{name}` is `{cell}`, which is not a finite number")).help(
             "write numbers as -1234.5, with no unit or thousands separator; start a note with #",

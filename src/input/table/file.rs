@@ -1,12 +1,10 @@
-//! Reads a file as NetCDF or as text, by its content.
+//! Tells NetCDF from text by its content, and decodes text.
 
 use std::io::Read;
 
 use encoding_rs::{UTF_8, WINDOWS_1252};
 
-use super::raw::RawColumns;
 use super::source::{ColumnSource, Purpose};
-use super::{delimited, netcdf};
 use crate::error::Result;
 use crate::human;
 use crate::input::regular_file::open_regular_file;
@@ -14,14 +12,16 @@ use crate::input::regular_file::open_regular_file;
 pub(super) const MOST_TEXT_BYTES: u64 = 64 << 20;
 const NETCDF_SIGNATURES: [&[u8]; 4] = [b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"];
 
-pub(super) fn read(source: &ColumnSource) -> Result<RawColumns> {
+pub(super) fn is_netcdf(source: &ColumnSource) -> Result<bool> {
+    let mut start = Vec::new();
+    let read = open_regular_file(source.path).and_then(|file| file.take(4).read_to_end(&mut start));
+    read.map_err(|cause| source.unreadable(cause))?;
+    Ok(NETCDF_SIGNATURES.contains(&&start[..]))
+}
+
+pub(super) fn read_text(source: &ColumnSource) -> Result<String> {
     let unreadable = |cause| source.unreadable(cause);
-    let file = open_regular_file(source.path).map_err(unreadable)?;
-    let mut bytes = Vec::new();
-    (&file).take(4).read_to_end(&mut bytes).map_err(unreadable)?;
-    if NETCDF_SIGNATURES.contains(&&bytes[..]) {
-        return netcdf::read(source);
-    }
+    let (file, mut bytes) = (open_regular_file(source.path).map_err(unreadable)?, Vec::new());
     if file.metadata().map_err(unreadable)?.len() > MOST_TEXT_BYTES {
         let limit = human::bytes(MOST_TEXT_BYTES);
         let help = match source.purpose {
@@ -32,7 +32,7 @@ pub(super) fn read(source: &ColumnSource) -> Result<RawColumns> {
         return Err(source.error(complaint).help(help));
     }
     file.take(MOST_TEXT_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
-    delimited::read(source, &decode(source, &bytes)?)
+    decode(source, &bytes)
 }
 
 /// Bytes as text, with every line ended by `\n`.

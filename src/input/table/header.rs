@@ -2,8 +2,9 @@
 
 use super::number;
 use super::rows::{DELIMITERS, Row, SPACES, joined, rows};
-use super::source::{ColumnSource, Place, excerpt, listed};
+use super::source::{ColumnSource, Place, listed};
 use crate::error::{Error, Result};
+use crate::input::excerpt;
 
 const MOST_LINES_ABOVE: usize = 1000;
 const MOST_BYTES_ABOVE: usize = 1 << 18;

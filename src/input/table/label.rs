@@ -1,33 +1,6 @@
 //! The name and the unit in a column's label.
 
-use crate::units;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Unit {
-    /// A unit of this many seconds or metres.
-    Size(f64),
-    /// Months or years, whose length varies.
-    Calendar,
-    Unknown,
-}
-
-impl Unit {
-    pub fn parse(text: &str) -> Self {
-        let text = text.to_lowercase();
-        let mut words =
-            text.split([' ', '_', '\n', '(', ')', '[', ']', ',']).filter(|word| !word.is_empty());
-        let first = words.next().unwrap_or_default();
-        // `m below surface` is a length, but `cm s-1` is not.
-        let origins = ["since", "after", "from", "of", "below", "above", "positive", "utc"];
-        if words.next().is_some_and(|second| !origins.contains(&second)) {
-            return Self::Unknown;
-        }
-        if ["month", "year", "yr"].contains(&first.trim_end_matches('s')) {
-            return Self::Calendar;
-        }
-        units::in_file(first).map_or(Self::Unknown, |(_, size)| Self::Size(size))
-    }
-}
+use crate::input::unit::Unit;
 
 /// The name and the unit of `depth (m)`, `time [h]`, `depth, m`, `depth_m` or plain `hours`.
 pub(super) fn split(label: &str) -> (&str, Option<&str>) {

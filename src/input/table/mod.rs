@@ -1,13 +1,17 @@
-//! Named columns of a text table or a NetCDF file: a profile, a time series, or particles.
+//! Named columns of a text table or a NetCDF file: a profile, a time series, maps, or particles.
 
 mod delimited;
 mod file;
+mod formats;
+mod gridded;
 mod header;
 mod label;
 mod netcdf;
+mod netcdf_records;
 mod number;
 mod particles;
 mod raw;
+mod request;
 mod rows;
 mod series;
 mod source;
@@ -15,4 +19,4 @@ mod source;
 mod tests;
 
 pub(crate) use particles::read_columns;
-pub(crate) use series::{Series, read_table};
+pub(crate) use request::TableFile;

@@ -1,7 +1,8 @@
 //! Numbers in cells, and which decimal mark they use.
 
-use super::source::{ColumnSource, Place, excerpt};
+use super::source::{ColumnSource, Place};
 use crate::error::Result;
+use crate::input::excerpt;
 
 const POINT: usize = 0;
 const COMMA: usize = 1;
@@ -27,6 +28,10 @@ pub(super) fn is_gap_marker(cell: &str) -> bool {
     });
     let words = ["nan", "-nan", "na", "n/a", "null", "none", "missing"];
     is_error || words.iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+pub(super) fn is_gap(cell: &str) -> bool {
+    cell.is_empty() || is_gap_marker(cell)
 }
 
 pub(super) fn is_date_or_clock(cell: &str) -> bool {

@@ -11,7 +11,7 @@ pub(super) const MOST_PARTICLES: usize = 1 << 24;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
-    /// The required columns are `by` and `column`.
+    /// The required columns are those of `by`, those of `select`, and last `column`.
     Table,
     /// The required columns are coordinates, and the optional ones are state.
     Particles,
@@ -33,7 +33,7 @@ impl ColumnSource<'_> {
     /// How many of the first columns hold positions, whose units are converted.
     pub fn count_axes(&self) -> usize {
         match self.purpose {
-            Purpose::Table => 1,
+            Purpose::Table => self.required.len() - 1,
             Purpose::Particles => self.required.len(),
         }
     }
@@ -61,8 +61,8 @@ impl ColumnSource<'_> {
             let shared = (*column)?;
             let first = found[..second].iter().position(|earlier| earlier == column)?;
             let pair = match self.purpose {
-                Purpose::Table => ["by", "column"],
-                Purpose::Particles => [names[first], names[second]],
+                Purpose::Table if second + 1 == names.len() => ["by", "column"],
+                _ => [names[first], names[second]],
             };
             Some((listed(&pair), shared))
         })
@@ -82,16 +82,6 @@ impl ColumnSource<'_> {
 
     pub fn error_at(&self, place: Place, complaint: impl Display) -> Error {
         Error::input(self.describe(place, complaint))
-    }
-
-    /// `entry` is what the file calls the place of a gap.
-    pub fn advice_on_gap(&self, entry: &str) -> String {
-        match self.purpose {
-            Purpose::Table => {
-                format!("fill the gap, or delete the {entry} to interpolate across it")
-            }
-            Purpose::Particles => "fill the gap, or delete that particle".into(),
-        }
     }
 }
 
@@ -120,11 +110,4 @@ impl Display for Place {
             Self::Index(index) => write!(formatter, "index {index}"),
         }
     }
-}
-
-/// A file's own text, short and plain enough for a message.
-pub(super) fn excerpt(text: &str) -> String {
-    const LONGEST: usize = 40;
-    let plain = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
-    plain.take(LONGEST).chain(text.chars().nth(LONGEST).map(|_| '…')).collect()
 }

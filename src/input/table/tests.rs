@@ -5,18 +5,32 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, TestRng, TestRunner};
 
 use super::file::{MOST_TEXT_BYTES, decode};
-use super::source::{ColumnSource, Purpose};
+use super::series::Series;
 use super::*;
 use crate::error::{ErrorKind, Result};
+use crate::model::Frame;
+
+/// A table of one coordinate, in a case whose epoch is 21 June 2020.
+pub(super) fn request<'a>(path: &'a Path, by: &'a [&'a str], column: &'a str) -> TableFile<'a> {
+    let frame = Frame { epoch: crate::dates::parse("2020-06-21"), origin: None };
+    TableFile { path, by, column, select: &[], bridges_gaps: false, frame }
+}
+
+pub(super) fn series_in(bytes: &[u8], table: &TableFile) -> Result<Series> {
+    table.with_source(|source| {
+        table.series(source, table.rows_of_text(source, &decode(source, bytes)?)?)
+    })
+}
 
 fn from_bytes(bytes: &[u8], by: &str, column: &str) -> Result<Series> {
-    let source = ColumnSource {
-        path: Path::new("cast.csv"),
-        purpose: Purpose::Table,
-        required: &[by, column],
-        optional: &[],
-    };
-    Series::new(&source, delimited::read(&source, &decode(&source, bytes)?)?)
+    series_in(
+        bytes,
+        &TableFile { frame: Frame::default(), ..request(Path::new("cast.csv"), &[by], column) },
+    )
+}
+
+fn read_table(path: &Path, by: &str, column: &str) -> Result<Series> {
+    TableFile { frame: Frame::default(), ..request(path, &[by], column) }.read_series()
 }
 
 fn profile(text: &str) -> Result<Series> {
@@ -71,7 +85,11 @@ const SPELLINGS: &[&str] = &[
 fn every_spelling_gives_the_same_numbers() {
     for text in SPELLINGS {
         let series = profile(text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
-        assert_eq!([series.points, series.values], [[0.0, 10.5], [20.5, -1.25]], "{text:?}");
+        assert_eq!(
+            [series.coordinate.points, series.values],
+            [[0.0, 10.5], [20.5, -1.25]],
+            "{text:?}"
+        );
         assert!(series.warnings.is_empty(), "{text:?}: {:?}", series.warnings);
     }
 }
@@ -93,14 +111,6 @@ fn other_encodings_are_read() {
 #[test]
 fn a_bad_row_is_named() {
     let rows = [
-        ("10,", "`temp` has a gap (an empty cell)"),
-        ("10", "`temp` has a gap"),
-        (",19", "`depth` has a gap"),
-        ("10,NaN", "`temp` has a gap (`NaN`)"),
-        ("n/a,19", "`depth` has a gap"),
-        ("#DIV/0!,19", "`depth` has a gap"),
-        ("10,9.96921e36", "`temp` has a gap (the fill value"),
-        ("10,-9.990e-29", "`temp` has a gap (the fill value"),
         ("10,inf", "`temp` is `inf`, which is not a finite number"),
         ("about 10,19", "`depth` is `about 10`, which is not"),
         ("\u{ff11},19", "`depth` is `\u{ff11}`, which is not"),
@@ -115,7 +125,7 @@ fn a_bad_row_is_named() {
         ("Depth,Temp", "a second header"),
         ("# depth,temp", "a second header"),
         ("10,\"19", "a quote is not closed"),
-        ("2020-01-01 12:00,19", "`depth` is `2020-01-01 12:00`, a date"),
+        ("2020-01-01 12:00,19", "`depth` is `2020-01-01 12:00`, and so mixes dates"),
         ("25.12.2020,19", "`depth` is `25.12.2020`, a date"),
     ];
     for (row, reason) in rows {
@@ -126,6 +136,56 @@ fn a_bad_row_is_named() {
                 &format!("cast.csv, row 8: {reason}"),
             );
         }
+    }
+}
+
+#[test]
+fn a_gap_is_kept_with_its_row() {
+    for (row, name) in [
+        ("10,", "temp"),
+        ("10", "temp"),
+        ("10,NaN", "temp"),
+        ("10,9.96921e36", "temp"),
+        ("10,-9.990e-29", "temp"),
+        (",19", "depth"),
+        ("n/a,19", "depth"),
+        ("#DIV/0!,19", "depth"),
+    ] {
+        let series = profile(&format!("depth,temp\nNA,NA\n0,20.5\n5,20\n{row}\n2000,4\n")).unwrap();
+        assert_eq!(series.values, [20.5, 20.0, 4.0]);
+        let gaps: Vec<_> = series.gaps.iter().map(|gap| (gap.ends, gap.cause.clone())).collect();
+        assert_eq!(gaps, [([5.0, 2000.0], format!("cast.csv, row 5: `{name}` has a gap"))]);
+    }
+}
+
+#[test]
+fn iso_dates_land_on_the_clock() {
+    let read =
+        |text: &str| series_in(text.as_bytes(), &request(Path::new("buoy.csv"), &["time"], "wind"));
+    for text in [
+        "time,wind\n2020-06-20T23:00:00Z,1.5\n2020-06-22,2\n",
+        "time,wind\nUTC,m s-1\n2020-06-20 23:00,1.5\n2020-06-22 00:00,2\n",
+        "Time (UTC);wind\n2020/06/22 00:00:00.000;2\n2020/06/20 23:00:00.000;1,5\n",
+        "time wind\n2020-06-21T01:00+02:00 1.5\n2020-06-21T16:00-08:00 2\n",
+        "time,wind\n,7\n2020-06-20 23:00,1.5\n2020-06-22,2\n",
+    ] {
+        let series = read(text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+        assert_eq!([series.coordinate.points, series.values], [[-3600.0, 86_400.0], [1.5, 2.0]]);
+        assert!(series.warnings.is_empty(), "{text:?}: {:?}", series.warnings);
+    }
+    let local = read("time (PST),wind\n2020-06-20,1\n2020-06-22,2\n").unwrap();
+    assert!(local.warnings[0].contains("`PST`, but a date without an offset is taken as UTC"));
+    for (rows, reason) in [
+        (
+            "01/02/2020,1\n01/03/2020,2",
+            "row 2: `time` is `01/02/2020`, a date or a time of day that is not",
+        ),
+        ("2020-02-28,1\n2020-02-30,2", "row 3: `time` is `2020-02-30`"),
+        ("2020-06-20,1\n44003,2", "row 3: `time` is `44003`, and so mixes dates with numbers"),
+        ("2020-06-20,1\n2020-06-20T00:00,2", "repeats the 2020-06-20 00:00:00 of row 2"),
+        ("2020-06-20,1\n2020-06-21,\"2\n2020-06-22,3", "row 3: a quote is not closed"),
+    ] {
+        assert_refused(read(&format!("time,wind\n{rows}\n")), reason);
     }
 }
 
@@ -152,7 +212,7 @@ fn an_unclear_file_is_refused() {
         ("depth;temp\n0;20,5\n1.000;19\n", "row 3: `1.000` has a point"),
         ("depth,temp,\n0,20,5\n1,19,5\n", "row 2: the header in row 1 has 2 cells"),
         ("depth temp salt\n0 20 35\n1    35\n", "row 3: the header in row 1 has 3 cells"),
-        ("depth,temp\nNA,NA\n0,1\n2,3\n", "row 2: `depth` has a gap"),
+        ("depth,temp\n2020-01-01,1\n2020-01-02,3\n", "holds dates, but the case has no epoch"),
         ("depth,temp,salt\n-,-,35\n0,1,35\n2,3,35\n", "row 2: `depth` is `-`"),
         ("depth,temp,note\n0,1,\"a\n2,3,b\n4,5,c\"\n6,7,d\n", "row 2: a quote is not closed"),
         ("depth (m),temp\nkm,K\n0,1\n2,3\n", "row 2: the unit is `km`, but the header says `m`"),
@@ -185,7 +245,11 @@ fn points_are_converted_and_values_are_not() {
     for (label, by, size) in labels {
         let series =
             from_bytes(format!("{label},u (cm)\n1,5\n-2,6\n").as_bytes(), by, "u").unwrap();
-        assert_eq!([series.points, series.values], [[-2.0 * size, size], [6.0, 5.0]], "{label}");
+        assert_eq!(
+            [series.coordinate.points, series.values],
+            [[-2.0 * size, size], [6.0, 5.0]],
+            "{label}"
+        );
         assert!(series.warnings.is_empty(), "{label}");
     }
 }
@@ -195,7 +259,7 @@ fn doubtful_numbers_get_a_warning() {
     let files = [
         ("depth,temp\n0,20\n1,-999\n2,19\n", Some("row 3: `temp` is -999, which may mark a gap")),
         ("depth,temp\n-9999,20\n1,20\n2,19\n", Some("row 2: `depth` is -9999")),
-        ("depth (dbar),temp\n0,20\n1,19\n", Some("`dbar`, which is no known time or length")),
+        ("depth (dbar),temp\n0,20\n1,19\n", Some("decibars, and is taken as a depth")),
         ("depth (cm s-1),temp\n0,20\n1,19\n", Some("it is not converted")),
         ("depth,temp\n0,998\n99,999\n200,1000\n", None),
     ];
@@ -228,7 +292,8 @@ fn mutated_text_is_refused_or_in_order() {
                 let start = at.index(bytes.len() + 1);
                 bytes.splice(start..bytes.len().min(start + removed), inserted);
             }
-            if let Ok(Series { points, values, .. }) = from_bytes(&bytes, "depth", "temp") {
+            if let Ok(Series { coordinate, values, .. }) = from_bytes(&bytes, "depth", "temp") {
+                let points = coordinate.points;
                 prop_assert!(points.len() >= 2 && points.len() == values.len());
                 prop_assert!(points.is_sorted_by(|a, b| a < b));
                 prop_assert!(points.iter().chain(&values).all(|number| number.is_finite()));
@@ -248,7 +313,7 @@ fn only_a_regular_file_of_modest_size_is_read() {
     assert_refused(read_table(&path, "depth", "temp"), "No such file");
     assert_refused(read_table(folder.path(), "depth", "temp"), "it is a folder");
     std::fs::write(&path, SPELLINGS[0]).unwrap();
-    assert_eq!(read_table(&path, "depth", "temp").unwrap().points, [0.0, 10.5]);
+    assert_eq!(read_table(&path, "depth", "temp").unwrap().coordinate.points, [0.0, 10.5]);
     std::fs::File::create(&path).unwrap().set_len(MOST_TEXT_BYTES + 1).unwrap();
     assert_refused(read_table(&path, "depth", "temp"), "larger than 64");
     if cfg!(unix) {
@@ -292,10 +357,14 @@ fn netcdf_is_unpacked_and_checked() {
     for options in [::netcdf::Options::NETCDF4, ::netcdf::Options::empty()] {
         write_mooring(&path, options);
         let series = read_table(&path, "time", "wind").unwrap();
-        assert_eq!([series.points, series.values], [[3600.0, 5400.0, 7200.0], [2.5, 2.0, 1.5]]);
+        assert_eq!(
+            [series.coordinate.points, series.values],
+            [[3600.0, 5400.0, 7200.0], [2.5, 2.0, 1.5]]
+        );
+        let gaps = read_table(&path, "time", "gappy").unwrap().gaps;
+        assert!(gaps[0].cause.ends_with("index 1: `gappy` has a gap"), "{gaps:?}");
         for (column, reason) in [
-            ("gappy", "index 1: `gappy` has a gap"),
-            ("section", "along `time` and `depth`"),
+            ("section", "as in select = { depth = 0 }"),
             ("depth", "`time` along `time` (3), but `depth` along `depth` (2)"),
             ("wnd", "did you mean `WIND`?"),
             ("TIME", "both `by` and `column`"),

@@ -52,7 +52,7 @@ fn start(ranks: &Ranks, setup: Setup) -> Result<Member> {
         ..Settings::default()
     };
     let threads = settings.thread_pool()?;
-    let open = || InitialState::open(&plan.model, settings.precision);
+    let open = || threads.install(|| InitialState::open(&plan.model, settings.precision));
     let initial = setup.starts_afresh.then(open).transpose()?;
     let backend =
         settings.start_backend(&plan, settings.acquire(&threads)?.1, &threads, initial.as_ref())?;

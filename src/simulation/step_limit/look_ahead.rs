@@ -5,8 +5,8 @@
 use super::switches::{Search, Switch};
 use super::time_parts::{Form, Part, Region, TIME_MEAN, TimeParts};
 use super::{Culprit, StepLimit};
-use crate::formula::Interval;
 use crate::formula::Operator::*;
+use crate::formula::{Expression, Interval, Kind};
 use crate::grid::Grid;
 use crate::model::Model;
 use crate::simulation::clock::Clock;
@@ -26,6 +26,8 @@ pub(in crate::simulation) struct LookAhead {
     whole_box: Region,
     cells: [usize; 3],
     start: f64,
+    /// Whether a mixing coefficient rests on the records of a map, whose sizes `parts` does not know.
+    mixes_by_map: bool,
 }
 
 /// Where a step must end.
@@ -47,7 +49,10 @@ impl LookAhead {
     pub fn new(model: &Model) -> Option<Self> {
         let (parts, grid): (_, &Grid) = (TimeParts::new(model), &model.grid);
         let (whole_box, cells, start) = (TimeParts::whole_box(grid), grid.size, model.start);
-        (!parts.roots.is_empty()).then_some(Self { parts, whole_box, cells, start })
+        let is_record = |part: &Expression| matches!(part.kind(), Kind::Gridded(_, Some(_)));
+        let mut coefficients = model.physics.coefficients.iter();
+        let mixes_by_map = coefficients.any(|it| it.formula.expression.any_part(is_record));
+        (!parts.roots.is_empty()).then_some(Self { parts, whole_box, cells, start, mixes_by_map })
     }
 
     /// A step from `time` that follows every part, if one of `longest` does not.
@@ -175,6 +180,9 @@ impl LookAhead {
     /// Whether something that is stepped changes so much within a span, for its size at the start,
     /// that the limits there may not hold at its end.
     pub fn changes_notably(&self, times: [f64; 2]) -> bool {
+        if self.mixes_by_map {
+            return true;
+        }
         let [first, whole] =
             [[times[0]; 2], times].map(|times| self.parts.bounds(times, &self.whole_box));
         self.parts.roots.iter().any(|root| {

@@ -134,6 +134,8 @@ impl Builder<'_> {
                 let all = Interval::steady(table.points[0], f64::INFINITY).look_up(table);
                 self.add(Form::Table(table.clone(), all), operands)
             }
+            // A record of a map is steady. The weights of the records carry the map's change in t.
+            Kind::Gridded(..) => self.constant(1.0),
             // A difference or a mean over neighbours changes in time as its operand does.
             _ => a,
         };

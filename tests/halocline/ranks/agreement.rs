@@ -16,6 +16,7 @@ on_both_backends!(
     topography_matches_one_rank,
     periodic_z_matches_one_rank,
     implicit_mixing_and_retaken_steps_match_one_rank,
+    maps_and_fields_from_other_grids_match_one_rank,
     other_grids_and_precisions_match_one_rank,
     slabs_of_a_wide_basin_stay_joined,
     particles_may_leap_over_slabs,
@@ -101,6 +102,16 @@ fn folder_with(name: &str, case: &str) -> tempfile::TempDir {
     let folder = tempfile::Builder::new().prefix(name).tempdir().unwrap();
     std::fs::write(folder.path().join("case.toml"), case).unwrap();
     folder
+}
+
+fn maps_and_fields_from_other_grids_match_one_rank(backend: Backend) {
+    let case = [
+        "case.toml",
+        "--set=grid.size=[6,4,18]",
+        "--set=fields.c.initial={ file = 'era.nc', variable = 'u10', interpolate = true }",
+        "--set=fields.v.initial=integral_from_top(ddx(c) - 1e-6 * horizontal_mean(T))",
+    ];
+    assert_eq!(compare(backend, crate::data::maps::folder().path(), &case, TOLERANCE), 3);
 }
 
 fn the_reference_cases_match_one_rank(backend: Backend) {

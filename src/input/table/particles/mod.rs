@@ -5,12 +5,14 @@ mod tests;
 
 use std::path::Path;
 
-use super::raw::RawColumns;
-use super::source::{ColumnSource, MOST_PARTICLES, Purpose, excerpt};
-use super::{file, label};
+use super::raw::{RawColumn, RawColumns};
+use super::source::{ColumnSource, MOST_PARTICLES, Purpose};
+use super::{delimited, file, label, netcdf};
 use crate::error::Result;
 use crate::grid::AXIS_NAMES;
 use crate::human;
+use crate::input::excerpt;
+use crate::model::Frame;
 
 #[derive(Debug)]
 pub(crate) struct Columns {
@@ -26,7 +28,10 @@ pub(crate) fn read_columns(path: &Path, required: &[&str], optional: &[&str]) ->
     if required.is_empty() {
         return Err(source.error("must give at least one of x, y and z"));
     }
-    let mut raw = file::read(&source)?;
+    let mut raw = match file::is_netcdf(&source)? {
+        true => netcdf::read_particles(&source)?,
+        false => delimited::read(&source, &file::read_text(&source)?)?,
+    };
     if raw.len() == 0 {
         return Err(source.error("has no particles"));
     }
@@ -34,10 +39,13 @@ pub(crate) fn read_columns(path: &Path, required: &[&str], optional: &[&str]) ->
         let most = human::count(MOST_PARTICLES as u64);
         return Err(source.error(format!("has more than {most} particles, the limit for a set")));
     }
-    let mut warnings = raw.check_gaps(&source)?;
-    for (name, column) in required.iter().zip(raw.columns.iter_mut().flatten()) {
-        let scale = column.scale(&source, name, &mut warnings);
-        column.numbers.iter_mut().for_each(|number| *number *= scale);
+    raw.mark_gaps(&source);
+    raw.refuse_gaps(&source)?;
+    let mut warnings = std::mem::take(&mut raw.warnings);
+    for at in 0..required.len() {
+        let placed = raw.coordinate(&source, at).place(Frame::default())?;
+        warnings.extend(placed.warning);
+        raw.columns[at] = Some(RawColumn { numbers: placed.points, ..RawColumn::default() });
     }
     warnings.extend(optional.iter().filter_map(|name| warn_of_letter_case(&source, &raw, name)));
     let values = raw.columns.into_iter().map(|column| Some(column?.numbers)).collect();

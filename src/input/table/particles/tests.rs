@@ -1,4 +1,4 @@
-use netcdf::{FileMut, Options};
+use ::netcdf::{FileMut, Options};
 
 use super::*;
 use crate::input::table::tests::assert_refused;
@@ -71,7 +71,7 @@ fn letter_case_tells_a_state_from_a_coordinate() {
 fn what_is_doubtful_gets_a_warning() {
     for (text, expected, warning) in [
         ("x,t\n1,2\n", None, "`t`, which is not read as `T`"),
-        ("x (degrees),T\n1,2\n", Some(vec![2.0]), "`x` is in `degrees`, which is no known"),
+        ("x (degrees),T\n1,2\n", Some(vec![2.0]), "is in `degrees`, which is no known"),
         ("x,T\n1,2\n1,-999\n", Some(vec![2.0, -999.0]), "row 3: `T` is -999, which may mark"),
     ] {
         let Columns { values, warnings } = from_text(text, &["x"], &["T"]).unwrap();
@@ -90,7 +90,7 @@ fn a_bad_row_is_named() {
         ("b,1,2,3", "`age` has a gap"),
         ("b,1,2,NaN,4", "`z` has a gap (`NaN`)"),
         ("b,#DIV/0!,2,3,4", "`x` has a gap"),
-        ("b,1,2,3,1e36", "`age` has a gap (the fill value"),
+        ("b,1,2,3,1e36", "`age` has a gap"),
         ("b,1,2,inf,4", "`z` is `inf`, which is not a finite number"),
         ("b,12:30,2,3,4", "`x` is `12:30`, which is not"),
         ("b,1,2,(3),4", "`z` is `(3)`, which is not"),
@@ -131,7 +131,7 @@ fn from_netcdf(dimensions: &[(&str, usize)], fill: impl FnOnce(&mut FileMut)) ->
     hdf5::silence_errors(true);
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("floats.nc");
-    let mut file = netcdf::create_with(&path, Options::NETCDF4).unwrap();
+    let mut file = ::netcdf::create_with(&path, Options::NETCDF4).unwrap();
     for (name, length) in dimensions {
         file.add_dimension(name, *length).unwrap();
     }
