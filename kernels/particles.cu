@@ -1,19 +1,8 @@
 // Steps a set of particles, one to a thread. src/cpu/particles.rs is the Rust twin.
 //
-// The generated `Motion` gives the rate of each variable, and then each deposit.
-
-// Brings a coordinate back into the box, from however far. Gives whether it is now a mirror image.
-template <int AXIS>
-bool confine(double& position) {
-  constexpr double LOW = LOW_EDGES[AXIS], HIGH = HIGH_EDGES[AXIS], LENGTH = HIGH - LOW;
-  constexpr double PERIOD = HAS_WALLS<AXIS> ? 2 * LENGTH : LENGTH;
-  if (!(position < LOW || position > HIGH) || isinf(position)) return false;
-  double offset = fmod(position - LOW, PERIOD);
-  if (offset < 0) offset += PERIOD;
-  const bool is_mirrored = offset > LENGTH;
-  position = fmin(fmax(LOW + (is_mirrored ? PERIOD - offset : offset), LOW), HIGH);
-  return is_mirrored;
-}
+// The generated `Motion` gives the rate of each variable, each deposit, and the terms of a random
+// walk. `RELEASE` and `COUNTER` are the variables that hold a particle's time of release and its
+// count of random steps. Each is 0 in a set that has none.
 
 // Particles on their way between ranks: their count, and then each one's number, variables and
 // rates.
@@ -37,37 +26,70 @@ inline void arrive(In<double> travellers, int count, Out<double> values, Out<dou
   });
 }
 
-inline void advance(Inputs<> inputs, In<double> z_faces, double dt, int stage, Out<double> values,
+// The share of the step that comes after a particle's release.
+inline double share_after(double release, In<double> clock) {
+  return release <= clock[1] ? 1 : fmax((clock[4] - release) / clock[0], 0.0);
+}
+
+// src/discretisation/random_walk.rs gives the scheme.
+__forceinline__ void walk(Walls walls, unsigned number, const double* terms, double dt,
+                          double (&values)[VARIABLES]) {
+  const unsigned long long steps = values[COUNTER];
+  values[COUNTER] += 1;
+  if (dt == 0 || walls.holds(values)) return;
+  const double from[3] = {values[X], values[Y], values[Z]};
+  for_each<X, 3>([&](auto n) {
+    const double spread = terms[2 * n.value], drift = terms[2 * n.value + 1];
+    if (spread == 0 && drift == 0) return;
+    const double noise = normal_number(number, unsigned(steps), unsigned(steps >> 32), n.value,
+                                       FIRST_KEY, SECOND_KEY);
+    values[n.value] += spread * sqrt(dt) * noise + 0.5 * drift * dt * (noise * noise + 1);
+  });
+  bool is_mirrored[3] = {};
+  walls.stops = 0;
+  walls.confine(from, values, is_mirrored);
+}
+
+inline void advance(Inputs<> inputs, Walls walls, In<double> clock, int stage, Out<double> values,
                     Out<double> last_rates, Out<double> travellers, Ledger ledger) {
   const Index number = thread_number();
   if (number >= COUNT) return;
   const double gamma = stage == 0 ? GAMMA_0 : stage == 1 ? GAMMA_1 : GAMMA_2;
   const double zeta = stage == 1 ? ZETA_1 : ZETA_2;
-  const Particle particle(inputs, z_faces, values, number);
+  const Particle particle(inputs, walls.z_faces, values, number);
   if (!particle.is_own) {
     if (DEPOSITS > 0) ledger.cell(number) = -1;
     return;
   }
   double rates[Motion::RESULTS];
   Motion::evaluate(particle, {}, rates);
+  const double share = RELEASE > 0 ? share_after(particle.values[RELEASE], clock) : 1;
+  const double dt = share * clock[0];
+  const bool has_settled = walls.holds(particle.values);
   double stepped[VARIABLES];
   for_each<0, VARIABLES>([&](auto n) {
     const double earlier = stage > 0 ? zeta * last_rates[n.value * COUNT + number] : 0;
-    stepped[n.value] = particle.values[n.value] + dt * (gamma * rates[n.value] + earlier);
+    const bool is_held = share == 0 || (has_settled && n.value <= Z);
+    stepped[n.value] = is_held ? particle.values[n.value]
+                               : particle.values[n.value] + dt * (gamma * rates[n.value] + earlier);
   });
-  bool by_solid[3] = {};
-  if constexpr (HAS_SOLID) reflect(particle, z_faces, stepped, by_solid);
+  bool is_mirrored[3] = {};
+  walls.confine(particle.values, stepped, is_mirrored);
+  if constexpr (COUNTER > 0) {
+    if (stage == 2)
+      walk(walls, unsigned(values[NUMBERS + number]), rates + VARIABLES + DEPOSITS, dt, stepped);
+  }
   for_each<0, VARIABLES>([&](auto n) {
     double& rate = rates[n.value];
-    if constexpr (n.value <= Z)
-      rate = confine<n.value>(stepped[n.value]) != by_solid[n.value] ? -rate : rate;
+    if constexpr (n.value <= Z) rate = is_mirrored[n.value] ? -rate : rate;
     values[n.value * COUNT + number] = stepped[n.value];
     if (stage < 2) last_rates[n.value * COUNT + number] = rate;
   });
-  if (!is_in_slab(z_faces, values[Z * COUNT + number])) depart(number, values, rates, travellers);
+  if (!is_in_slab(walls.z_faces, stepped[Z])) depart(number, values, rates, travellers);
   if (DEPOSITS > 0) {
-    ledger.enter(number, particle.is_located ? particle.cell().dense() : -1, rates + VARIABLES,
-                 stage);
+    for_each<0, DEPOSITS>([&](auto n) { rates[VARIABLES + n.value] *= share; });
+    const bool deposits = particle.is_located && share > 0;
+    ledger.enter(number, deposits ? particle.cell().dense() : -1, rates + VARIABLES, stage);
   }
 }
 
@@ -108,9 +130,9 @@ inline void reductions(Inputs<> inputs, In<double> z_faces, In<double> values, L
 #define PARTICLE_KERNELS(NAME)                                                                   \
   extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2)                                  \
       NAME(In<real> state, In<real> auxiliary, In<double> lookup_table, In<double> z_faces,      \
-           In<double> clock, int stage, Out<double> values, Out<double> last_rates,              \
+           In<double> fluid_bits, In<double> clock, int stage, Out<double> values, Out<double> last_rates,              \
            Out<double> travellers, Out<double> books, Out<float> owners) {                       \
-    advance({state, auxiliary, lookup_table}, z_faces, clock[0], stage, values, last_rates,      \
+    advance({state, auxiliary, lookup_table}, {z_faces, fluid_bits, STOPS}, clock, stage, values, last_rates,      \
             travellers, {books, owners});                                                        \
   }                                                                                              \
   extern "C" __global__ void NAME##_arrive(In<double> travellers, int count, Out<double> values, \

@@ -10,10 +10,12 @@ constexpr Index NUMBERS = VARIABLES * COUNT;
 // The two points around a particle along one axis, and the weight of the higher.
 struct Bracket {
   int low, high;
-  double weight;
+  // The slope is how much the weight rises in a metre.
+  double weight, slope;
 
-  template <typename Value>
+  template <bool IS_DERIVATIVE, typename Value>
   __forceinline__ double blend(Value value) const {
+    if (IS_DERIVATIVE) return slope * (value(high) - value(low));
     return (1 - weight) * value(low) + weight * value(high);
   }
 };
@@ -46,29 +48,36 @@ struct Particle : Inputs<> {
 
   Cell cell() const { return {faces[X].low, faces[Y].low, faces[Z].low}; }
 
-  template <bool X_FACE, bool Y_FACE, bool Z_FACE>
+  __forceinline__ double in_cell(In<real> arrays, int array) const {
+    if (!is_located) return __longlong_as_double(0x7ff8000000000000LL);
+    return around(cell(), arrays, array)[0];
+  }
+
+  // The interpolated value, or its derivative `ALONG` an axis.
+  template <bool X_FACE, bool Y_FACE, bool Z_FACE, int ALONG = -1>
   __forceinline__ double probe(In<real> arrays, int array) const {
-    return interpolate<X_FACE, Y_FACE, Z_FACE>(
+    return interpolate<X_FACE, Y_FACE, Z_FACE, ALONG>(
         [&](Cell point) { return around(point, arrays, array)[0]; });
   }
 
   // The weight of the points that touch the fluid. A face does if either of its cells is fluid.
-  template <bool X_FACE, bool Y_FACE, bool Z_FACE>
+  template <bool X_FACE, bool Y_FACE, bool Z_FACE, int ALONG = -1>
   __forceinline__ double fluid_weight() const {
-    return interpolate<X_FACE, Y_FACE, Z_FACE>([&](Cell point) {
+    return interpolate<X_FACE, Y_FACE, Z_FACE, ALONG>([&](Cell point) {
       const Cell low{point.i - X_FACE, point.j - Y_FACE, point.k - Z_FACE};
       return code_of(auxiliary, point).bits + code_of(auxiliary, low).bits > 0;
     });
   }
 
  private:
-  template <bool X_FACE, bool Y_FACE, bool Z_FACE, typename Value>
+  template <bool X_FACE, bool Y_FACE, bool Z_FACE, int ALONG, typename Value>
   __forceinline__ double interpolate(Value value) const {
     if (!is_located) return __longlong_as_double(0x7ff8000000000000LL);
     const Bracket x = X_FACE ? faces[X] : centers[X], y = Y_FACE ? faces[Y] : centers[Y];
-    return (Z_FACE ? faces[Z] : centers[Z]).blend([&](int k) {
-      return y.blend(
-          [&](int j) { return x.blend([&](int i) { return double(value(Cell{i, j, k})); }); });
+    const Bracket z = Z_FACE ? faces[Z] : centers[Z];
+    return z.template blend<ALONG == Z>([&](int k) {
+      return y.template blend<ALONG == Y>(
+          [&](int j) { return x.template blend<ALONG == X>([&](int i) { return double(value(Cell{i, j, k})); }); });
     });
   }
 
@@ -78,8 +87,8 @@ struct Particle : Inputs<> {
     constexpr double START = LOW_EDGES[AXIS], WIDTH = (HIGH_EDGES[AXIS] - START) / CELLS<AXIS>;
     const double cells = (values[AXIS] - START) / WIDTH;
     const int cell = fmin(fmax(cells, 0.0), CELLS<AXIS> - 1.0), low = cell - (cells - cell < 0.5);
-    centers[AXIS] = {low, low + 1, cells - low - 0.5};
-    faces[AXIS] = {cell, cell + 1, cells - cell};
+    centers[AXIS] = {low, low + 1, cells - low - 0.5, 1 / WIDTH};
+    faces[AXIS] = {cell, cell + 1, cells - cell, 1 / WIDTH};
   }
 
   __forceinline__ void locate_upward(In<double> z_faces) {
@@ -87,13 +96,13 @@ struct Particle : Inputs<> {
     const int k = interval_of(z_faces, 0, NZ + 1, z);
     const auto center = [&](int k) { return 0.5 * (z_faces[k] + z_faces[k + 1]); };
     const auto between = [&](int low, int high, double from, double to) {
-      return Bracket{low, high, to > from ? (z - from) / (to - from) : 0};
+      return Bracket{low, high, to > from ? (z - from) / (to - from) : 0, to > from ? 1 / (to - from) : 0};
     };
     const bool is_low = z < center(k);
     const int low = is_low ? max(k - 1, 0) : k, high = is_low ? k : min(k + 1, NZ - 1);
     centers[Z] = between(low, high, center(low), center(high));
     faces[Z] = between(k, k + 1, z_faces[k], z_faces[k + 1]);
-    if (!WALLS_IN_Z) centers[Z] = {k - is_low, k - is_low + 1, faces[Z].weight + is_low - 0.5};
+    if (!WALLS_IN_Z) centers[Z] = {k - is_low, k - is_low + 1, faces[Z].weight + is_low - 0.5, faces[Z].slope};
   }
 };
 

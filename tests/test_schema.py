@@ -43,12 +43,13 @@ closure = [
   { kind = "amd", constant = 0.1, tracer_constant = { c = 1 } },
   { kind = "k_epsilon", bottom_roughness = 1, top_roughness = 1 },
 ]
-positive = [{ tracers = ["c"], weights = [1] }]
+positive = [{ name = "all", tracers = ["c"], weights = [1] }]
 time = { start = 0, stop = 2, steps = 2, cfl = 0.5, min_dt = 0.1, max_dt = 1, epoch = 2020-06-21 }
 checkpoint = { every = 1, every_steps = 1, every_wall_time = 1, keep = 1 }
 
 [define]
 plain = "u"
+doubled = { arguments = ["q"], formula = "2 * q" }
 full = { formula = "u", units = "1", long_name = "u", at = ["face", "face", "center"] }
 
 [grid]
@@ -93,7 +94,14 @@ y = [1]
 z = [-1]
 state.age = { initial = [0], rate = 1, units = "s", long_name = "age" }
 define.twice = { formula = "2 * age" }
-deposit.c = 1
+deposit.c = { formula = 1, optional = false }
+weight = 1
+advect = true
+velocity = { x = 1, y = 1, z = 1 }
+sinking = 1
+diffusivity = { horizontal = 1, vertical = 1 }
+release = [0]
+at_bottom = "settle"
 sample = ["c"]
 every = 1
 precision = "f32"
@@ -109,7 +117,7 @@ precision = "f64"
 compress = true
 """
 SECOND = """
-include = ["npzd"]
+include = [{ fragment = "npzd", rename = { D = "detritus" } }]
 grid = { size = [2, 2, 2], x = [0, 2], y = [0, 2], z_faces = [-2, -1, 0] }
 time = { steps = 1, dt = 1 }
 topography.bottom = { file = "start.h5", variable = "floor", select = {} }

@@ -18,10 +18,12 @@ macro_rules! examples {
     };
 }
 
-pub(crate) const EXAMPLES: [Example; 12] = examples! {
+pub(crate) const EXAMPLES: [Example; 14] = examples! {
     "examples";
     "eady": "A front breaks into eddies over ten days",
     "eady_lobster": "The same front with plankton, carbon and drifting particles",
+    "eady_kelp": "The same front with plankton, carbon and growing sugar kelp",
+    "kelp_farm": "Moored sugar kelp grows over a season, in a column",
     "wind_convection": "Wind and cooling deepen a mixed layer, with LES and TEOS-10",
     "langmuir": "Surface waves turn a wind-driven layer into windrows",
     "symmetric_instability": "A front overturns in slanted cells",
@@ -35,10 +37,13 @@ pub(crate) const EXAMPLES: [Example; 12] = examples! {
 };
 
 /// Parts of a case, for `include`.
-pub(crate) const FRAGMENTS: [Example; 2] = examples! {
+pub(crate) const FRAGMENTS: [Example; 5] = examples! {
     "examples/fragments";
     "npzd": "Nutrient, phytoplankton, zooplankton and detritus",
     "lobster": "Seven pools of nitrogen, with carbon, alkalinity and air-sea CO2 exchange",
+    "lobster_oxygen": "Oxygen for lobster, with its air-sea exchange",
+    "lobster_variable_redfield": "Carbon pools for lobster's detritus, whose C:N may then vary",
+    "sugar_kelp": "Fronds of sugar kelp that grow on lobster's nutrients",
 };
 
 pub(super) fn built_in() -> impl Iterator<Item = &'static Example> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::document::{Node, Value};
 use super::examples::{self, find_example};
 use super::merge::merge;
+use super::rename::Renaming;
 use crate::error::Result;
 
 const DEEPEST: usize = 16;
@@ -20,7 +21,7 @@ enum Fragment {
 struct Includer {
     /// The fragments that are being read, outermost first, each with its name.
     chain: Vec<(Fragment, String)>,
-    merged: Vec<Fragment>,
+    merged: Vec<(Fragment, Renaming)>,
     overridden: Vec<String>,
 }
 
@@ -49,6 +50,12 @@ impl Includer {
 
     /// Reads a fragment and those that it includes. Gives `None` if it has been merged already.
     fn read(&mut self, item: &Node) -> Result<Option<Node>> {
+        let (item, renaming) = if item.is_table() {
+            let section = item.section("an included fragment", &["fragment", "rename"])?;
+            (section.require("fragment")?, Renaming::read(section.entries("rename")?)?)
+        } else {
+            (item, Renaming::default())
+        };
         let (name, path) = (item.text()?, item.path()?);
         let built_in = find_example(name).ok();
         let fragment = match (built_in, path.canonicalize()) {
@@ -66,7 +73,9 @@ impl Includer {
                 self.chain[first..].iter().map(|link| &*link.1).chain([name]).collect();
             return Err(item.error(format!("includes form a cycle: {}", cycle.join(" → "))));
         }
-        if self.merged.contains(&fragment) {
+        // What a built-in fragment includes, the case may have included under other names.
+        let is_implied = matches!(self.chain.last(), Some((Fragment::BuiltIn(_), _)));
+        if self.merged.iter().any(|it| it.0 == fragment && (is_implied || it.1 == renaming)) {
             return Ok(None);
         }
         if self.chain.len() > DEEPEST || self.merged.len() >= MOST_FRAGMENTS {
@@ -74,13 +83,14 @@ impl Includer {
                 "a case can include at most {MOST_FRAGMENTS} fragments, nested {DEEPEST} deep"
             )));
         }
-        let document = match built_in {
+        let mut document = match built_in {
             Some(example) => Node::parse_text(name, example.text, Path::new("")),
             None => Node::read_file(&path).map_err(|error| error.at(&item.span)),
-        };
-        self.merged.push(fragment.clone());
+        }?;
+        renaming.apply(&mut document, item)?;
+        self.merged.push((fragment.clone(), renaming));
         self.chain.push((fragment, name.to_owned()));
-        let resolved = self.resolve(document?)?;
+        let resolved = self.resolve(document)?;
         self.chain.pop();
         Ok(Some(resolved))
     }

@@ -17,7 +17,7 @@ const DIMENSIONS: [(Dimension, &str); 2] = [
     (
         Dimension::Time,
         "time.start time.stop time.dt time.min_dt time.max_dt output.*.every \
-         output.*.window particles.*.every checkpoint.every checkpoint.every_wall_time",
+         output.*.window particles.*.every particles.*.release checkpoint.every checkpoint.every_wall_time",
     ),
     (
         Dimension::Length,

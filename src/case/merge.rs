@@ -58,7 +58,19 @@ pub(super) fn merge_at(
             }
         }
         (Value::List(items), Value::List(more)) if is_table_list(items) && is_table_list(more) => {
-            items.append(more);
+            // A named group takes the place of the older one of that name.
+            let name = |item: &Node| item.get("name").map(Node::to_toml);
+            let mut older: Vec<_> = items.iter().map(name).collect();
+            for item in more.drain(..) {
+                let own = name(&item).filter(|_| path[..] == ["positive"]);
+                let Some(at) = older.iter().position(|other| own.is_some() && *other == own) else {
+                    items.push(item);
+                    continue;
+                };
+                older[at] = None;
+                let lost = std::mem::replace(&mut items[at], item);
+                overridden.push(describe(&[&path[..], &[at.to_string()]].concat(), &lost));
+            }
         }
         _ => {
             if base.to_toml() != top.to_toml() {

@@ -12,6 +12,7 @@ const RESERVED: [&str; 10] =
 const LONGEST_NAME: usize = 64;
 const MOST_NAMED_FORMULAS: usize = 1_000;
 const MOST_TRACERS: usize = 100;
+const MOST_ARGUMENTS: usize = 16;
 const MOST_TABLES: usize = 100;
 const MOST_PARTICLE_STATES: usize = 32;
 
@@ -94,7 +95,28 @@ fn definition_formula(node: &Node) -> Result<&Node> {
     if !node.is_table() {
         return Ok(node);
     }
-    node.section("a definition", &["formula", "units", "long_name", "at"])?.require("formula")
+    let section = node.section("a definition", &["formula", "arguments", "units", "long_name", "at"])?;
+    for of_output in ["units", "long_name", "at"] {
+        section.at_most_one_of("arguments", of_output)?;
+    }
+    section.require("formula")
+}
+
+/// The names of a definition's arguments, if it is a function.
+fn arguments(node: &Node) -> Result<Option<Vec<String>>> {
+    let Some(list) = node.get("arguments") else { return Ok(None) };
+    let mut names: Vec<String> = Vec::new();
+    for item in list.list()? {
+        let name = item.text()?;
+        if names.len() == MOST_ARGUMENTS {
+            return Err(item.error(format!("a function takes at most {MOST_ARGUMENTS} arguments")));
+        }
+        if !is_name(name) || names.iter().any(|taken| taken == name) {
+            return Err(item.error(format!("`{name}` cannot be the name of a further argument")));
+        }
+        names.push(name.into());
+    }
+    Ok(Some(names))
 }
 
 impl Names {
@@ -131,12 +153,18 @@ impl Names {
             formulas.push((entry, definition_formula(&entry.node)?.syntax()?));
         }
         // A misspelt name may be nearest to one that has no value yet.
-        formulas.iter().for_each(|(entry, _)| self.numbers.define(&entry.key, f64::NAN));
-        for index in order_of_use(&formulas, parameters.len())? {
-            let entry = formulas[index].0;
+        let arguments =
+            formulas.iter().map(|(entry, _)| arguments(&entry.node)).collect::<Result<Vec<_>>>()?;
+        for ((entry, _), _) in formulas.iter().zip(&arguments).filter(|it| it.1.is_none()) {
+            self.numbers.define(&entry.key, f64::NAN);
+        }
+        for index in order_of_use(&formulas, &arguments, parameters.len())? {
+            let (entry, syntax) = &formulas[index];
             if index < parameters.len() {
                 let value = entry.node.number(&self.numbers)?;
                 self.numbers.define(&entry.key, value);
+            } else if let Some(arguments) = &arguments[index] {
+                self.numbers.define_function(&entry.key, arguments.clone(), syntax.clone())?;
             } else {
                 self.define(entry)?;
             }
@@ -286,11 +314,20 @@ pub(super) fn with_those_that_resolve<'a>(
 }
 
 /// The positions of named formulas, each after those that it uses. The first are `parameters`.
-fn order_of_use(formulas: &[(&Entry, Syntax)], parameters: usize) -> Result<Vec<usize>> {
+/// Those with `arguments` are functions.
+fn order_of_use(
+    formulas: &[(&Entry, Syntax)],
+    arguments: &[Option<Vec<String>>],
+    parameters: usize,
+) -> Result<Vec<usize>> {
     let position = |name: &str| formulas.iter().position(|(entry, _)| entry.key == name);
-    let used =
-        |(_, syntax): &(_, Syntax)| syntax.names().into_iter().filter_map(position).collect();
-    let uses: Vec<Vec<usize>> = formulas.iter().map(used).collect();
+    let used = |((_, syntax), own): (&(_, Syntax), &Option<Vec<String>>)| {
+        let is_free = |name: &&str| !own.iter().flatten().any(|argument| argument == name);
+        let names = syntax.names().into_iter().filter(is_free).filter_map(position);
+        let calls = syntax.calls().into_iter().filter_map(position);
+        names.chain(calls.filter(|called| arguments[*called].is_some())).collect()
+    };
+    let uses: Vec<Vec<usize>> = formulas.iter().zip(arguments).map(used).collect();
     let (mut order, mut placed) = (Vec::new(), vec![false; formulas.len()]);
     for start in 0..formulas.len() {
         let mut chain = vec![start];

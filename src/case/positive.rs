@@ -1,5 +1,7 @@
 //! Reads `[[positive]]`.
 
+use std::collections::BTreeSet;
+
 use super::document::Node;
 use super::names::Names;
 use crate::error::Result;
@@ -12,11 +14,17 @@ pub(super) fn read(node: &Node, names: &Names, fields: &[Field]) -> Result<Vec<P
     if let Some(excess) = groups.get(MOST_GROUPS) {
         return Err(excess.error(format!("a case can have at most {MOST_GROUPS} positive groups")));
     }
+    let mut named = BTreeSet::new();
+    for name in groups.iter().filter_map(|group| group.get("name")) {
+        if !named.insert(name.text()?) {
+            return Err(name.error("two groups have this name"));
+        }
+    }
     groups.iter().map(|group| read_group(group, names, fields)).collect()
 }
 
 fn read_group(node: &Node, names: &Names, fields: &[Field]) -> Result<PositiveGroup> {
-    let group = node.section("[[positive]]", &["tracers", "weights"])?;
+    let group = node.section("[[positive]]", &["name", "tracers", "weights"])?;
     let tracers = group.require("tracers")?.one_or_more()?;
     if tracers.is_empty() {
         return Err(group.lacks("at least one tracer"));

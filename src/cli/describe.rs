@@ -113,11 +113,18 @@ pub(super) fn field(model: &Model, index: usize) -> String {
 }
 
 pub(super) fn particles(model: &Model, set: &ParticleSet) -> String {
-    let state: Vec<&str> = set.variables[Z + 1..].iter().map(|variable| &*variable.name).collect();
+    let state: Vec<&str> = set.written()[Z + 1..].iter().map(|variable| &*variable.name).collect();
     let tracers: Vec<&str> = set.deposits.iter().map(|into| &*model.fields[into.0].name).collect();
     let lists = [("carrying", state), ("depositing into", tracers)];
     let lists = lists.into_iter().filter(|list| !list.1.is_empty());
     let parts = lists.map(|(verb, names)| format!("{verb} {}", names.join(", ")));
+    let motion = [
+        (!set.motion.is_advected, "not carried by the flow"),
+        (set.motion.stops().contains(&true), "with a velocity of their own"),
+        (set.motion.walk.is_some(), "on a random walk"),
+        (set.motion.settles, "settling on the bottom"),
+    ];
+    let parts = motion.into_iter().filter(|it| it.0).map(|it| it.1.to_owned()).chain(parts);
     [human::count(set.count as u64)].into_iter().chain(parts).collect::<Vec<_>>().join("; ")
 }
 

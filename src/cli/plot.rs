@@ -39,6 +39,10 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true)]
     range: Option<String>,
 
+    /// Draw the tracks of particles in colour, over a field of another output
+    #[arg(long, num_args = 1..=2, value_names = ["FILE", "FIELD"], action = clap::ArgAction::Set)]
+    over: Vec<String>,
+
     /// The picture to write, or a folder for it [default: beside FILE, as in snapshots_b.png]
     #[arg(long, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -53,6 +57,7 @@ pub(super) fn plot(arguments: &Arguments) -> Result<()> {
         animate: arguments.animate,
         range: arguments.range.as_deref().map(range).transpose()?,
         output: arguments.output.clone(),
+        over: arguments.over.first().map(|file| (file.into(), arguments.over.get(1).cloned())),
     };
     let drawn = draw(&arguments.file, &request)?;
     report::say(drawn.summary);

@@ -48,7 +48,7 @@ impl<T: Real> Kernels for CpuSlab<T> {
 
     fn step_particles(&mut self, stage: Stage) -> Result<()> {
         let Self { particles, flow, step, next, .. } = self;
-        particles.iter_mut().for_each(|set| set.advance(flow, stage, step.dt, next));
+        particles.iter_mut().for_each(|set| set.advance(flow, stage, *step, next));
         Ok(())
     }
 

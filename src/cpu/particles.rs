@@ -3,11 +3,11 @@
 use super::array::Array;
 use super::flow::Flow;
 use super::probe::Probes;
-use super::reflection::reflect;
+use super::reflection::Walls;
 use crate::discretisation::DiscreteModel;
-use crate::dynamics::{ParticleReductions, Stage};
-use crate::formula::{Evaluator, Routine};
-use crate::grid::{Grid, Slab, X, Y, Z};
+use crate::dynamics::{ParticleReductions, Stage, Step};
+use crate::formula::{Distribution, Evaluator, Routine};
+use crate::grid::{Slab, X, Y, Z};
 use crate::model::ParticleSet;
 use crate::real::Real;
 
@@ -51,17 +51,20 @@ impl Particles {
         &mut self,
         flow: &Flow<T>,
         stage: Stage,
-        dt: f64,
+        step: Step,
         rates: &mut [Array<T>],
     ) {
         let (model, variables) = (&*flow.model, self.variables);
         let (gamma, zeta) = (stage.gamma(), stage.zeta());
         let (motion, tracers) =
             (&model.routines.particles[self.set].motion, &model.particles[self.set].deposits);
-        let values = self.values.chunks_mut(PARTICLES_AT_ONCE * variables);
+        let (how, grid, z_faces) = (&model.particles[self.set].motion, &model.grid, &self.z_faces);
+        let walls = Walls { grid, z_faces, stops: how.stops(), settles: how.settles };
+        let share = |values: &[f64]| how.release.map_or(1.0, |at| share_after(values[at], step));
+        let values = self.values.chunks_mut(PARTICLES_AT_ONCE * variables).enumerate();
         let last_rates = self.last_rates.chunks_mut(PARTICLES_AT_ONCE * variables);
         let advance = |evaluator: &mut Evaluator,
-                       (values, last_rates): (&mut [f64], &mut [f64])| {
+                       ((piece, values), last_rates): ((usize, &mut [f64]), &mut [f64])| {
             let probes = Probes::new(flow, &self.z_faces, values, variables);
             if !probes.is_own.contains(&true) {
                 return (Vec::new(), probes.is_own);
@@ -71,31 +74,51 @@ impl Particles {
                 Vec::with_capacity(tracers.len() * probes.places.len());
             for (number, (tracer, _)) in tracers.iter().enumerate() {
                 let amounts = evaluator.result(motion, variables + number);
-                for (place, amount) in probes.places.iter().zip(amounts) {
-                    deposits.extend(place.map(|place| (*tracer, place.cell(), *amount)));
+                let shares = values.chunks(variables).map(share);
+                for ((place, amount), share) in probes.places.iter().zip(amounts).zip(shares) {
+                    let place = place.filter(|_| share > 0.0);
+                    deposits.extend(place.map(|place| (*tracer, place.cell(), share * amount)));
                 }
             }
             let was_own = probes.is_own;
             let all =
                 values.chunks_mut(variables).zip(last_rates.chunks_mut(variables)).enumerate();
             for (particle, (values, last)) in all.filter(|(particle, _)| was_own[*particle]) {
-                let from = [X, Y, Z].map(|axis| values[axis]);
+                let result = |number: usize| evaluator.result(motion, number)[particle];
+                let (from, dt) = ([X, Y, Z].map(|axis| values[axis]), share(values) * step.dt);
+                let has_settled = walls.holds(from);
                 for (variable, (value, last)) in values.iter_mut().zip(&mut *last).enumerate() {
-                    let rate = evaluator.result(motion, variable)[particle];
-                    *value += dt
-                        * (gamma * rate + if stage == Stage::First { 0.0 } else { zeta * *last });
+                    let rate = result(variable);
+                    let earlier = if stage == Stage::First { 0.0 } else { zeta * *last };
+                    if dt != 0.0 && !(has_settled && variable <= Z) {
+                        *value += dt * (gamma * rate + earlier);
+                    }
                     *last = rate;
                 }
-                let by_solid = model
-                    .grid
-                    .solid
-                    .as_ref()
-                    .map(|_| reflect(&model.grid, &self.z_faces, from, values));
-                for (axis, by_solid) in by_solid.unwrap_or_default().into_iter().enumerate() {
-                    if confine(&model.grid, axis, &mut values[axis]) != by_solid {
-                        last[axis] = -last[axis];
+                for (last, is_mirrored) in last.iter_mut().zip(walls.confine(from, values)) {
+                    *last = if is_mirrored { -*last } else { *last };
+                }
+                let Some(walk) = how.walk.as_ref().filter(|_| stage == Stage::Third) else {
+                    continue;
+                };
+                let (from, steps) = ([X, Y, Z].map(|axis| values[axis]), values[walk.counter] as u64);
+                values[walk.counter] += 1.0;
+                if dt == 0.0 || walls.holds(from) {
+                    continue;
+                }
+                // `src/discretisation/random_walk.rs` gives the scheme.
+                let number = (piece * PARTICLES_AT_ONCE + particle) as u32;
+                for axis in [X, Y, Z] {
+                    let [spread, drift] =
+                        [0, 1].map(|term| result(variables + tracers.len() + 2 * axis + term));
+                    if spread != 0.0 || drift != 0.0 {
+                        let counter = [number, steps as u32, (steps >> 32) as u32];
+                        let noise = walk.random.draw(Distribution::Normal, counter, axis as u32);
+                        values[axis] +=
+                            spread * dt.sqrt() * noise + 0.5 * drift * dt * (noise * noise + 1.0);
                     }
                 }
+                Walls { stops: [false; 3], ..walls }.confine(from, values);
             }
             (deposits, was_own)
         };
@@ -177,15 +200,7 @@ impl Particles {
     }
 }
 
-/// Brings a coordinate back into the box, from however far. Gives whether it is now a mirror image.
-fn confine(grid: &Grid, axis: usize, position: &mut f64) -> bool {
-    let ([low, high], length) = (grid.bounds[axis], grid.length(axis));
-    if (low..=high).contains(position) {
-        return false;
-    }
-    let period = if grid.bounded[axis] { 2.0 * length } else { length };
-    let offset = (*position - low).rem_euclid(period);
-    let is_mirrored = offset > length;
-    *position = (low + if is_mirrored { period - offset } else { offset }).clamp(low, high);
-    is_mirrored
+/// The share of a step that comes after a particle's release.
+fn share_after(release: f64, step: Step) -> f64 {
+    if release <= step.start { 1.0 } else { ((step.end - release) / step.dt).max(0.0) }
 }

@@ -11,6 +11,8 @@ use crate::real::Real;
 struct Bracket {
     indices: [isize; 2],
     weight: f64,
+    /// How much the weight rises in a metre.
+    slope: f64,
 }
 
 impl Bracket {
@@ -20,6 +22,7 @@ impl Bracket {
         Self {
             indices: self.indices.map(|index| index - isize::from(is_low)),
             weight: self.weight + if is_low { 0.5 } else { -0.5 },
+            slope: self.slope,
         }
     }
 }
@@ -34,7 +37,8 @@ impl Whereabouts {
         let sideways = |axis: usize| {
             let cells = (position[axis] - grid.bounds[axis][0]) / grid.spacing(axis);
             let cell = (cells as isize).clamp(0, grid.size[axis] as isize - 1);
-            let faces = Bracket { indices: [cell, cell + 1], weight: cells - cell as f64 };
+            let (weight, slope) = (cells - cell as f64, 1.0 / grid.spacing(axis));
+            let faces = Bracket { indices: [cell, cell + 1], weight, slope };
             [faces.among_centers(), faces]
         };
         let (z, top) = (position[Z], grid.size[Z] - 1);
@@ -43,6 +47,7 @@ impl Whereabouts {
         let between = |indices: [usize; 2], [from, to]: [f64; 2]| Bracket {
             indices: indices.map(|index| index as isize),
             weight: if to > from { (z - from) / (to - from) } else { 0.0 },
+            slope: if to > from { 1.0 / (to - from) } else { 0.0 },
         };
         let faces = between([k, k + 1], [z_faces[k], z_faces[k + 1]]);
         let [low, high] =
@@ -59,10 +64,25 @@ impl Whereabouts {
         self.0.map(|[_, faces]| faces.indices[0] as usize)
     }
 
-    fn interpolate<T: Real>(&self, inputs: &FlowInputs<T>, array: Array, points: Stagger) -> f64 {
-        let [x, y, z] = [X, Y, Z].map(|axis| self.0[axis][usize::from(points[axis])]);
-        let blend = |bracket: Bracket, value: &dyn Fn(isize) -> f64| {
+    fn in_cell<T: Real>(&self, inputs: &FlowInputs<T>, array: Array) -> f64 {
+        let ([i, j, k], strides) = (self.cell(), inputs.layout.strides);
+        inputs.level(array, k, (i * strides[X] + j * strides[Y]) as isize)[0].into()
+    }
+
+    /// The interpolated value, or its derivative `along` an axis.
+    fn interpolate<T: Real>(
+        &self,
+        inputs: &FlowInputs<T>,
+        array: Array,
+        points: Stagger,
+        along: Option<usize>,
+    ) -> f64 {
+        let blend = |axis: usize, value: &dyn Fn(isize) -> f64| {
+            let bracket = self.0[axis][usize::from(points[axis])];
             let [low, high] = bracket.indices.map(value);
+            if along == Some(axis) {
+                return bracket.slope * (high - low);
+            }
             (1.0 - bracket.weight) * low + bracket.weight * high
         };
         let [along_x, along_y, along_z] = inputs.layout.strides.map(|stride| stride as isize);
@@ -81,7 +101,7 @@ impl Whereabouts {
             }
             _ => at([i, j, k]),
         };
-        blend(z, &|k| blend(y, &|j| blend(x, &|i| value(i, j, k))))
+        blend(Z, &|k| blend(Y, &|j| blend(X, &|i| value(i, j, k))))
     }
 }
 
@@ -108,6 +128,13 @@ impl<'a, T: Real> Probes<'a, T> {
         Self { flow: flow.inputs(), values, is_own, places, crowds: &[] }
     }
 
+    /// Reads a value for each particle. One that is nowhere gets NaN.
+    fn each(&self, values: &mut [f64], read: impl Fn(Whereabouts) -> f64) {
+        for (value, place) in values.iter_mut().zip(&self.places) {
+            *value = place.map_or(f64::NAN, &read);
+        }
+    }
+
     pub fn row(&self) -> Row {
         Row::new(0..self.places.len(), 0, 0)
     }
@@ -128,11 +155,12 @@ impl<T: Real> Inputs for Probes<'_, T> {
                 }
             }
             Input::Probe { array, points } => {
-                for (value, place) in values.iter_mut().zip(&self.places) {
-                    *value = place
-                        .map_or(f64::NAN, |place| place.interpolate(&self.flow, array, points));
-                }
+                self.each(values, |place| place.interpolate(&self.flow, array, points, None));
             }
+            Input::Slope { array, points, axis } => {
+                self.each(values, |place| place.interpolate(&self.flow, array, points, Some(axis)));
+            }
+            Input::InCell(array) => self.each(values, |place| place.in_cell(&self.flow, array)),
             _ => return self.flow.read(input, row, values),
         }
         None

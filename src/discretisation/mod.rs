@@ -6,6 +6,7 @@ mod mask;
 mod particles;
 mod passes;
 mod precision;
+mod random_walk;
 mod regridded;
 mod routines;
 mod stability;

@@ -66,6 +66,8 @@ impl AuxiliaryPass {
                 _,
                 Input::Load { array: Array::Auxiliary(read), .. }
                 | Input::LevelReference { array: Array::Auxiliary(read), .. }
+                | Input::InCell(Array::Auxiliary(read))
+                | Input::Slope { array: Array::Auxiliary(read), .. }
                 | Input::Probe { array: Array::Auxiliary(read), .. },
             ) => self.arrays().contains(&read),
             _ => false,

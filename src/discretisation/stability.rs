@@ -43,6 +43,8 @@ pub(crate) enum StabilityRate {
     Threshold { is_at_zero: bool },
     /// √k/Δz, for the k-ε closure.
     Turbulence,
+    /// The curvature of the diffusivities in which particles walk.
+    RandomWalk,
 }
 
 impl StabilityRate {
@@ -84,6 +86,7 @@ pub(super) fn stability_rates(
             .zip(thresholds),
     );
     rates.push((StabilityRate::Turbulence, lowering.at(&equations.turbulence_rate(), CENTERS)?));
+    rates.push((StabilityRate::RandomWalk, lowering.curvature_of_walks(model)?));
     let mut gradient = |axes| lowering.at(&equations.nonlinear_buoyancy_gradient(axes), CENTERS);
     rates.push((StabilityRate::BuoyancyGradient, gradient(&[X, Y, Z])?));
     rates.push((StabilityRate::HorizontalGradient, gradient(&[X, Y])?));

@@ -17,6 +17,7 @@ enum Function {
     Random(Distribution),
     Difference(usize),
     At,
+    InCell,
     HorizontalMean,
     IntegralFromTop,
     Total,
@@ -30,13 +31,14 @@ enum Function {
 }
 
 /// The functions that are more than an operator, each with its number of arguments.
-const SPECIAL_FUNCTIONS: [(&str, Function, usize); 16] = [
+const SPECIAL_FUNCTIONS: [(&str, Function, usize); 17] = [
     ("rand", Function::Random(Distribution::Uniform), 0),
     ("randn", Function::Random(Distribution::Normal), 0),
     ("ddx", Function::Difference(0), 1),
     ("ddy", Function::Difference(1), 1),
     ("ddz", Function::Difference(2), 1),
     ("at", Function::At, 2),
+    ("in_cell", Function::InCell, 1),
     ("horizontal_mean", Function::HorizontalMean, 1),
     ("integral_from_top", Function::IntegralFromTop, 1),
     ("total", Function::Total, 1),
@@ -54,7 +56,7 @@ fn functions() -> impl Iterator<Item = (&'static str, Function, usize)> {
     plain.into_iter().chain(SPECIAL_FUNCTIONS)
 }
 
-fn check_count(name: &str, expected: usize, arguments: &[Syntax]) -> Result<()> {
+pub(super) fn check_count(name: &str, expected: usize, arguments: &[Syntax]) -> Result<()> {
     let (plural, given) = (if expected == 1 { "" } else { "s" }, arguments.len());
     if given == expected {
         return Ok(());
@@ -65,10 +67,13 @@ fn check_count(name: &str, expected: usize, arguments: &[Syntax]) -> Result<()> 
 impl Scope {
     pub(super) fn callable(&self) -> impl Iterator<Item = &str> {
         let tables = self.tables.iter().map(|table| table.name());
-        tables.chain(functions().map(|function| function.0))
+        tables.chain(self.functions.names()).chain(functions().map(|function| function.0))
     }
 
     pub(super) fn call(&self, name: &str, arguments: &[Syntax]) -> Result<Expression> {
+        if let Some(function) = self.functions.get(name) {
+            return self.expand(name, function, arguments);
+        }
         if let Some(table) = self.tables.iter().find(|table| table.name() == name) {
             check_count(name, table.coordinates().len(), arguments)?;
             return table.call(self.resolve_all(arguments)?);
@@ -90,6 +95,10 @@ impl Scope {
             Function::Random(distribution) => Expression::new(Kind::Random(distribution), vec![]),
             Function::Difference(axis) => moved()?.difference(axis),
             Function::At => moved()?.at(stagger(&arguments[1])?),
+            Function::InCell => match moved()? {
+                uniform if uniform.uses().at_most(Uses::TIME) => uniform,
+                operand => operand.within(Kind::InCell),
+            },
             Function::HorizontalMean => moved()?.within(Kind::HorizontalMean),
             Function::IntegralFromTop => moved()?.within(Kind::IntegralFromTop),
             Function::Total => Variable::Total(self.field(&arguments[0], 0, "field")?).into(),

@@ -43,6 +43,8 @@ pub(crate) enum Kind {
     Difference(usize),
     /// The operand evaluated at other points, and then averaged.
     At(Stagger),
+    /// At a particle, the operand in the cell that holds it. On the grid, the operand itself.
+    InCell,
     HorizontalMean,
     VolumeMean,
     IntegralFromTop,
@@ -124,7 +126,7 @@ impl Kind {
                 Variable::Particle(_) => Uses::PARTICLE,
             },
             Self::Random(_) => Uses::RANDOM,
-            Self::Difference(_) | Self::At(_) | Self::Shifted { .. } => Uses::GRID,
+            Self::Difference(_) | Self::At(_) | Self::InCell | Self::Shifted { .. } => Uses::GRID,
             Self::OnWall { axis, .. } => Uses::along(*axis),
             Self::HorizontalMean
             | Self::VolumeMean

@@ -60,6 +60,10 @@ pub(crate) enum Input {
     Crowd,
     /// An array that lies at `points`, interpolated to a particle.
     Probe { array: Array, points: Stagger },
+    /// The derivative of that interpolation along `axis`.
+    Slope { array: Array, points: Stagger, axis: usize },
+    /// An array at the centre of the cell that holds a particle.
+    InCell(Array),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -24,7 +24,7 @@ pub(crate) struct Syntax {
     pub(super) node: Node,
     pub(super) children: Vec<Syntax>,
     pub(super) span: Span,
-    depth: usize,
+    pub(super) depth: usize,
     is_bracketed: bool,
 }
 
@@ -66,6 +66,17 @@ impl Syntax {
             }
             _ => self.children.iter().flat_map(Self::units).collect(),
         }
+    }
+
+    /// How many operations, names and numbers it has.
+    pub(super) fn size(&self) -> usize {
+        1 + self.children.iter().map(Self::size).sum::<usize>()
+    }
+
+    /// Every function that the formula calls.
+    pub fn calls(&self) -> Vec<&str> {
+        let own = if let Node::Call(name) = &self.node { Some(name.as_str()) } else { None };
+        own.into_iter().chain(self.children.iter().flat_map(Self::calls)).collect()
     }
 
     /// Every name that the formula uses, other than functions.

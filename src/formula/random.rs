@@ -21,6 +21,11 @@ impl RandomKey {
         Self([word(0), word(4)])
     }
 
+    /// The key, for the CUDA twin in `kernels/random.cuh`.
+    pub fn words(self) -> [u32; 2] {
+        self.0
+    }
+
     pub fn draw(self, distribution: Distribution, [i, j, k]: [u32; 3], call: u32) -> f64 {
         let words = philox4x32_10([i, j, k, call], self.0);
         let first = open_unit_interval(words[0], words[1]);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::diagnostic::Diagnostic;
 use super::expression::{Expression, Kind, Variable};
+use super::functions::Functions;
 use super::lexer::{continues_name, starts_name};
 use super::parser::{DEEPEST_TREE, Node, Syntax};
 use super::table::Table;
@@ -54,6 +55,7 @@ pub(crate) fn constant(origin: &str, text: &str) -> Result<f64> {
 pub(crate) struct Scope {
     names: Arc<BTreeMap<String, Expression>>,
     pub(super) tables: Arc<Vec<Table>>,
+    pub(super) functions: Functions,
     /// Whether a closure has an eddy viscosity.
     has_eddies: bool,
     allowed: Uses,
@@ -71,6 +73,7 @@ impl Scope {
         Self {
             names: Arc::new(constants.into_iter().chain(variables).chain(diagnostics).collect()),
             tables: Arc::new(tables),
+            functions: Functions::default(),
             has_eddies,
             allowed: Uses::NOTHING,
             rule: "this value is a number, or a formula of parameters",
@@ -134,7 +137,7 @@ impl Scope {
     }
 
     pub fn name(&self, name: &str) -> Result<Expression> {
-        if let Some(value) = self.names.get(name) {
+        if let Some(value) = self.functions.argument(name).or(self.names.get(name)) {
             return Ok(value.clone());
         }
         let error = Error::input(format!("unknown name `{name}`"));

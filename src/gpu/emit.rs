@@ -136,6 +136,13 @@ impl<'a> Formula<'a> {
             Input::Probe { array: which, points: [x, y, z] } => {
                 format!("in.template probe<{x}, {y}, {z}>({})", array(which))
             }
+            Input::Slope { array: Array::Mask, points: [x, y, z], axis } => {
+                format!("in.template fluid_weight<{x}, {y}, {z}, {axis}>()")
+            }
+            Input::Slope { array: which, points: [x, y, z], axis } => {
+                format!("in.template probe<{x}, {y}, {z}, {axis}>({})", array(which))
+            }
+            Input::InCell(which) => format!("in.in_cell({})", array(which)),
             // These end up in the steady part of the lookup table or in initial values, on the
             // host.
             Input::Coordinate { .. }

@@ -15,9 +15,10 @@ use crate::dynamics::{ParticleReductions, Stage};
 use crate::error::Result;
 use crate::model::ParticleSet;
 
-const PARTICLES: [File; 5] =
-    embed!["sweep.cuh", "probe.cuh", "reflection.cuh", "deposit.cuh", "particles.cu"];
+const PARTICLES: [File; 6] =
+    embed!["sweep.cuh", "probe.cuh", "reflection.cuh", "random.cuh", "deposit.cuh", "particles.cu"];
 const MAXIMA: usize = 2;
+const BITS_A_NUMBER: usize = 32;
 
 pub(super) struct ParticleKernels {
     advance: Kernel,
@@ -34,6 +35,8 @@ pub(super) struct Particles {
     pub sets: Vec<Set>,
     /// The particle that owns each cell. The sets take turns with it.
     owners: Buffer,
+    /// A bit for each cell of the whole grid, as `Walls` in kernels/reflection.cuh reads them.
+    fluid_bits: Buffer,
 }
 
 pub(super) struct Set {
@@ -73,13 +76,33 @@ fn owners_length(model: &DiscreteModel) -> usize {
         * usize::from(model.particles.iter().any(|set| !set.deposits.is_empty()))
 }
 
+fn fluid_bits_length(model: &DiscreteModel) -> usize {
+    let is_needed = model.grid.solid.is_some() && !model.particles.is_empty();
+    model.grid.cells().div_ceil(BITS_A_NUMBER) * usize::from(is_needed)
+}
+
+fn fluid_bits(queue: &mut Queue, model: &DiscreteModel) -> Result<Buffer> {
+    let (length, [nx, ny, _]) = (fluid_bits_length(model), model.grid.size);
+    let mut buffer = zeros::<f64>(queue, "fluid cells", length)?;
+    if length > 0 {
+        let mut numbers = vec![0.0; length];
+        for cell in 0..model.grid.cells() {
+            if model.grid.is_fluid([cell % nx, cell / nx % ny, cell / nx / ny].map(|n| n as isize)) {
+                numbers[cell / BITS_A_NUMBER] += f64::from(1_u32 << (cell % BITS_A_NUMBER));
+            }
+        }
+        queue.upload(&numbers, &mut buffer, Region::flat(length))?;
+    }
+    Ok(buffer)
+}
+
 pub(super) fn bytes_needed(model: &DiscreteModel) -> usize {
     let each = model.particles.iter().map(|set| {
         (2 * values_length(set) + books_length(set) + travellers_length(model, set))
             * size_of::<f64>()
             + sorting::table_length(model, set) * size_of::<f32>()
     });
-    each.sum::<usize>() + owners_length(model) * size_of::<f32>()
+    each.sum::<usize>() + owners_length(model) * size_of::<f32>() + fluid_bits_length(model) * size_of::<f64>()
 }
 
 /// What kernels/probe.cuh needs of a set.
@@ -107,6 +130,15 @@ impl ParticleKernels {
         header.list("int RECEIVERS", set.deposits.iter().map(|deposit| deposit.0));
         header.constant("bool COUNTS_CROWDS", routines.counts_crowds());
         header.constant("int BITS", 62 - set.count.next_power_of_two().ilog2());
+        let (motion, walk) = (&set.motion, set.motion.walk.as_ref());
+        let stops = motion.stops().into_iter().rev().fold(0, |bits, own| 2 * bits + u8::from(own));
+        let [first_key, second_key] = walk.map_or([0; 2], |walk| walk.random.words());
+        header.constant("int STOPS", stops);
+        header.constant("bool SETTLES", motion.settles);
+        header.constant("int RELEASE", motion.release.unwrap_or(0));
+        header.constant("int COUNTER", walk.map_or(0, |walk| walk.counter));
+        header.constant("unsigned FIRST_KEY", first_key);
+        header.constant("unsigned SECOND_KEY", second_key);
         for (declaration, routine) in
             [("struct Motion", &routines.motion), ("struct Stiffness", &routines.stiffness)]
         {
@@ -125,7 +157,7 @@ impl ParticleKernels {
             assembly.program.declare(&format!("{name}{ending}"), parameters, shape)
         };
         let each = plain(set.count);
-        let stepping = probing(real, &[reads, Integer, writes, writes, writes, writes, owners]);
+        let stepping = probing(real, &[reads, reads, Integer, writes, writes, writes, writes, owners]);
         Self {
             advance: declare("", &stepping, each),
             arrive: declare("_arrive", &[reads, Integer, writes, writes], each),
@@ -176,6 +208,7 @@ impl Particles {
         Ok(Self {
             sets: model.particles.iter().zip(kernels).map(set).collect::<Result<_>>()?,
             owners: zeros::<f32>(queue, "owners of cells", owners_length(model))?,
+            fluid_bits: fluid_bits(queue, model)?,
         })
     }
 
@@ -196,6 +229,7 @@ impl Particles {
                 sorter.sort(queue, view.z_faces, values, last_rates)?;
             }
             let own = [
+                Read(&self.fluid_bits),
                 Read(clock),
                 Integer(stage),
                 Write(values),

@@ -191,6 +191,7 @@ impl<'a> Lowering<'a> {
                 ))
             }
             (_, None) => self.probe(expression),
+            (Kind::InCell, Some(point)) => self.lower(operand(), point),
             (&Kind::Variable(variable), Some(point)) => self.variable(variable, point),
             (&Kind::Difference(axis), Some(point)) => self.difference(operand(), axis, point),
             (&Kind::At(points), Some(point)) => {

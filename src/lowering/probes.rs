@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::error::Result;
 use crate::formula::{Array, Expression, Id, Input, Kind, Operator, Stagger, Uses, Variable};
-use crate::grid::{Location, Z};
+use crate::grid::{Location, W, Z};
 
 impl Lowering<'_> {
     /// Places a part of a formula that is not plain arithmetic at a particle.
@@ -28,6 +28,7 @@ impl Lowering<'_> {
                 let array = self.array(expression)?;
                 return Ok(self.interpolated(array, centers));
             }
+            Kind::InCell => return self.in_cell(&expression.operands()[0]),
             // The integral goes on past the last centres, to be 0 at the top.
             Kind::IntegralFromTop => {
                 let center = |k| self.grid.coordinate(Location::Center, Z, k);
@@ -47,6 +48,30 @@ impl Lowering<'_> {
             }
         };
         Ok(self.graph.input(input))
+    }
+
+    /// A formula's value at the centre of the cell that holds a particle.
+    fn in_cell(&mut self, operand: &Expression) -> Result<Id> {
+        let array = match *operand.kind() {
+            Kind::Variable(Variable::Field(tracer)) if tracer > W => Array::State(tracer),
+            _ if operand.uses().at_most(Uses::TIME) => return self.at_particle(operand),
+            _ => self.array(&operand.within(Kind::Auxiliary { precise: false }))?,
+        };
+        Ok(self.graph.input(Input::InCell(array)))
+    }
+
+    /// The derivative along `axis` of a formula at a particle, as the interpolation has it.
+    pub fn gradient_at_particle(&mut self, root: Id, axis: usize) -> Id {
+        let graph = &mut self.graph;
+        let mut gradient = graph.derivative(root, |input| input == Input::Particle(axis));
+        for input in graph.inputs(root) {
+            let Input::Probe { array, points } = input else { continue };
+            let response = graph.derivative(root, |moved| moved == input);
+            let slope = graph.input(Input::Slope { array, points, axis });
+            let term = graph.binary(Operator::Multiply, response, slope);
+            gradient = graph.binary(Operator::Add, gradient, term);
+        }
+        gradient
     }
 
     /// An array at a particle, from those of its `points` that touch the fluid. The others hold 0.

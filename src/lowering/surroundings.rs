@@ -59,6 +59,8 @@ impl Surroundings<'_> {
             | Input::LevelReference { .. }
             | Input::Particle(_)
             | Input::Crowd
+            | Input::Slope { .. }
+            | Input::InCell(_)
             | Input::Probe { .. } => f64::NAN,
         }
     }

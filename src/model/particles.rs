@@ -22,12 +22,44 @@ const PARTICLES_AT_ONCE: usize = 1024;
 pub(crate) struct ParticleSet {
     pub name: String,
     pub count: usize,
-    /// x, y and z, and then the state.
+    /// x, y and z, then the state, and then the time of release and the count of random steps, if
+    /// the set has those.
     pub variables: Vec<ParticleVariable>,
+    pub motion: Motion,
     /// Tracers, each with the amount that a particle adds to it in a second.
     pub deposits: Vec<(usize, Expression)>,
     /// Where some of the starts were read.
     pub file: Option<PathBuf>,
+}
+
+/// How particles move. The rates of x, y and z already hold the flow and their own velocity.
+#[derive(Debug)]
+pub(crate) struct Motion {
+    pub is_advected: bool,
+    /// Their velocity through the water.
+    pub velocity: [Expression; 3],
+    pub walk: Option<RandomWalk>,
+    /// The variable that holds the time of each particle's release.
+    pub release: Option<usize>,
+    /// Whether a particle that touches the floor stays there.
+    pub settles: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct RandomWalk {
+    /// Along each axis. It is continuous in space.
+    pub diffusivity: [Expression; 3],
+    pub random: RandomKey,
+    /// The variable that counts a particle's steps, and so selects its next random numbers.
+    pub counter: usize,
+}
+
+impl Motion {
+    /// The axes along which particles have a velocity of their own. A wall stops that motion, where
+    /// a mirror would throw a sinking particle back up.
+    pub fn stops(&self) -> [bool; 3] {
+        self.velocity.each_ref().map(|velocity| velocity.constant() != Some(0.0))
+    }
 }
 
 #[derive(Debug)]
@@ -54,6 +86,11 @@ fn first_in_solid(grid: &Grid, positions: [&Vec<f64>; 3]) -> Option<usize> {
 }
 
 impl ParticleSet {
+    /// The variables that are written, which leave out the count of random steps.
+    pub fn written(&self) -> &[ParticleVariable] {
+        &self.variables[..self.variables.len() - usize::from(self.motion.walk.is_some())]
+    }
+
     /// A particle goes to another rank as a record of its number, its variables and their last rates.
     pub fn record_length(&self) -> usize {
         1 + 2 * self.variables.len()

@@ -15,19 +15,25 @@ const LEAST_SIGNED_SHARE: f64 = 0.05;
 pub(super) struct ColourMap {
     pub range: [f64; 2],
     pub is_diverging: bool,
+    /// Whether it is in greys, to lie under colours.
+    is_grey: bool,
 }
 
 impl ColourMap {
     pub fn new(extremes: Extremes, asked: Option<[f64; 2]>) -> Self {
         let [low, high] = opened(asked.or(extremes.robust()).unwrap_or_default());
-        let reach = high.max(-low);
+        let (reach, is_grey) = (high.max(-low), false);
         match asked {
-            Some(_) => Self { range: [low, high], is_diverging: low < 0.0 && high > 0.0 },
+            Some(_) => Self { range: [low, high], is_diverging: low < 0.0 && high > 0.0, is_grey },
             None if high.min(-low) >= LEAST_SIGNED_SHARE * reach => {
-                Self { range: [-reach, reach], is_diverging: true }
+                Self { range: [-reach, reach], is_diverging: true, is_grey }
             }
-            None => Self { range: [low, high], is_diverging: false },
+            None => Self { range: [low, high], is_diverging: false, is_grey },
         }
+    }
+
+    pub fn in_greys(self) -> Self {
+        Self { is_grey: true, ..self }
     }
 
     pub fn rgb(self, value: f64) -> Rgb {
@@ -53,6 +59,7 @@ impl ColourMap {
 
     fn at(self, fraction: f64) -> Rgb {
         match self.is_diverging {
+            _ if self.is_grey => [(250.0 - 190.0 * fraction) as u8; 3],
             true => colorous::RED_BLUE.eval_continuous(1.0 - fraction).into_array(),
             false => colorous::VIRIDIS.eval_continuous(fraction).into_array(),
         }

@@ -36,10 +36,14 @@ pub(super) struct Figure {
     /// The width and the height of the frame.
     pub size: [u32; 2],
     pub colours: ColourMap,
-    /// The scale of the colour bar, if there is one.
-    bar: Option<Scale>,
-    extremes: Extremes,
+    bars: Vec<ColourBar>,
     title: String,
+}
+
+struct ColourBar {
+    scale: Scale,
+    colours: ColourMap,
+    extremes: Extremes,
 }
 
 impl Figure {
@@ -56,8 +60,18 @@ impl Figure {
             _ if axes[0].direction == Direction::Z => ([values(line), positions(axes[0])], TALL),
             _ => ([positions(axes[0]), values(line)], WIDE),
         };
-        let bar = (axes.len() == 2).then(|| values(colours.range));
-        Self { scales, size, colours, bar, extremes, title: labels::title(field, extremes) }
+        let bar = (axes.len() == 2).then(|| ColourBar { scale: values(colours.range), colours, extremes });
+        let title = labels::title(field, extremes);
+        Self { scales, size, colours, bars: bar.into_iter().collect(), title }
+    }
+
+    /// Adds a bar of greys, for a `field` that lies under the figure's own. Gives those greys.
+    pub fn underlay(&mut self, field: &Field, extremes: Extremes) -> ColourMap {
+        let colours = ColourMap::new(extremes, None).in_greys();
+        let scale = Scale::of_values(colours.range, &field.name, field.units.as_deref());
+        self.bars.push(ColourBar { scale, colours, extremes });
+        self.title += &format!(", over {}", field.long_name);
+        colours
     }
 
     pub fn spot(&self, position: [f64; 2]) -> Spot {
@@ -79,8 +93,9 @@ impl Figure {
         let [width, height] = self.size;
         let (labels, bar_height) = (side_width(&self.scales[1], height), height.max(SHORTEST_BAR));
         let (left, top) = (MARGIN + labels, HEADING_HEIGHT);
-        let bar = self.bar.as_ref().map(|bar| (bar, BAR_WIDTH + side_width(bar, bar_height)));
-        let right = left + width + bar.map_or(MARGIN, |bar| BAR_GAP + bar.1) + MARGIN;
+        let room = |bar: &ColourBar| BAR_WIDTH + side_width(&bar.scale, bar_height);
+        let bars = self.bars.iter().map(|bar| BAR_GAP + room(bar)).sum::<u32>();
+        let right = left + width + bars.max(MARGIN) + MARGIN;
         let bottom = top + (height + FOOT_HEIGHT).max(bar_height) + MARGIN;
         let mut page = Image::white([right.max(NARROWEST_PICTURE), bottom]);
         page.draw(|page| {
@@ -98,8 +113,10 @@ impl Figure {
                 BitMapElement::with_ref((0, 0), (width, height), frame.pixels.as_flattened());
             area.draw(&inside.ok_or("the frame has the wrong size")?)?;
             outline(page, [left, top], self.size)?;
-            if let Some((scale, room)) = bar {
-                self.draw_bar(page, scale, left + width + BAR_GAP, [room, bar_height])?;
+            let mut edge = left + width;
+            for bar in &self.bars {
+                bar.draw(page, edge + BAR_GAP, [room(bar), bar_height])?;
+                edge += BAR_GAP + room(bar);
             }
             Ok(())
         })?;
@@ -131,8 +148,11 @@ impl Figure {
             .draw()?;
         Ok(())
     }
+}
 
-    fn draw_bar(&self, page: &Area, scale: &Scale, left: u32, [room, height]: [u32; 2]) -> Drawing {
+impl ColourBar {
+    fn draw(&self, page: &Area, left: u32, [room, height]: [u32; 2]) -> Drawing {
+        let scale = &self.scale;
         let (area, rows) =
             (page.clone().shrink((left, HEADING_HEIGHT), (room, height)), most_ticks(height));
         let mut bar = ChartBuilder::on(&area)

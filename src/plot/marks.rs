@@ -3,7 +3,7 @@
 use plotters::prelude::*;
 
 use super::axis::{Axis, Direction};
-use super::colours::LINE;
+use super::colours::{ColourMap, LINE};
 use super::figure::Figure;
 use super::image::{Image, pixel, segment};
 use crate::error::Result;
@@ -15,18 +15,18 @@ const ZOOM: usize = 3;
 
 /// The figure's frame, with `values` along one or two `axes`, of which the first varies fastest.
 pub(super) fn draw(figure: &Figure, axes: &[&Axis], values: &[f64]) -> Result<Image> {
-    if let [along] = axes { line(figure, along, values) } else { Ok(cells(figure, axes, values)) }
+    if let [along] = axes { line(figure, along, values) } else { Ok(cells(figure, figure.colours, axes, values)) }
 }
 
 /// Each pixel takes the colour of the cell at its centre.
-fn cells(figure: &Figure, axes: &[&Axis], values: &[f64]) -> Image {
+pub(super) fn cells(figure: &Figure, colours: ColourMap, axes: &[&Axis], values: &[f64]) -> Image {
     let [columns, rows] = [0, 1].map(|side| {
         let (scale, pixels) = (&figure.scales[side], figure.size[side]);
         let centre = |pixel| scale.value((f64::from(pixel) + 0.5) / f64::from(pixels));
         (0..pixels).map(|pixel| axes[side].cell_at(centre(pixel))).collect::<Vec<_>>()
     });
     let cells = rows.iter().rev().flat_map(|j| columns.iter().map(move |i| j * axes[0].len() + i));
-    Image { size: figure.size, pixels: cells.map(|at| figure.colours.rgb(values[at])).collect() }
+    Image { size: figure.size, pixels: cells.map(|at| colours.rgb(values[at])).collect() }
 }
 
 fn line(figure: &Figure, along: &Axis, values: &[f64]) -> Result<Image> {

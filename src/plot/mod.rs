@@ -4,6 +4,7 @@
 //! values are drawn as [`marks`] or [`particles`] within a [`Figure`], once for each frame.
 
 mod axis;
+mod backdrop;
 mod chart;
 mod colours;
 mod dataset;
@@ -23,6 +24,7 @@ mod trajectories;
 use std::path::{Path, PathBuf};
 
 pub(crate) use axis::Direction;
+use backdrop::Backdrop;
 pub(crate) use chart::{Chart, Curve, Spacing, charts_as_svg};
 use extremes::Extremes;
 use field::Field;
@@ -48,10 +50,16 @@ pub(crate) fn draw(file: &Path, request: &Request) -> Result<Drawn> {
     let mut extremes = Extremes::default();
     if let Some(count) = field.particles {
         let file = Trajectories::new(&field, count)?;
-        let records = frames[0].record()..frames[0].record() + frames.len();
-        file.scan(&field.name, records, &mut extremes)?;
-        let figure = Figure::new(&field, &[&file.axes[0], &file.axes[1]], extremes, request.range);
-        let mut particles = Particles::new(&file, &figure)?;
+        let under = request.over.as_ref().map(|(path, name)| backdrop::describe(path, name.as_deref()));
+        let under = under.transpose()?;
+        // Over a field the tracks are coloured too, from their start.
+        let first = if under.is_some() { 0 } else { frames[0].record() };
+        file.scan(&field.name, first..frames[0].record() + frames.len(), &mut extremes)?;
+        let axes = [&file.axes[0], &file.axes[1]];
+        let mut figure = Figure::new(&field, &axes, extremes, request.range);
+        let backdrop =
+            under.as_ref().map(|under| Backdrop::new(under, request, &file, &frames, &mut figure));
+        let mut particles = Particles::new(&file, &figure, backdrop.transpose()?)?;
         picture.write(&figure, &frames, |frame| particles.draw(frame.record()))?;
     } else {
         // Only the first frame is kept. The rest are read twice, so that memory does not limit them.

@@ -3,6 +3,7 @@
 use plotters::prelude::*;
 use rand_philox::philox4x32_10;
 
+use super::backdrop::Backdrop;
 use super::figure::Figure;
 use super::image::{Image, Spot, pixel, segment};
 use super::trajectories::Trajectories;
@@ -23,22 +24,24 @@ pub(super) struct Particles<'a> {
     radius: u32,
     /// The frame with the tracks so far, which each record only adds to.
     ground: Image,
+    /// What shows wherever the ground is white.
+    backdrop: Option<Backdrop<'a>>,
     next_record: usize,
     /// Where each track ends so far, unless it is broken there.
     ends: Vec<Option<Spot>>,
 }
 
 impl<'a> Particles<'a> {
-    pub fn new(file: &'a Trajectories, figure: &'a Figure) -> Result<Self> {
-        let mut ground = figure.grid()?;
+    pub fn new(file: &'a Trajectories, figure: &'a Figure, backdrop: Option<Backdrop<'a>>) -> Result<Self> {
+        let mut ground = if backdrop.is_some() { Image::white(figure.size) } else { figure.grid()? };
         let spacing = (ground.pixels.len() as f64 / file.count as f64).sqrt();
         let radius = (RADIUS_SHARE * spacing).min(LARGEST_RADIUS).round() as u32;
         // Zero is nearly white, and without a rim it would not show.
-        if figure.colours.is_diverging && radius < LEAST_RIMMED_RADIUS {
+        if figure.colours.is_diverging && radius < LEAST_RIMMED_RADIUS && backdrop.is_none() {
             ground.pixels.fill([204; 3]);
         }
         let ends = vec![None; if file.count <= MOST_TRACKS { file.count } else { 0 }];
-        Ok(Self { file, figure, radius, ground, next_record: 0, ends })
+        Ok(Self { file, figure, radius, ground, backdrop, next_record: 0, ends })
     }
 
     /// The figure's frame at a record, which must be later than the last that was drawn.
@@ -66,6 +69,10 @@ impl<'a> Particles<'a> {
         let mut dots: Vec<_> = dots.into_iter().flatten().collect();
         dots.sort_by_key(|dot| dot.0);
         let mut frame = self.ground.clone();
+        if let Some(backdrop) = &self.backdrop {
+            let pixels = frame.pixels.iter_mut().zip(backdrop.draw(self.figure, record)?.pixels);
+            pixels.filter(|(own, _)| **own == [255; 3]).for_each(|(own, under)| *own = under);
+        }
         frame.draw(|area| {
             for (_, pixel, value) in dots {
                 let colour = self.figure.colours.colour(value);
@@ -85,19 +92,22 @@ impl<'a> Particles<'a> {
     /// A particle is taken to have gone the shorter way, which may be out of one periodic edge and
     /// in at the other.
     fn extend_tracks(&mut self, last: usize) -> Result<()> {
-        let Self { file, figure, ground, ends, next_record, .. } = self;
+        let Self { file, figure, ground, backdrop, ends, next_record, .. } = self;
         let records = std::mem::replace(next_record, last + 1)..last + 1;
-        file.read(file.names(), records, |members, [across, up]| {
+        let ([across, up], name) = (file.names(), &file.field.name);
+        file.read([across, up, name], records, |members, [across, up, values]| {
             ground.draw(|area| {
-                for (member, position) in members.cycle().zip(across.into_iter().zip(up)) {
+                let positions = across.into_iter().zip(up);
+                for ((member, position), value) in members.cycle().zip(positions).zip(values) {
+                    let colour = if backdrop.is_some() { figure.colours.colour(value) } else { TRACK };
                     let end = spot_in_frame(figure, position.into());
                     let start = std::mem::replace(&mut ends[member], end);
                     let Some((from, to)) = start.zip(end) else { continue };
                     let laps =
                         [0, 1].map(|n| (to[n] - from[n]).round() * f64::from(file.is_periodic[n]));
-                    segment(area, from, [to[0] - laps[0], to[1] - laps[1]], TRACK.into())?;
+                    segment(area, from, [to[0] - laps[0], to[1] - laps[1]], colour.into())?;
                     if laps != [0.0; 2] {
-                        segment(area, [from[0] + laps[0], from[1] + laps[1]], to, TRACK.into())?;
+                        segment(area, [from[0] + laps[0], from[1] + laps[1]], to, colour.into())?;
                     }
                 }
                 Ok(())

@@ -19,6 +19,8 @@ pub(crate) struct Request {
     pub animate: bool,
     pub range: Option<[f64; 2]>,
     pub output: Option<PathBuf>,
+    /// A file, and maybe which of its fields, to draw under particles.
+    pub over: Option<(PathBuf, Option<String>)>,
 }
 
 #[derive(Clone)]
@@ -41,6 +43,10 @@ impl<'a> Selection<'a> {
     fn new(field: &'a Field, request: &Request) -> Result<Self> {
         if field.particles.is_some() {
             return Self::of_particles(field, request);
+        }
+        if request.over.is_some() {
+            let path = field.dataset.path.display();
+            return Err(Error::input(format!("--over is for particles, and {path} holds none")));
         }
         let mut selection = Self { field, treatments: vec![Treatment::Drawn; field.axes.len()] };
         for &(direction, position) in &request.slices {
@@ -68,7 +74,7 @@ impl<'a> Selection<'a> {
 
     /// Particles have time as their only axis.
     fn of_particles(field: &'a Field, request: &Request) -> Result<Self> {
-        if !request.slices.is_empty() || !request.means.is_empty() {
+        if request.over.is_none() && !(request.slices.is_empty() && request.means.is_empty()) {
             let flag = if request.slices.is_empty() { "--mean" } else { "--slice" };
             let path = field.dataset.path.display();
             return Err(Error::input(format!("{path} holds particles, and {flag} needs a grid"))

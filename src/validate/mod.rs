@@ -11,12 +11,14 @@ mod ekman;
 mod findings;
 mod harness;
 mod k_epsilon;
+mod kelp;
 mod kelvin_helmholtz;
 mod measures;
 mod mode;
 mod oceananigans;
 mod oceanbiome;
 mod orders;
+mod random_walk;
 mod rayleigh_benard;
 mod records;
 mod taylor_green_2d;
@@ -88,6 +90,12 @@ pub(crate) const STUDIES: &[Study] = studies! {
         "Fields after 1 and 10 steps, against Oceananigans.jl";
     "oceanbiome", oceanbiome::study, Some(Need::F64),
         "Rates, light, carbonate chemistry and two-day columns, against OceanBioME.jl";
+    "kelp", kelp::study, Some(Need::F64),
+        "Sugar kelp's rates and its growth over 150 days, and oxygen, against OceanBioME.jl";
+    "well_mixed", random_walk::well_mixed, None,
+        "A mixed cloud of particles stays mixed in a diffusivity that varies";
+    "settling", random_walk::settling, None,
+        "The profile of a cloud of particles that sinks and mixes";
     "gpu_against_cpu", agreement::of_backends, Some(Need::Gpu),
         "Every example on both backends";
     "f32_against_f64", agreement::of_precisions, None,

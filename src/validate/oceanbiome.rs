@@ -43,16 +43,16 @@ pub(super) fn study(harness: &Harness) -> Result<Findings> {
     checks.map(Findings::from)
 }
 
-fn unreadable(error: impl std::fmt::Display) -> Error {
+pub(super) fn unreadable(error: impl std::fmt::Display) -> Error {
     Error::other(format!("cannot read what the biology is compared with: {error}"))
 }
 
-fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub(super) fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
 
 /// The number at a JSON `pointer` within each item of a list.
-fn of_each(list: &Value, pointer: &str) -> Vec<f64> {
+pub(super) fn of_each(list: &Value, pointer: &str) -> Vec<f64> {
     let number = |item: &Value| item.pointer(pointer).and_then(Value::as_f64).unwrap_or(f64::NAN);
     list.as_array().into_iter().flatten().map(number).collect()
 }
@@ -66,12 +66,12 @@ fn piecewise(axis: &str, faces: &[f64], values: &[f64]) -> String {
 }
 
 /// A formula that gives each of the `rows` its own cell, 1 m wide.
-fn along_x(rows: &Value, pointer: &str) -> String {
+pub(super) fn along_x(rows: &Value, pointer: &str) -> String {
     let values = of_each(rows, pointer);
     piecewise("x", &(0..=values.len()).map(|face| face as f64).collect::<Vec<_>>(), &values)
 }
 
-fn row_of_cells(rows: &Value) -> Vec<Change> {
+pub(super) fn row_of_cells(rows: &Value) -> Vec<Change> {
     let cells = rows.as_array().map_or(0, Vec::len);
     vec![key("grid.size.0", cells), key("grid.x.1", cells)]
 }

@@ -141,7 +141,9 @@ impl<T: Real> Kernels for GpuSlab<T> {
     }
 
     fn set_clock(&mut self, step: Step) -> Result<()> {
-        let needs_time = self.formulas.kernels.update_profiles.is_some() || self.hooks.is_some();
+        let needs_time = self.formulas.kernels.update_profiles.is_some()
+            || self.hooks.is_some()
+            || self.model.particles.iter().any(|set| set.motion.release.is_some());
         if std::mem::replace(&mut self.dt, step.dt) == step.dt && !needs_time {
             return Ok(());
         }

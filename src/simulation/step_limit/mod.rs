@@ -355,6 +355,11 @@ impl StepControl {
                 Culprit::Velocity,
             )
             .at_most(MAX_DECAY_PER_STEP / of_particles, "the rates of particles", Culprit::Tracers)
+            .at_most(
+                MAX_DECAY_PER_STEP / self.reading(reductions, StabilityRate::RandomWalk),
+                "the random walk of particles",
+                Culprit::Tracers,
+            )
     }
 
     /// The step in which forcing builds a buoyancy gradient that would limit that same step.

@@ -72,6 +72,7 @@ fn formulas(model: &Model) -> Vec<(&'static str, &Expression)> {
     for set in &model.particles {
         let rates = set.variables.iter().map(|variable| &variable.rate);
         let rates = rates.chain(set.deposits.iter().map(|deposit| &deposit.1));
+        let rates = rates.chain(set.motion.walk.iter().flat_map(|walk| &walk.diffusivity));
         all.extend(rates.map(|it| ("the change in t of particles' rates", it)));
     }
     let means = model.output_variables.iter().filter(|variable| variable.is_time_mean);

@@ -154,3 +154,31 @@ fn what_cannot_be_drawn_is_refused() {
         run.plot("").assert_failed(2, &["`y` has no valid `box`"]);
     }
 }
+
+#[test]
+fn tracks_are_coloured_over_a_field_in_greys() {
+    let text = "grid = { size = [8, 8, 2], x = [0, 1], y = [0, 1], z = [-1, 0] }
+        fields.c.initial = 'y'
+        particles.p = { x = 0.1, y = 0.5, z = 0, velocity.x = 0.1, state.age.rate = 1, every = 1 }
+        output.water = { fields = ['c'], every = 4 }
+        output.section = { fields = ['c'], every = 4, slice.y = 0.5 }
+        time = { dt = 1, stop = 8 }";
+    let (folder, _) = crate::support::run_text(text, &[], halocline::Backend::Cpu);
+    let plot = |arguments: &str| {
+        let arguments: Vec<&str> = ["plot"].into_iter().chain(arguments.split(' ')).collect();
+        crate::support::halocline(&folder.path().join("case"), &arguments)
+    };
+    assert_eq!(plot("p.nc age --over water.nc c --slice z=-0.7").status, 0);
+    let file = std::fs::File::open(folder.path().join("case/p_age.png")).unwrap();
+    let mut reader = png::Decoder::new(std::io::BufReader::new(file)).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    let width = reader.next_frame(&mut bytes).unwrap().width as usize;
+    // This column is within the frame, and the track crosses it early.
+    let column: Vec<&[u8]> = bytes.chunks(3).skip(400).step_by(width).collect();
+    assert!(column[120][0] < 90 && column[850][0] > 220);
+    let coloured: Vec<_> = column[120..850].iter().filter(|rgb| rgb[0] != rgb[2]).collect();
+    assert!(matches!(coloured[..], [rgb] if rgb[2] > rgb[0]), "{coloured:?}");
+    plot("p.nc --over section.nc").assert_failed(2, &["along x and y"]);
+    plot("p.nc --over p.nc").assert_failed(2, &["needs a field on a grid"]);
+    plot("water.nc --over water.nc").assert_failed(2, &["is for particles"]);
+}

@@ -20,6 +20,7 @@ on_both_backends!(
     other_grids_and_precisions_match_one_rank,
     slabs_of_a_wide_basin_stay_joined,
     particles_may_leap_over_slabs,
+    a_random_walk_is_the_same_on_any_ranks,
     a_run_resumes_on_any_number_of_ranks,
     records_of_many_chunks_arrive_whole,
 );
@@ -256,6 +257,28 @@ fn slabs_of_a_wide_basin_stay_joined(backend: Backend) {
         output.all = { fields = ["b"], every_steps = 10, precision = "f64" }
     "#;
     assert_eq!(compare(backend, folder_with("wide", case).path(), &["case.toml"], TOLERANCE), 3);
+}
+
+fn a_random_walk_is_the_same_on_any_ranks(backend: Backend) {
+    let case = r#"
+        grid = { size = [4, 3, 16], x = [0, 1], y = [0, 1], z = [0, 1] }
+        physics.advection = "centered2"
+        topography.bottom = "0.6 * (x > 0.5)"
+        fields.K.initial = "0.01 + 0.02 * z"
+        time = { dt = 1, steps = 4 }
+        [particles.a]
+        count = 600
+        x = "0.5 * rand()"
+        y = 0.5
+        z = "rand()"
+        diffusivity = "K"
+        sinking = 0.05
+        release = "2 * rand()"
+        at_bottom = "settle"
+        every_steps = 1
+    "#;
+    let folder = folder_with("walking", case);
+    assert_eq!(compare(backend, folder.path(), &["case.toml"], 0.0), 3);
 }
 
 fn particles_may_leap_over_slabs(backend: Backend) {

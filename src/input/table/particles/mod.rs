@@ -19,6 +19,8 @@ pub(crate) struct Columns {
     /// A column for each required name, then for each optional one. Those that the file has are
     /// finite, in its order, and of one length, which is at least 1. Coordinates are in metres.
     pub values: Vec<Option<Vec<f64>>>,
+    /// The unit that the file states for each column, or else nothing.
+    pub units: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -48,8 +50,10 @@ pub(crate) fn read_columns(path: &Path, required: &[&str], optional: &[&str]) ->
         raw.columns[at] = Some(RawColumn { numbers: placed.points, ..RawColumn::default() });
     }
     warnings.extend(optional.iter().filter_map(|name| warn_of_letter_case(&source, &raw, name)));
+    let units = raw.columns.iter().map(|own| own.iter().map(|it| it.stated_unit()).collect());
+    let units = units.collect();
     let values = raw.columns.into_iter().map(|column| Some(column?.numbers)).collect();
-    Ok(Columns { values, warnings })
+    Ok(Columns { values, units, warnings })
 }
 
 /// A state that is not found keeps its default, so a column that was passed over is worth a word.

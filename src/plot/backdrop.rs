@@ -1,0 +1,84 @@
+//! A field on a grid, under the tracks of particles.
+
+use std::path::Path;
+
+use super::axis::Direction;
+use super::colours::ColourMap;
+use super::extremes::Extremes;
+use super::field::Field;
+use super::figure::Figure;
+use super::image::Image;
+use super::selection::{Request, Selection};
+use super::trajectories::Trajectories;
+use super::marks;
+use crate::error::{Error, Result};
+
+pub(super) fn describe(path: &Path, name: Option<&str>) -> Result<Field> {
+    let field = Field::describe(path, name)?;
+    match field.particles {
+        Some(_) => Err(Error::input(format!(
+            "--over needs a field on a grid, but {} holds particles",
+            path.display()
+        ))),
+        None => Ok(field),
+    }
+}
+
+pub(super) struct Backdrop<'a> {
+    /// The nearest record to each of the frames, which begin with the particles' record `first`.
+    frames: Vec<Selection<'a>>,
+    first: usize,
+    colours: ColourMap,
+}
+
+impl<'a> Backdrop<'a> {
+    /// Adds its colour bar to the `figure`. The request's slices and means apply to it.
+    pub fn new(
+        field: &'a Field,
+        request: &Request,
+        particles: &Trajectories,
+        of_particles: &[Selection],
+        figure: &mut Figure,
+    ) -> Result<Self> {
+        let (mut frames, mut extremes) = (Vec::new(), Extremes::default());
+        for frame in of_particles {
+            let time = particles.field.axes[0].points[frame.record()];
+            let request = Request {
+                slices: request.slices.clone(),
+                means: request.means.clone(),
+                time: field.position(Direction::Time).map(|_| time),
+                ..Request::default()
+            };
+            let selection = Selection::frames(field, &request)?.remove(0);
+            check_axes(&selection, particles)?;
+            extremes.add(&selection.read()?);
+            frames.push(selection);
+        }
+        let colours = figure.underlay(field, extremes);
+        Ok(Self { frames, first: of_particles[0].record(), colours })
+    }
+
+    /// The figure's frame, at one of the particles' records.
+    pub fn draw(&self, figure: &Figure, record: usize) -> Result<Image> {
+        let frame = &self.frames[record - self.first];
+        Ok(marks::cells(figure, self.colours, &frame.drawn(), &frame.read()?))
+    }
+}
+
+/// The field must lie in the plane of the tracks, and in the same box.
+fn check_axes(selection: &Selection, particles: &Trajectories) -> Result<()> {
+    let (drawn, name, [across, up]) = (selection.drawn(), &selection.field.name, particles.names());
+    if !drawn.iter().map(|axis| axis.direction.name()).eq([across, up]) {
+        return Err(Error::input(format!("the tracks lie along {across} and {up}, but `{name}` does not"))
+            .help("--slice and --mean apply to the field that is under them"));
+    }
+    for (own, of_box) in drawn.iter().zip(&particles.axes) {
+        let ([low, high], [least, most]) = (of_box.span(), own.span());
+        let slack = (most - least) / own.len() as f64;
+        if (least - low).abs().max((most - high).abs()) > slack {
+            let axis = own.direction.name();
+            return Err(Error::input(format!("`{name}` and the particles span different {axis}")));
+        }
+    }
+    Ok(())
+}
