@@ -95,7 +95,8 @@ fn definition_formula(node: &Node) -> Result<&Node> {
     if !node.is_table() {
         return Ok(node);
     }
-    let section = node.section("a definition", &["formula", "arguments", "units", "long_name", "at"])?;
+    let section =
+        node.section("a definition", &["formula", "arguments", "units", "long_name", "at"])?;
     for of_output in ["units", "long_name", "at"] {
         section.at_most_one_of("arguments", of_output)?;
     }

@@ -39,7 +39,9 @@ impl Starts {
         let mut starts = from_file(section, &given, variables, warnings)?;
         if let (Some((column, None)), Some(None)) = (release, starts.last()) {
             if let Some(node) = section.get(RELEASE) {
-                return Err(node.error(format!("`{column}` is neither a parameter nor in the file")));
+                return Err(
+                    node.error(format!("`{column}` is neither a parameter nor in the file"))
+                );
             }
             given.pop();
         }

@@ -10,7 +10,9 @@ use super::{output, particle_motion, quantities};
 use crate::error::Result;
 use crate::formula::{Expression, Formula, Variable};
 use crate::grid::AXIS_NAMES;
-use crate::model::{Model, OutputVariable, ParticleSet, ParticleVariable, Quantity, Start, TRAJECTORY};
+use crate::model::{
+    Model, OutputVariable, ParticleSet, ParticleVariable, Quantity, Start, TRAJECTORY,
+};
 use crate::real::Precision;
 
 const MOST_SETS: usize = 32;
@@ -44,7 +46,9 @@ impl Reader<'_> {
             return Err(refuse(format!("a case can have at most {MOST_SETS} sets of particles")));
         }
         output::check_file_name(entry)?;
-        let section = entry.node.section(&title, &[&KEYS[..], &particle_motion::KEYS, &OUTPUT_KEYS].concat())?;
+        let section = entry
+            .node
+            .section(&title, &[&KEYS[..], &particle_motion::KEYS, &OUTPUT_KEYS].concat())?;
         let (states, definitions) = (section.entries("state")?, section.entries("define")?);
         self.declared.check(states, definitions)?;
         let names = self.names.with_particles(states, definitions)?;
@@ -85,9 +89,11 @@ impl Reader<'_> {
         let Starts { count, starts, release, file } =
             Starts::read(section, &given, self.names, self.warnings)?;
         let has_release = release.is_some();
-        let mut starts: Vec<(&str, Start)> = given.iter().map(|given| given.0).zip(starts).collect();
+        let mut starts: Vec<(&str, Start)> =
+            given.iter().map(|given| given.0).zip(starts).collect();
         starts.extend(release.map(|start| (RELEASE, start)));
-        let motion = particle_motion::read(name, section, &scope, model, starts.len(), has_release)?;
+        let motion =
+            particle_motion::read(name, section, &scope, model, starts.len(), has_release)?;
         let zero = Formula { expression: 0.0.into(), span: section.span().clone() };
         starts.extend(motion.walk.as_ref().map(|_| (COUNTER, Start::Formula(zero))));
         let velocity = motion.velocity.iter().enumerate().map(|(axis, own)| {

@@ -17,7 +17,9 @@ pub(super) struct Renaming(Vec<(String, String)>);
 impl Renaming {
     pub fn read(entries: &[Entry]) -> Result<Self> {
         if let Some(excess) = entries.get(MOST_NAMES) {
-            return Err(excess.key_span.error(format!("at most {MOST_NAMES} names can be changed")));
+            return Err(excess
+                .key_span
+                .error(format!("at most {MOST_NAMES} names can be changed")));
         }
         let pair = |Entry { key, node, .. }: &Entry| match node.text()? {
             name if is_name(name) => Ok((key.clone(), name.to_owned())),

@@ -63,65 +63,68 @@ impl Particles {
         let share = |values: &[f64]| how.release.map_or(1.0, |at| share_after(values[at], step));
         let values = self.values.chunks_mut(PARTICLES_AT_ONCE * variables).enumerate();
         let last_rates = self.last_rates.chunks_mut(PARTICLES_AT_ONCE * variables);
-        let advance = |evaluator: &mut Evaluator,
-                       ((piece, values), last_rates): ((usize, &mut [f64]), &mut [f64])| {
-            let probes = Probes::new(flow, &self.z_faces, values, variables);
-            if !probes.is_own.contains(&true) {
-                return (Vec::new(), probes.is_own);
-            }
-            evaluator.run(motion, &probes.row(), &probes);
-            let mut deposits: Vec<Deposit> =
-                Vec::with_capacity(tracers.len() * probes.places.len());
-            for (number, (tracer, _)) in tracers.iter().enumerate() {
-                let amounts = evaluator.result(motion, variables + number);
-                let shares = values.chunks(variables).map(share);
-                for ((place, amount), share) in probes.places.iter().zip(amounts).zip(shares) {
-                    let place = place.filter(|_| share > 0.0);
-                    deposits.extend(place.map(|place| (*tracer, place.cell(), share * amount)));
+        let advance =
+            |evaluator: &mut Evaluator,
+             ((piece, values), last_rates): ((usize, &mut [f64]), &mut [f64])| {
+                let probes = Probes::new(flow, &self.z_faces, values, variables);
+                if !probes.is_own.contains(&true) {
+                    return (Vec::new(), probes.is_own);
                 }
-            }
-            let was_own = probes.is_own;
-            let all =
-                values.chunks_mut(variables).zip(last_rates.chunks_mut(variables)).enumerate();
-            for (particle, (values, last)) in all.filter(|(particle, _)| was_own[*particle]) {
-                let result = |number: usize| evaluator.result(motion, number)[particle];
-                let (from, dt) = ([X, Y, Z].map(|axis| values[axis]), share(values) * step.dt);
-                let has_settled = walls.holds(from);
-                for (variable, (value, last)) in values.iter_mut().zip(&mut *last).enumerate() {
-                    let rate = result(variable);
-                    let earlier = if stage == Stage::First { 0.0 } else { zeta * *last };
-                    if dt != 0.0 && !(has_settled && variable <= Z) {
-                        *value += dt * (gamma * rate + earlier);
-                    }
-                    *last = rate;
-                }
-                for (last, is_mirrored) in last.iter_mut().zip(walls.confine(from, values)) {
-                    *last = if is_mirrored { -*last } else { *last };
-                }
-                let Some(walk) = how.walk.as_ref().filter(|_| stage == Stage::Third) else {
-                    continue;
-                };
-                let (from, steps) = ([X, Y, Z].map(|axis| values[axis]), values[walk.counter] as u64);
-                values[walk.counter] += 1.0;
-                if dt == 0.0 || walls.holds(from) {
-                    continue;
-                }
-                // `src/discretisation/random_walk.rs` gives the scheme.
-                let number = (piece * PARTICLES_AT_ONCE + particle) as u32;
-                for axis in [X, Y, Z] {
-                    let [spread, drift] =
-                        [0, 1].map(|term| result(variables + tracers.len() + 2 * axis + term));
-                    if spread != 0.0 || drift != 0.0 {
-                        let counter = [number, steps as u32, (steps >> 32) as u32];
-                        let noise = walk.random.draw(Distribution::Normal, counter, axis as u32);
-                        values[axis] +=
-                            spread * dt.sqrt() * noise + 0.5 * drift * dt * (noise * noise + 1.0);
+                evaluator.run(motion, &probes.row(), &probes);
+                let mut deposits: Vec<Deposit> =
+                    Vec::with_capacity(tracers.len() * probes.places.len());
+                for (number, (tracer, _)) in tracers.iter().enumerate() {
+                    let amounts = evaluator.result(motion, variables + number);
+                    let shares = values.chunks(variables).map(share);
+                    for ((place, amount), share) in probes.places.iter().zip(amounts).zip(shares) {
+                        let place = place.filter(|_| share > 0.0);
+                        deposits.extend(place.map(|place| (*tracer, place.cell(), share * amount)));
                     }
                 }
-                Walls { stops: [false; 3], ..walls }.confine(from, values);
-            }
-            (deposits, was_own)
-        };
+                let was_own = probes.is_own;
+                let all =
+                    values.chunks_mut(variables).zip(last_rates.chunks_mut(variables)).enumerate();
+                for (particle, (values, last)) in all.filter(|(particle, _)| was_own[*particle]) {
+                    let result = |number: usize| evaluator.result(motion, number)[particle];
+                    let (from, dt) = ([X, Y, Z].map(|axis| values[axis]), share(values) * step.dt);
+                    let has_settled = walls.holds(from);
+                    for (variable, (value, last)) in values.iter_mut().zip(&mut *last).enumerate() {
+                        let rate = result(variable);
+                        let earlier = if stage == Stage::First { 0.0 } else { zeta * *last };
+                        if dt != 0.0 && !(has_settled && variable <= Z) {
+                            *value += dt * (gamma * rate + earlier);
+                        }
+                        *last = rate;
+                    }
+                    for (last, is_mirrored) in last.iter_mut().zip(walls.confine(from, values)) {
+                        *last = if is_mirrored { -*last } else { *last };
+                    }
+                    let Some(walk) = how.walk.as_ref().filter(|_| stage == Stage::Third) else {
+                        continue;
+                    };
+                    let (from, steps) =
+                        ([X, Y, Z].map(|axis| values[axis]), values[walk.counter] as u64);
+                    values[walk.counter] += 1.0;
+                    if dt == 0.0 || walls.holds(from) {
+                        continue;
+                    }
+                    // `src/discretisation/random_walk.rs` gives the scheme.
+                    let number = (piece * PARTICLES_AT_ONCE + particle) as u32;
+                    for axis in [X, Y, Z] {
+                        let [spread, drift] =
+                            [0, 1].map(|term| result(variables + tracers.len() + 2 * axis + term));
+                        if spread != 0.0 || drift != 0.0 {
+                            let counter = [number, steps as u32, (steps >> 32) as u32];
+                            let noise =
+                                walk.random.draw(Distribution::Normal, counter, axis as u32);
+                            values[axis] += spread * dt.sqrt() * noise
+                                + 0.5 * drift * dt * (noise * noise + 1.0);
+                        }
+                    }
+                    Walls { stops: [false; 3], ..walls }.confine(from, values);
+                }
+                (deposits, was_own)
+            };
         let (deposits, was_own): (Vec<Vec<Deposit>>, Vec<Vec<bool>>) = flow
             .threads
             .map(values.zip(last_rates), &mut Evaluator::default(), advance)

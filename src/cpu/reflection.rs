@@ -73,8 +73,11 @@ impl Walls<'_> {
         for _ in 0..MOST_CROSSINGS + grid.size[Z] {
             let crossings = axes().filter_map(|axis| {
                 let [low, high] = faces(cell, axis);
-                let (face, side) =
-                    if to[axis] > high { (high, 1) } else { (to[axis] < low).then_some((low, -1))? };
+                let (face, side) = if to[axis] > high {
+                    (high, 1)
+                } else {
+                    (to[axis] < low).then_some((low, -1))?
+                };
                 let share = ((face - from[axis]) / (to[axis] - from[axis])).clamp(0.0, 1.0);
                 Some((share, axis, face, side))
             });

@@ -84,8 +84,7 @@ impl Lowering<'_> {
     /// no derivative to show that it will empty the cell.
     fn share_taken(&mut self, tracer: usize, deposit: &Expression) -> Result<Id> {
         let field = Variable::Field(tracer);
-        let reads =
-            |part: &Expression| matches!(part.kind(), Kind::InCell) && part.holds(field);
+        let reads = |part: &Expression| matches!(part.kind(), Kind::InCell) && part.holds(field);
         if !deposit.any_part(reads) {
             return Ok(Graph::ZERO);
         }

@@ -32,8 +32,10 @@ impl Lowering<'_> {
         let is_rounded =
             diffusivity.binary(Less, 0.0).binary(And, diffusivity.binary(Greater, -ROUNDING));
         let twice = Expression::from(0.0).only_if(is_rounded, diffusivity * 2.0);
-        let (spread, root) = (self.at_particle(&twice.unary(Sqrt))?, self.at_particle(diffusivity)?);
-        let (gradient, per_metre) = (self.gradient_at_particle(root, axis), self.cells_a_metre(axis));
+        let (spread, root) =
+            (self.at_particle(&twice.unary(Sqrt))?, self.at_particle(diffusivity)?);
+        let (gradient, per_metre) =
+            (self.gradient_at_particle(root, axis), self.cells_a_metre(axis));
         let graph = &mut self.graph;
         // The gradient of a root is infinite at its zero.
         let magnitude = finite_magnitude(graph, gradient);

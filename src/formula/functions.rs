@@ -78,7 +78,8 @@ impl Scope {
             let message = format!("calls of functions nest more than {DEEPEST_TREE} operations");
             return Err(Error::input(message));
         }
-        inner.functions.arguments = arguments.iter().cloned().zip(self.resolve_all(given)?).collect();
+        inner.functions.arguments =
+            arguments.iter().cloned().zip(self.resolve_all(given)?).collect();
         inner.resolve(body)
     }
 }

@@ -131,7 +131,9 @@ impl Scope {
             return Err(Error::input(format!("`{name}` cannot be used here: {}", self.rule)));
         }
         if value.uses().any_of(Uses::EDDIES) && !self.has_eddies {
-            return Err(Error::input(format!("`{name}` needs a smagorinsky, amd or k_epsilon closure")));
+            return Err(Error::input(format!(
+                "`{name}` needs a smagorinsky, amd or k_epsilon closure"
+            )));
         }
         Ok(value)
     }

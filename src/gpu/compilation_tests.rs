@@ -73,8 +73,11 @@ fn programs<T: Real>() -> Vec<Program> {
     ];
     programs.push(program::<T>("wind_convection", &formulas, true));
     programs.push(program::<T>("wind_convection", &[], false));
-    let floats = ("particles.floats", "{ x = 1, y = '2 km', z = -3, sample = ['w'], every = 1, sinking = 'abs(in_cell(u))', \
-         diffusivity = 'u^2', release = 1, at_bottom = 'settle' }");
+    let floats = (
+        "particles.floats",
+        "{ x = 1, y = '2 km', z = -3, sample = ['w'], every = 1, sinking = 'abs(in_cell(u))', \
+         diffusivity = 'u^2', release = 1, at_bottom = 'settle' }",
+    );
     programs.push(program::<T>("headland_wake", &[("grid.size", "[64, 32, 16]"), floats], false));
     programs.push(program::<T>("internal_tide", &[("physics.advection", "upwind3")], true));
     let drifters = [

@@ -87,7 +87,8 @@ fn fluid_bits(queue: &mut Queue, model: &DiscreteModel) -> Result<Buffer> {
     if length > 0 {
         let mut numbers = vec![0.0; length];
         for cell in 0..model.grid.cells() {
-            if model.grid.is_fluid([cell % nx, cell / nx % ny, cell / nx / ny].map(|n| n as isize)) {
+            if model.grid.is_fluid([cell % nx, cell / nx % ny, cell / nx / ny].map(|n| n as isize))
+            {
                 numbers[cell / BITS_A_NUMBER] += f64::from(1_u32 << (cell % BITS_A_NUMBER));
             }
         }
@@ -102,7 +103,9 @@ pub(super) fn bytes_needed(model: &DiscreteModel) -> usize {
             * size_of::<f64>()
             + sorting::table_length(model, set) * size_of::<f32>()
     });
-    each.sum::<usize>() + owners_length(model) * size_of::<f32>() + fluid_bits_length(model) * size_of::<f64>()
+    each.sum::<usize>()
+        + owners_length(model) * size_of::<f32>()
+        + fluid_bits_length(model) * size_of::<f64>()
 }
 
 /// What kernels/probe.cuh needs of a set.
@@ -157,7 +160,8 @@ impl ParticleKernels {
             assembly.program.declare(&format!("{name}{ending}"), parameters, shape)
         };
         let each = plain(set.count);
-        let stepping = probing(real, &[reads, reads, Integer, writes, writes, writes, writes, owners]);
+        let stepping =
+            probing(real, &[reads, reads, Integer, writes, writes, writes, writes, owners]);
         Self {
             advance: declare("", &stepping, each),
             arrive: declare("_arrive", &[reads, Integer, writes, writes], each),

@@ -14,7 +14,9 @@ pub(crate) use file_variable::{FileVariable, Frame, Pick};
 pub(crate) use hook::{BoundHook, ColumnValues, Refusal, bind_hooks};
 pub use hook::{Column, Hook};
 pub(crate) use output_variable::{OutputVariable, Quantity, Selection};
-pub(crate) use particles::{INDEX, Motion, ParticleSet, ParticleVariable, RandomWalk, Start, TRAJECTORY};
+pub(crate) use particles::{
+    INDEX, Motion, ParticleSet, ParticleVariable, RandomWalk, Start, TRAJECTORY,
+};
 pub(crate) use physics::{
     Closure, ClosureKind, Coefficient, ConditionKind, KEpsilon, Physics, PositiveGroup,
     PressureSolve, Sinking, WallCondition,

@@ -8,9 +8,9 @@ use super::extremes::Extremes;
 use super::field::Field;
 use super::figure::Figure;
 use super::image::Image;
+use super::marks;
 use super::selection::{Request, Selection};
 use super::trajectories::Trajectories;
-use super::marks;
 use crate::error::{Error, Result};
 
 pub(super) fn describe(path: &Path, name: Option<&str>) -> Result<Field> {
@@ -69,8 +69,10 @@ impl<'a> Backdrop<'a> {
 fn check_axes(selection: &Selection, particles: &Trajectories) -> Result<()> {
     let (drawn, name, [across, up]) = (selection.drawn(), &selection.field.name, particles.names());
     if !drawn.iter().map(|axis| axis.direction.name()).eq([across, up]) {
-        return Err(Error::input(format!("the tracks lie along {across} and {up}, but `{name}` does not"))
-            .help("--slice and --mean apply to the field that is under them"));
+        return Err(Error::input(format!(
+            "the tracks lie along {across} and {up}, but `{name}` does not"
+        ))
+        .help("--slice and --mean apply to the field that is under them"));
     }
     for (own, of_box) in drawn.iter().zip(&particles.axes) {
         let ([low, high], [least, most]) = (of_box.span(), own.span());

@@ -60,7 +60,11 @@ impl Figure {
             _ if axes[0].direction == Direction::Z => ([values(line), positions(axes[0])], TALL),
             _ => ([positions(axes[0]), values(line)], WIDE),
         };
-        let bar = (axes.len() == 2).then(|| ColourBar { scale: values(colours.range), colours, extremes });
+        let bar = (axes.len() == 2).then(|| ColourBar {
+            scale: values(colours.range),
+            colours,
+            extremes,
+        });
         let title = labels::title(field, extremes);
         Self { scales, size, colours, bars: bar.into_iter().collect(), title }
     }

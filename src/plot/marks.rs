@@ -15,7 +15,11 @@ const ZOOM: usize = 3;
 
 /// The figure's frame, with `values` along one or two `axes`, of which the first varies fastest.
 pub(super) fn draw(figure: &Figure, axes: &[&Axis], values: &[f64]) -> Result<Image> {
-    if let [along] = axes { line(figure, along, values) } else { Ok(cells(figure, figure.colours, axes, values)) }
+    if let [along] = axes {
+        line(figure, along, values)
+    } else {
+        Ok(cells(figure, figure.colours, axes, values))
+    }
 }
 
 /// Each pixel takes the colour of the cell at its centre.

@@ -50,7 +50,8 @@ pub(crate) fn draw(file: &Path, request: &Request) -> Result<Drawn> {
     let mut extremes = Extremes::default();
     if let Some(count) = field.particles {
         let file = Trajectories::new(&field, count)?;
-        let under = request.over.as_ref().map(|(path, name)| backdrop::describe(path, name.as_deref()));
+        let under =
+            request.over.as_ref().map(|(path, name)| backdrop::describe(path, name.as_deref()));
         let under = under.transpose()?;
         // Over a field the tracks are coloured too, from their start.
         let first = if under.is_some() { 0 } else { frames[0].record() };

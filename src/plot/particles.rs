@@ -32,8 +32,13 @@ pub(super) struct Particles<'a> {
 }
 
 impl<'a> Particles<'a> {
-    pub fn new(file: &'a Trajectories, figure: &'a Figure, backdrop: Option<Backdrop<'a>>) -> Result<Self> {
-        let mut ground = if backdrop.is_some() { Image::white(figure.size) } else { figure.grid()? };
+    pub fn new(
+        file: &'a Trajectories,
+        figure: &'a Figure,
+        backdrop: Option<Backdrop<'a>>,
+    ) -> Result<Self> {
+        let mut ground =
+            if backdrop.is_some() { Image::white(figure.size) } else { figure.grid()? };
         let spacing = (ground.pixels.len() as f64 / file.count as f64).sqrt();
         let radius = (RADIUS_SHARE * spacing).min(LARGEST_RADIUS).round() as u32;
         // Zero is nearly white, and without a rim it would not show.
@@ -99,7 +104,8 @@ impl<'a> Particles<'a> {
             ground.draw(|area| {
                 let positions = across.into_iter().zip(up);
                 for ((member, position), value) in members.cycle().zip(positions).zip(values) {
-                    let colour = if backdrop.is_some() { figure.colours.colour(value) } else { TRACK };
+                    let colour =
+                        if backdrop.is_some() { figure.colours.colour(value) } else { TRACK };
                     let end = spot_in_frame(figure, position.into());
                     let start = std::mem::replace(&mut ends[member], end);
                     let Some((from, to)) = start.zip(end) else { continue };

@@ -35,9 +35,15 @@ pub(super) fn study(harness: &Harness) -> Result<Findings> {
     let stated = harness.case(CASE, &[])?.plan()?.text;
     let stated: toml::Value = toml::from_str(&stated).map_err(unreadable)?;
     let items = |name: &str| known[name].as_array().into_iter().flatten();
-    let (plain, exuding) = items("rates").cloned().partition(|it| it["state"]["exudate_CN"].is_null());
-    let mut parts =
-        vec![Part::Fronds(plain), Part::Fronds(exuding), Part::Season, Part::Reactions, Part::Oxygen];
+    let (plain, exuding) =
+        items("rates").cloned().partition(|it| it["state"]["exudate_CN"].is_null());
+    let mut parts = vec![
+        Part::Fronds(plain),
+        Part::Fronds(exuding),
+        Part::Season,
+        Part::Reactions,
+        Part::Oxygen,
+    ];
     parts.extend(items("trajectories").map(Part::Trajectory));
     let checks = harness.each(&parts, |part| match part {
         Part::Fronds(rows) => fronds(harness, &stated, &rows.clone().into()),
@@ -52,7 +58,8 @@ pub(super) fn study(harness: &Harness) -> Result<Findings> {
 /// A formula as the fragments state it.
 fn formula(stated: &toml::Value, path: &str) -> Result<String> {
     let value = path.split('.').try_fold(stated, |value, key| value.get(key));
-    let text = value.map(|value| value.get("formula").unwrap_or(value)).and_then(toml::Value::as_str);
+    let text =
+        value.map(|value| value.get("formula").unwrap_or(value)).and_then(toml::Value::as_str);
     text.map(|text| format!("({text})")).ok_or_else(|| unreadable(path))
 }
 
@@ -105,7 +112,10 @@ fn fronds(harness: &Harness, stated: &toml::Value, rows: &Value) -> Result<Check
         key("define.lobster_temperature", state("T")),
         key("define.kelp_light", state("light")),
         key("define.kelp_day", format!("floor(mod({}, 364 days) / day)", state("t"))),
-        key("define.kelp_speed", format!("sqrt({}^2 + {}^2 + {}^2)", state("u"), state("v"), state("w"))),
+        key(
+            "define.kelp_speed",
+            format!("sqrt({}^2 + {}^2 + {}^2)", state("u"), state("v"), state("w")),
+        ),
     ]);
     let rate = |name: &str| formula(stated, &format!("particles.kelp.state.{name}.rate"));
     let mut expected = vec![(rate("area")?, of_each(rows, "/rates/A"))];
@@ -156,7 +166,11 @@ fn oxygen(harness: &Harness, rows: &Value) -> Result<Check> {
     ]);
     let expected = ["saturation", "flux"]
         .map(|name| (format!("lobster_O2_{name}"), of_each(rows, &format!("/{name}"))));
-    Ok(Check::vanishing("oxygen: saturation and flux", sample(harness, changes, &expected)?, OF_RATES))
+    Ok(Check::vanishing(
+        "oxygen: saturation and flux",
+        sample(harness, changes, &expected)?,
+        OF_RATES,
+    ))
 }
 
 /// A frond in fixed surroundings, on each of its days.
@@ -164,11 +178,25 @@ fn trajectory(harness: &Harness, known: &Value) -> Result<Check> {
     let (around, daily) = (&known["environment"], &known["converged"]);
     let start = known["start"].as_f64().unwrap_or(f64::NAN);
     let days = of_each(&daily["A"], "").len().saturating_sub(1);
-    let mut changes = vec![key("time", format!("{{ start = {start}, stop = '{start} + {days} days', dt = 450 }}"))];
-    let sensed = [("speed", "u"), ("temperature", "T"), ("nitrate", "NO3"), ("ammonium", "NH4"), ("light", "light")];
-    changes.extend(sensed.map(|(ours, theirs)| key(&format!("define.kelp_{ours}"), &around[theirs])));
+    let mut changes = vec![key(
+        "time",
+        format!("{{ start = {start}, stop = '{start} + {days} days', dt = 450 }}"),
+    )];
+    let sensed = [
+        ("speed", "u"),
+        ("temperature", "T"),
+        ("nitrate", "NO3"),
+        ("ammonium", "NH4"),
+        ("light", "light"),
+    ];
+    changes
+        .extend(sensed.map(|(ours, theirs)| key(&format!("define.kelp_{ours}"), &around[theirs])));
     let initial = [("area", "A"), ("N", "N"), ("C", "C")];
-    changes.extend(initial.map(|(ours, theirs)| key(&format!("parameters.kelp_initial_{ours}"), &daily[theirs][0])));
+    changes.extend(
+        initial.map(|(ours, theirs)| {
+            key(&format!("parameters.kelp_initial_{ours}"), &daily[theirs][0])
+        }),
+    );
     let expected = [("area", "A"), ("N_reserve", "N"), ("C_reserve", "C")]
         .map(|(ours, theirs)| (ours.to_owned(), of_each(&daily[theirs], "")));
     let name = format!("kelp: {days} days from day {}", start / DAY);

@@ -49,7 +49,8 @@ fn bad_functions_are_refused_quickly() {
 #[test]
 fn a_fragment_s_tracers_can_be_renamed() {
     let text = |rename: &str| {
-        let include = format!("[{{ fragment = 'lobster', rename = {{ {rename} }} }}, 'lobster_oxygen']");
+        let include =
+            format!("[{{ fragment = 'lobster', rename = {{ {rename} }} }}, 'lobster_oxygen']");
         water_column(1, &format!("include = {include} \n time = {{ dt = 100, steps = 2 }}"))
     };
     let [mut plain, mut renamed] =

@@ -48,7 +48,8 @@ fn run_conserving(case: &Case, fronds: f64, backend: Backend) -> Simulation {
 
 fn nitrogen_and_carbon_close_over_water_and_kelp(backend: Backend) {
     // A large frond erodes fast.
-    let changes = [("parameters.kelp_initial_area", "60"), ("parameters.kelp_exuded_N_per_C", "0.05")];
+    let changes =
+        [("parameters.kelp_initial_area", "60"), ("parameters.kelp_exuded_N_per_C", "0.05")];
     for fragments in [
         "",
         "'lobster_oxygen',",
@@ -120,10 +121,13 @@ fn the_south_has_the_opposite_season_and_the_equator_none() {
 #[test]
 fn oxygen_comes_to_its_saturation_and_a_closed_cycle_makes_none() {
     let column = |rest: &str| {
-        let text = format!("include = 'lobster_oxygen' \n time = {{ stop = '2 days', max_dt = 1800 }} \n {rest}");
+        let text = format!(
+            "include = 'lobster_oxygen' \n time = {{ stop = '2 days', max_dt = 1800 }} \n {rest}"
+        );
         run(&case(&water_column(1, &text)), Backend::Cpu, Precision::F64)
     };
-    let mut aired = column("fields.P.initial = 0 \n define = { lobster_temperature = 12, lobster_wind = 15 }");
+    let mut aired =
+        column("fields.P.initial = 0 \n define = { lobster_temperature = 12, lobster_wind = 15 }");
     // TEOS-10 gives 270 mmol/m³.
     assert!((values(&mut aired, "O2")[0] / 270.0 - 1.0).abs() < 0.02);
     let mut closed = column("fields.P.initial = 1 \n fields.O2.top.flux = 0");

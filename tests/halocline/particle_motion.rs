@@ -120,7 +120,9 @@ fn each_particle_starts_at_its_release(backend: Backend) {
         file("b.csv", "hatching (min)") + "\n release = 'hatching'",
     ] {
         let mut simulation = run(&basin(&starts, rest), backend, Precision::F64);
-        assert!(largest_difference(&of(&mut simulation, "age"), &[160.0, 100.0, 40.0, 0.0]) < 1e-12);
+        assert!(
+            largest_difference(&of(&mut simulation, "age"), &[160.0, 100.0, 40.0, 0.0]) < 1e-12
+        );
         assert!(largest_difference(&of(&mut simulation, "x"), &[17.0, 11.0, 5.0, 1.0]) < 1e-12);
         let deposited = 500.0 * values(&mut simulation, "c").iter().sum::<f64>();
         assert!((deposited / (400.0 * 300.0) - 1.0).abs() < 1e-14, "{deposited}");
@@ -229,7 +231,8 @@ fn bad_motion_is_refused() {
         ("release = 1 \n state.release = {}", "", "the set has that name"),
         ("deposit.c = { formula = 1 }", "", "unknown tracer `c`"),
     ] {
-        let case = basin(&format!("x = 1 \n y = 1 \n z = -1 \n {line}"), "time = { dt = 1, steps = 1 }");
+        let case =
+            basin(&format!("x = 1 \n y = 1 \n z = -1 \n {line}"), "time = { dt = 1, steps = 1 }");
         let case = if rest.is_empty() { case } else { with(case, &[("grid.topology", rest)]) };
         let message = refusal(&case);
         assert!(message.contains(expected), "{line}: {message}");
