@@ -127,27 +127,27 @@ inline void reductions(Inputs<> inputs, In<double> z_faces, In<double> values, L
   }
 }
 
-#define PARTICLE_KERNELS(NAME)                                                                   \
-  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2)                                  \
-      NAME(In<real> state, In<real> auxiliary, In<double> lookup_table, In<double> z_faces,      \
-           In<double> fluid_bits, In<double> clock, int stage, Out<double> values, Out<double> last_rates,              \
-           Out<double> travellers, Out<double> books, Out<float> owners) {                       \
-    advance({state, auxiliary, lookup_table}, {z_faces, fluid_bits, STOPS}, clock, stage, values, last_rates,      \
-            travellers, {books, owners});                                                        \
-  }                                                                                              \
-  extern "C" __global__ void NAME##_arrive(In<double> travellers, int count, Out<double> values, \
-                                           Out<double> last_rates) {                             \
-    arrive(travellers, count, values, last_rates);                                               \
-  }                                                                                              \
-  extern "C" __global__ void __launch_bounds__(PASS_THREADS) NAME##_survey(                      \
-      In<real> state, In<real> auxiliary, In<double> lookup_table, In<double> z_faces,           \
-      In<double> values, Out<float> owners, Out<double> blocks) {                                \
-    reductions({state, auxiliary, lookup_table}, z_faces, values, {{}, owners}, blocks);         \
-  }                                                                                              \
-  extern "C" __global__ void NAME##_crowds(In<double> z_faces, In<double> values, int clears,    \
-                                           Out<float> owners) {                                  \
-    count_crowds(z_faces, values, clears, {{}, owners});                                         \
-  }                                                                                              \
-  extern "C" __global__ void NAME##_survey_finish(In<double> blocks, Out<double> max_rates) {    \
-    merge_maxima(blocks, blocks.array.length / 2, max_rates);                                    \
+#define PARTICLE_KERNELS(NAME)                                                                     \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2)                                    \
+      NAME(In<real> state, In<real> auxiliary, In<double> lookup_table, In<double> z_faces,        \
+           In<double> fluid_bits, In<double> clock, int stage, Out<double> values,                 \
+           Out<double> last_rates, Out<double> travellers, Out<double> books, Out<float> owners) { \
+    advance({state, auxiliary, lookup_table}, {z_faces, fluid_bits, STOPS}, clock, stage, values,  \
+            last_rates, travellers, {books, owners});                                              \
+  }                                                                                                \
+  extern "C" __global__ void NAME##_arrive(In<double> travellers, int count, Out<double> values,   \
+                                           Out<double> last_rates) {                               \
+    arrive(travellers, count, values, last_rates);                                                 \
+  }                                                                                                \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS) NAME##_survey(                        \
+      In<real> state, In<real> auxiliary, In<double> lookup_table, In<double> z_faces,             \
+      In<double> values, Out<float> owners, Out<double> blocks) {                                  \
+    reductions({state, auxiliary, lookup_table}, z_faces, values, {{}, owners}, blocks);           \
+  }                                                                                                \
+  extern "C" __global__ void NAME##_crowds(In<double> z_faces, In<double> values, int clears,      \
+                                           Out<float> owners) {                                    \
+    count_crowds(z_faces, values, clears, {{}, owners});                                           \
+  }                                                                                                \
+  extern "C" __global__ void NAME##_survey_finish(In<double> blocks, Out<double> max_rates) {      \
+    merge_maxima(blocks, blocks.array.length / 2, max_rates);                                      \
   }

@@ -76,8 +76,9 @@ struct Particle : Inputs<> {
     const Bracket x = X_FACE ? faces[X] : centers[X], y = Y_FACE ? faces[Y] : centers[Y];
     const Bracket z = Z_FACE ? faces[Z] : centers[Z];
     return z.template blend<ALONG == Z>([&](int k) {
-      return y.template blend<ALONG == Y>(
-          [&](int j) { return x.template blend<ALONG == X>([&](int i) { return double(value(Cell{i, j, k})); }); });
+      return y.template blend<ALONG == Y>([&](int j) {
+        return x.template blend<ALONG == X>([&](int i) { return double(value(Cell{i, j, k})); });
+      });
     });
   }
 
@@ -96,13 +97,15 @@ struct Particle : Inputs<> {
     const int k = interval_of(z_faces, 0, NZ + 1, z);
     const auto center = [&](int k) { return 0.5 * (z_faces[k] + z_faces[k + 1]); };
     const auto between = [&](int low, int high, double from, double to) {
-      return Bracket{low, high, to > from ? (z - from) / (to - from) : 0, to > from ? 1 / (to - from) : 0};
+      return Bracket{low, high, to > from ? (z - from) / (to - from) : 0,
+                     to > from ? 1 / (to - from) : 0};
     };
     const bool is_low = z < center(k);
     const int low = is_low ? max(k - 1, 0) : k, high = is_low ? k : min(k + 1, NZ - 1);
     centers[Z] = between(low, high, center(low), center(high));
     faces[Z] = between(k, k + 1, z_faces[k], z_faces[k + 1]);
-    if (!WALLS_IN_Z) centers[Z] = {k - is_low, k - is_low + 1, faces[Z].weight + is_low - 0.5, faces[Z].slope};
+    if (!WALLS_IN_Z)
+      centers[Z] = {k - is_low, k - is_low + 1, faces[Z].weight + is_low - 0.5, faces[Z].slope};
   }
 };
 

@@ -1,7 +1,8 @@
 // Keeps particles in the box, and out of the solid. src/cpu/reflection.rs is the Rust twin, and
 // describes the method.
 //
-// A set has a generated `SETTLES`, and `STOPS`, with a bit for each axis along which a wall stops it.
+// A set has a generated `SETTLES`, and `STOPS`, with a bit for each axis along which a wall stops
+// it.
 
 constexpr int MOST_CROSSINGS = 64;
 constexpr double FACE_MARGIN = 1e-9;
@@ -64,7 +65,8 @@ struct Walls {
     return unsigned(fluid_bits[dense / 32]) >> (dense % 32) & 1;
   }
 
-  // Brings a coordinate back into the box, from however far. Gives whether it is now a mirror image.
+  // Brings a coordinate back into the box, from however far. Gives whether it is now a mirror
+  // image.
   template <int AXIS>
   __forceinline__ bool fold(double& position) const {
     constexpr double LOW = LOW_EDGES[AXIS], HIGH = HIGH_EDGES[AXIS], LENGTH = HIGH - LOW;

@@ -307,9 +307,14 @@ pub(super) fn with_those_that_resolve<'a>(
     let parsed =
         |entry: &'a Entry| Some((entry, definition_formula(&entry.node).ok()?.syntax().ok()?));
     let formulas: Vec<_> = entries.filter_map(parsed).collect();
-    for (entry, syntax) in order_of_use(&formulas, 0).into_iter().flatten().map(|at| &formulas[at])
-    {
-        scope.resolve(syntax).into_iter().for_each(|value| scope.define(&entry.key, value));
+    let arguments: Vec<_> =
+        formulas.iter().map(|(entry, _)| arguments(&entry.node).ok().flatten()).collect();
+    for at in order_of_use(&formulas, &arguments, 0).into_iter().flatten() {
+        let (entry, syntax) = &formulas[at];
+        match &arguments[at] {
+            Some(names) => drop(scope.define_function(&entry.key, names.clone(), syntax.clone())),
+            None => scope.resolve(syntax).into_iter().for_each(|it| scope.define(&entry.key, it)),
+        }
     }
     scope
 }

@@ -50,8 +50,8 @@ pub(crate) fn read_columns(path: &Path, required: &[&str], optional: &[&str]) ->
         raw.columns[at] = Some(RawColumn { numbers: placed.points, ..RawColumn::default() });
     }
     warnings.extend(optional.iter().filter_map(|name| warn_of_letter_case(&source, &raw, name)));
-    let units = raw.columns.iter().map(|own| own.iter().map(|it| it.stated_unit()).collect());
-    let units = units.collect();
+    let unit = |column: &Option<RawColumn>| column.as_ref()?.unit.clone();
+    let units = raw.columns.iter().map(|column| unit(column).unwrap_or_default()).collect();
     let values = raw.columns.into_iter().map(|column| Some(column?.numbers)).collect();
     Ok(Columns { values, units, warnings })
 }
