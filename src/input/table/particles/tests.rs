@@ -14,7 +14,7 @@ fn from_text(text: impl AsRef<[u8]>, required: &[&str], optional: &[&str]) -> Re
 /// The columns, with an absent one as an empty one.
 #[track_caller]
 fn values(result: Result<Columns>) -> Vec<Vec<f64>> {
-    let Columns { values, warnings } = result.unwrap();
+    let Columns { values, warnings, .. } = result.unwrap();
     assert!(warnings.is_empty(), "{warnings:?}");
     values.into_iter().map(Option::unwrap_or_default).collect()
 }
@@ -74,7 +74,7 @@ fn what_is_doubtful_gets_a_warning() {
         ("x (degrees),T\n1,2\n", Some(vec![2.0]), "is in `degrees`, which is no known"),
         ("x,T\n1,2\n1,-999\n", Some(vec![2.0, -999.0]), "row 3: `T` is -999, which may mark"),
     ] {
-        let Columns { values, warnings } = from_text(text, &["x"], &["T"]).unwrap();
+        let Columns { values, warnings, .. } = from_text(text, &["x"], &["T"]).unwrap();
         assert_eq!((values[0].as_ref().unwrap()[0], &values[1]), (1.0, &expected));
         assert!(matches!(&warnings[..], [only] if only.contains(warning)), "{warnings:?}");
     }
