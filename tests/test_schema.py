@@ -281,7 +281,7 @@ def test_tables_have_the_reader_s_keys(refusal):
 def test_choices_are_the_reader_s(refusal):
     compared = set()
     for case, path, value in PLACES:
-        if not isinstance(value, str) or path == ("grid", "topology", 2):
+        if not isinstance(value, str):
             continue
         wrong = changed(case, path, NONSENSE)
         message = refusal(wrong) or ""

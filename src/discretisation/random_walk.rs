@@ -11,14 +11,19 @@
 
 use super::stability::finite_magnitude;
 use crate::error::Result;
-use crate::formula::Operator::{Add, And, Greater, If, Less, Max, Sqrt};
-use crate::formula::{Expression, Graph, Id, Input, Uses};
+use crate::formula::Operator::{Abs, Add, And, Greater, If, Less, Max, Sqrt};
+use crate::formula::{Expression, Graph, Id, Input, Uses, Variable};
 use crate::grid::{X, Y, Z};
 use crate::lowering::Lowering;
 use crate::model::Model;
 
 /// With this weight among the rates of particles, Δt |∂²K/∂x²| is at most 0.05.
 const WEIGHT_OF_CURVATURE: f64 = 24.0;
+/// A diffusivity that is interpolated has kinks. Where its slope jumps by s, particles leave the quiet
+/// side faster than they come back, unless Δt s²/K is small. This weight keeps that under 0.3.
+const WEIGHT_OF_KINKS: f64 = 4.0;
+/// In that limit, K counts as at least this share of its change over a cell. Quieter water loses little.
+const QUIETEST_SHARE: f64 = 0.01;
 /// A diffusivity that is negative by less than this, in m²/s, is a zero that has been rounded.
 const ROUNDING: f64 = 1e-12;
 
@@ -53,14 +58,13 @@ impl Lowering<'_> {
         Ok(([spread, drift], graph.scaled(WEIGHT_OF_CURVATURE, rate)))
     }
 
-    /// The weighted |∂²K/∂x²| in a cell, whether or not it holds a particle: one may leap into it.
+    /// The rate of the walks in a cell, whether or not it holds a particle: one may leap into it.
     pub(super) fn curvature_of_walks(&mut self, model: &Model) -> Result<Id> {
         let mut most = Graph::ZERO;
         for walk in model.particles.iter().flat_map(|set| &set.motion.walk) {
             for (axis, diffusivity) in [X, Y, Z].into_iter().zip(&walk.diffusivity) {
                 if diffusivity.varies_along(axis) && !diffusivity.uses().any_of(Uses::PARTICLE) {
-                    let curvature = diffusivity.difference(axis).difference(axis);
-                    let rate = self.at(&(curvature * WEIGHT_OF_CURVATURE), [false; 3])?;
+                    let rate = self.at(&rate_of_walk(diffusivity, axis), [false; 3])?;
                     let rate = finite_magnitude(&mut self.graph, rate);
                     most = self.graph.binary(Max, most, rate);
                 }
@@ -68,4 +72,15 @@ impl Lowering<'_> {
         }
         Ok(most)
     }
+}
+
+fn rate_of_walk(diffusivity: &Expression, axis: usize) -> Expression {
+    let curvature = diffusivity.difference(axis).difference(axis).unary(Abs);
+    let rate = &curvature * WEIGHT_OF_CURVATURE;
+    if !diffusivity.uses().any_of(Uses::STATE) {
+        return rate;
+    }
+    let jump = curvature * Variable::Spacing(axis);
+    let least = &jump * Variable::Spacing(axis) * QUIETEST_SHARE;
+    rate.binary(Max, jump.squared() * WEIGHT_OF_KINKS / (diffusivity + least))
 }

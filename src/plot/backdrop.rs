@@ -24,6 +24,29 @@ pub(super) fn describe(path: &Path, name: Option<&str>) -> Result<Field> {
     }
 }
 
+/// The field's record that is nearest to `time`, with the request's slices and means.
+fn select<'a>(field: &'a Field, request: &Request, time: f64) -> Result<Selection<'a>> {
+    let request = Request {
+        slices: request.slices.clone(),
+        means: request.means.clone(),
+        time: field.position(Direction::Time).map(|_| time),
+        ..Request::default()
+    };
+    Ok(Selection::frames(field, &request)?.remove(0))
+}
+
+/// The two directions in space along which the field is drawn.
+pub(super) fn plane(field: &Field, request: &Request, time: f64) -> Result<[Direction; 2]> {
+    match select(field, request, time)?.drawn()[..] {
+        [across, up] => Ok([across.direction, up.direction]),
+        _ => Err(Error::input(format!(
+            "`{}` is no map or section, so it cannot lie under tracks",
+            field.name
+        ))
+        .help("--slice and --mean apply to the field that is under them")),
+    }
+}
+
 pub(super) struct Backdrop<'a> {
     /// The nearest record to each of the frames, which begin with the particles' record `first`.
     frames: Vec<Selection<'a>>,
@@ -43,13 +66,7 @@ impl<'a> Backdrop<'a> {
         let (mut frames, mut extremes) = (Vec::new(), Extremes::default());
         for frame in of_particles {
             let time = particles.field.axes[0].points[frame.record()];
-            let request = Request {
-                slices: request.slices.clone(),
-                means: request.means.clone(),
-                time: field.position(Direction::Time).map(|_| time),
-                ..Request::default()
-            };
-            let selection = Selection::frames(field, &request)?.remove(0);
+            let selection = select(field, request, time)?;
             check_axes(&selection, particles)?;
             extremes.add(&selection.read()?);
             frames.push(selection);
@@ -65,15 +82,9 @@ impl<'a> Backdrop<'a> {
     }
 }
 
-/// The field must lie in the plane of the tracks, and in the same box.
+/// The field must lie in the same box as the tracks.
 fn check_axes(selection: &Selection, particles: &Trajectories) -> Result<()> {
-    let (drawn, name, [across, up]) = (selection.drawn(), &selection.field.name, particles.names());
-    if !drawn.iter().map(|axis| axis.direction.name()).eq([across, up]) {
-        return Err(Error::input(format!(
-            "the tracks lie along {across} and {up}, but `{name}` does not"
-        ))
-        .help("--slice and --mean apply to the field that is under them"));
-    }
+    let (drawn, name) = (selection.drawn(), &selection.field.name);
     for (own, of_box) in drawn.iter().zip(&particles.axes) {
         let ([low, high], [least, most]) = (of_box.span(), own.span());
         let slack = (most - least) / own.len() as f64;

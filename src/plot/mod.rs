@@ -49,10 +49,12 @@ pub(crate) fn draw(file: &Path, request: &Request) -> Result<Drawn> {
     let picture = PictureFile::choose(&field, request)?;
     let mut extremes = Extremes::default();
     if let Some(count) = field.particles {
-        let file = Trajectories::new(&field, count)?;
         let under =
             request.over.as_ref().map(|(path, name)| backdrop::describe(path, name.as_deref()));
         let under = under.transpose()?;
+        let time = field.axes[0].points[frames[0].record()];
+        let plane = under.as_ref().map(|under| backdrop::plane(under, request, time));
+        let file = Trajectories::new(&field, count, plane.transpose()?)?;
         // Over a field the tracks are coloured too, from their start.
         let first = if under.is_some() { 0 } else { frames[0].record() };
         file.scan(&field.name, first..frames[0].record() + frames.len(), &mut extremes)?;

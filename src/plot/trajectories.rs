@@ -20,7 +20,8 @@ pub(super) struct Trajectories<'a> {
 }
 
 impl<'a> Trajectories<'a> {
-    pub fn new(field: &'a Field, count: usize) -> Result<Self> {
+    /// They are seen in the `plane` of a field under them, or else in one in which they move.
+    pub fn new(field: &'a Field, count: usize, plane: Option<[Direction; 2]>) -> Result<Self> {
         use Direction::{X, Y, Z};
         let dataset = &field.dataset;
         for name in Direction::SPACE.map(Direction::name) {
@@ -30,10 +31,11 @@ impl<'a> Trajectories<'a> {
             })?;
         }
         let mut this = Self { field, count, axes: Vec::new(), is_periodic: Vec::new() };
-        let directions = match [this.varies(X)?, this.varies(Y)?] {
-            [true, true] => [X, Y],
-            [false, true] => [Y, Z],
-            [_, false] => [X, Z],
+        let directions = match (plane, [this.varies(X)?, this.varies(Y)?]) {
+            (Some(plane), _) => plane,
+            (_, [true, true]) => [X, Y],
+            (_, [false, true]) => [Y, Z],
+            (_, [_, false]) => [X, Z],
         };
         (this.axes, this.is_periodic) =
             dataset.read(|file| directions.iter().map(|it| side(dataset, file, *it)).collect())?;

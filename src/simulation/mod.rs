@@ -110,6 +110,10 @@ impl Simulation {
         mut solver: Box<dyn Solver>,
         clock: Clock,
     ) -> Result<Self> {
+        if retaking::can_retake(&plan) {
+            // The copy takes its memory now, before any output is touched.
+            solver.keep_state()?;
+        }
         solver.start_reductions()?;
         let control = StepControl::new(&plan.model, plan.timing.stepping);
         let mut simulation = Self {

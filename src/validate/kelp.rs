@@ -68,13 +68,16 @@ fn tracer(name: &str) -> String {
     name.replace("PON", "POM").replace("DON", "DOM")
 }
 
-/// The worst relative error of any one value.
+/// The worst relative error of any one value. One that should be 0 is a difference of terms, so its
+/// error is relative to the largest of its kind.
 fn worst(records: &Records, expected: &[Expected]) -> Result<f64> {
     let mut errors = Vec::new();
     for (number, (_, expected)) in expected.iter().enumerate() {
         let [found] = records.read("kelp", [&format!("tested_{number}")])?;
         let value = |at: usize| found.get(at).copied().unwrap_or(f64::NAN);
-        errors.extend((0..expected.len()).map(|at| relative_error(&[value(at)], &[expected[at]])));
+        let scale = |at: usize| if expected[at] == 0.0 { largest(expected.clone()) } else { 0.0 };
+        let error = |at| relative_error(&[value(at), scale(at)], &[expected[at], scale(at)]);
+        errors.extend((0..expected.len()).map(error));
     }
     Ok(largest(errors))
 }

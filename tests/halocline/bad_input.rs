@@ -79,7 +79,7 @@ fn each_mistake_is_explained() {
         ("fields.b.forcing=log(z)", "the forcing of `b` is NaN at"),
         ("fields.b.forcing=b / 0 + log(0)", "the forcing of `b` is -inf in part"),
         ("fields.b.forcing=randn()", "or on random numbers"),
-        ("fields.b.forcing=eddy_diffusivity(b)", "needs a smagorinsky or amd closure"),
+        ("fields.b.forcing=eddy_diffusivity(b)", "needs a smagorinsky, amd or k_epsilon closure"),
         ("fields.b.top=1e-8", "write { flux = ... }"),
         ("fields.b.top={ flux = 1, value = 2 }", "exactly one condition"),
         ("fields.b.top.flx=1", "did you mean `flux`"),

@@ -131,9 +131,16 @@ fn every_listed_example_prints_a_valid_case() {
         )
         .unwrap();
         let whole = ["--set=grid={size=[1,1,4],x=[0,1],y=[0,1],z=[-9,0]}", "--set=time.stop=1"];
-        let missing = if example["kind"] == "fragment" { &whole[..] } else { &[] };
+        let mut missing = if example["kind"] == "fragment" { whole.to_vec() } else { Vec::new() };
+        if example["name"] == "sugar_kelp" {
+            missing.extend([
+                "--set=particles.kelp.x=0",
+                "--set=particles.kelp.y=0",
+                "--set=particles.kelp.z=0",
+            ]);
+        }
         assert_eq!(
-            halocline(folder.path(), &[&["check", "printed.toml"], missing].concat()).status,
+            halocline(folder.path(), &[&["check", "printed.toml"], &missing[..]].concat()).status,
             0
         );
     }

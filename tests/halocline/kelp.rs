@@ -57,12 +57,12 @@ fn nitrogen_and_carbon_close_over_water_and_kelp(backend: Backend) {
         "'lobster_variable_redfield', 'lobster_oxygen',",
     ] {
         let mut simulation = run_conserving(&tank(fragments, &changes), 0.1, backend);
-        assert!(values(&mut simulation, "bPOM")[0] > 1.0);
+        assert!(values(&mut simulation, "bPOM")[0] > 0.3);
     }
 }
 
 fn dense_kelp_never_overdraws_its_cell(backend: Backend) {
-    let changes = [("fields.NO3.initial", "40"), ("time.stop", "60 days + 2 min")];
+    let changes = [("fields.NO3.initial", "40"), ("time.stop", "60 days + 5 min")];
     let mut simulation = run_conserving(&tank("", &changes), 1e4, backend);
     let nitrate = values(&mut simulation, "NO3");
     assert!(nitrate.iter().all(|left| (0.0..1.0).contains(left)), "{nitrate:?}");

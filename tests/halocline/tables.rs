@@ -57,11 +57,12 @@ fn tables_drive_a_run_exactly(backend: Backend) {
 fn a_run_stops_where_its_table_ends(backend: Backend) {
     let folder = folder();
     let case = Case::from_file(folder.path().join("case.toml")).unwrap();
-    let case = case.set("time", "{ steps = 100, dt = '50 min' }").unwrap();
+    let case = case.set("time", "{ steps = 1000, max_dt = '50 min' }").unwrap();
     let mut simulation = Simulation::builder(&case).backend(backend).build().unwrap();
     let error = simulation.run().unwrap_err();
-    assert_eq!((error.kind(), simulation.steps()), (ErrorKind::Input, 3));
-    assert!(error.to_string().contains("at t = 3.333 hours the run asks for 12000"), "{error}");
+    assert_eq!(error.kind(), ErrorKind::Input);
+    assert!((7800.0..=10800.0).contains(&simulation.time()), "{}", simulation.time());
+    assert!(error.to_string().contains("covers `time` from 0 to 10800, but at t = 3."), "{error}");
 }
 
 #[test]

@@ -178,7 +178,8 @@ fn tracks_are_coloured_over_a_field_in_greys() {
     assert!(column[120][0] < 90 && column[850][0] > 220);
     let coloured: Vec<_> = column[120..850].iter().filter(|rgb| rgb[0] != rgb[2]).collect();
     assert!(matches!(coloured[..], [rgb] if rgb[2] > rgb[0]), "{coloured:?}");
-    plot("p.nc --over section.nc").assert_failed(2, &["along x and y"]);
+    assert_eq!(plot("p.nc --over section.nc").status, 0);
+    plot("p.nc --over section.nc --mean z").assert_failed(2, &["no map or section"]);
     plot("p.nc --over p.nc").assert_failed(2, &["needs a field on a grid"]);
     plot("water.nc --over water.nc").assert_failed(2, &["is for particles"]);
 }
