@@ -50,6 +50,23 @@ Number sign(Number value) {
   return value > 0 ? Number(1) : value < 0 ? Number(-1) : value;
 }
 
+// src/formula/exponential_integral.rs is the Rust twin.
+inline double exponential_integral(double x) {
+  double rest = 0;
+  if (x > 1) {
+    for (double n = 100; n > 0; --n) rest = n * n / (x + 2 * n + 1 - rest);
+    return exp(-x) / (x + 1 - rest);
+  }
+  for (double n = 20; n > 0; --n) rest = x / n * (1 / n - rest);
+  return rest - 0.57721566490153286 - log(x);
+}
+
+// The advection scheme's value in the middle of ten taps, of which `distance` on each side count.
+template <typename Number>
+__forceinline__ real scheme_midpoint(const Number (&taps)[10], Number speed, Number distance) {
+  return advected_midpoint<1>(int(distance), [&](int n) { return real(taps[5 + n]); }, speed > 0);
+}
+
 // The low end of the interval that holds `point`, among `count` ascending values from `start` on.
 // No point, not even a NaN, can take the search outside them.
 template <typename Values>

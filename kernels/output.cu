@@ -1,7 +1,8 @@
 // The variables of outputs. src/cpu/output.rs is the Rust twin.
 //
 // A generated `Variable` is a formula, weighted so that a mean is a sum, with the `FIRST` index and
-// the `COUNT` of its points along each axis, and whether that axis is `SUMMED`.
+// the `COUNT` of its points along each axis, and whether that axis is `REDUCED`: to a sum, or
+// to its largest value if the variable `IS_MAX`.
 
 // Numbered like `Sampling` in src/dynamics/solver.rs.
 enum Sampling { SNAPSHOT, ACCUMULATE, CLOSE };
@@ -42,7 +43,7 @@ template <typename Variable>
 struct Points {
   // Along one axis, how many values there are, and how many points go into each.
   template <int AXIS>
-  static constexpr int VALUES = Variable::SUMMED[AXIS] ? 1 : Variable::COUNT[AXIS];
+  static constexpr int VALUES = Variable::REDUCED[AXIS] ? 1 : Variable::COUNT[AXIS];
   template <int AXIS>
   static constexpr int TERMS = Variable::COUNT[AXIS] / VALUES<AXIS>;
 
@@ -54,13 +55,21 @@ struct Points {
   }
 };
 
-// The sum of `count` terms, shared among the lanes of a warp in a fixed order.
-template <typename Term>
-double sum_in_warp(Index count, Term term) {
-  double sum = 0;
-  for (Index n = threadIdx.x % 32; n < count; n += 32) sum += term(n);
-  for (int half = 16; half > 0; half /= 2) sum += __shfl_down_sync(~0u, sum, half);
-  return sum;
+// A maximum passes over NaN, which stands for the solid and for no value yet.
+template <typename Variable>
+struct Reduction {
+  double value = Variable::IS_MAX ? __longlong_as_double(0x7ff8000000000000LL) : 0;
+
+  void take(double term) { value = Variable::IS_MAX ? fmax(value, term) : value + term; }
+};
+
+// Reduces `count` terms, shared among the lanes of a warp in a fixed order.
+template <typename Variable, typename Term>
+double reduce_in_warp(Index count, Term term) {
+  Reduction<Variable> own;
+  for (Index n = threadIdx.x % 32; n < count; n += 32) own.take(term(n));
+  for (int half = 16; half > 0; half /= 2) own.take(__shfl_down_sync(~0u, own.value, half));
+  return own.value;
 }
 
 // Where x is summed, one warp first sums each row.
@@ -70,7 +79,7 @@ void sum_along_x(VariableInputs<Variable> inputs, Out<double> rows) {
                   LEVELS = Variable::COUNT[Z];
   const Index row = thread_number() / 32;
   if (row >= ROWS * LEVELS) return;
-  const double sum = sum_in_warp(
+  const double sum = reduce_in_warp<Variable>(
       COLUMNS, [&](int i) { return Points<Variable>::at(inputs, i, row % ROWS, row / ROWS); });
   if (threadIdx.x % 32 == 0) rows[row] = sum;
 }
@@ -79,22 +88,22 @@ void sum_along_x(VariableInputs<Variable> inputs, Out<double> rows) {
 template <typename Variable, typename Result>
 void deliver(VariableInputs<Variable> inputs, In<double> rows, Destination<Result> destination) {
   using Own = Points<Variable>;
-  constexpr bool BY_WARPS = Variable::SUMMED[X];
+  constexpr bool BY_WARPS = Variable::REDUCED[X];
   constexpr Index COLUMNS = Own::template VALUES<X>, ROWS = Own::template VALUES<Y>;
   constexpr Index TERMS_Y = Own::template TERMS<Y>, TERMS = TERMS_Y * Own::template TERMS<Z>;
   const Index index = thread_number() / (BY_WARPS ? 32 : 1);
   if (index >= destination.results.array.length) return;
   const int i = index % COLUMNS, j = index / COLUMNS % ROWS, k = index / COLUMNS / ROWS;
-  double sum = 0;
+  Reduction<Variable> all;
   if constexpr (BY_WARPS) {
-    sum = sum_in_warp(
+    all.value = reduce_in_warp<Variable>(
         TERMS, [&](Index n) { return rows[(k + n / TERMS_Y) * ROWS * TERMS_Y + j + n % TERMS_Y]; });
     if (threadIdx.x % 32 > 0) return;
   } else {
 #pragma unroll 4
-    for (Index n = 0; n < TERMS; ++n) sum += Own::at(inputs, i, j + n % TERMS_Y, k + n / TERMS_Y);
+    for (Index n = 0; n < TERMS; ++n) all.take(Own::at(inputs, i, j + n % TERMS_Y, k + n / TERMS_Y));
   }
-  destination.put(index, sum);
+  destination.put(index, all.value);
 }
 
 #define ROW_KERNEL(NAME, VARIABLE)                                                             \

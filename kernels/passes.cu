@@ -27,8 +27,8 @@ __forceinline__ void down_column(Inputs inputs, Take take) {
 
 // One thread for each whole column. The formula gives each cell's part of the integrals. The slab's
 // totals go in the level past those that are held, where the host replaces them by the sums over
-// the slabs above.
-template <typename Formula, int FIRST>
+// the other slabs that count. If the integral `IS_WHOLE`, each level gets the total.
+template <typename Formula, int FIRST, bool IS_WHOLE>
 void integrate_from_top(In<real> state, Out<real> auxiliary, In<double> lookup_table) {
   if (thread_number() >= Index(NX) * NY) return;
   real above[Formula::RESULTS] = {};
@@ -37,9 +37,12 @@ void integrate_from_top(In<real> state, Out<real> auxiliary, In<double> lookup_t
     real parts[Formula::RESULTS];
     Formula::evaluate(Inputs<Out<real>>{state, auxiliary, lookup_table}, cell, parts);
     for_each<0, Formula::RESULTS>([&](auto n) {
-      around(cell, auxiliary, FIRST + n.value)[0] = above[n.value] + real(0.5) * parts[n.value];
+      if (!IS_WHOLE) around(cell, auxiliary, FIRST + n.value)[0] = above[n.value] + real(0.5) * parts[n.value];
       above[n.value] += parts[n.value];
     });
+  }
+  for (Cell cell = whole_column(OWN.first); IS_WHOLE && cell.k < OWN.end; ++cell.k) {
+    for_each<0, Formula::RESULTS>([&](auto n) { around(cell, auxiliary, FIRST + n.value)[0] = above[n.value]; });
   }
   if (!IS_SPLIT) return;
   for_each<0, Formula::RESULTS>([&](auto n) {
@@ -48,7 +51,7 @@ void integrate_from_top(In<real> state, Out<real> auxiliary, In<double> lookup_t
 }
 
 template <int FIRST, int COUNT>
-void add_slabs_above(Out<real> auxiliary) {
+void add_other_slabs(Out<real> auxiliary) {
   over_column([&](Cell cell) {
     for_each<FIRST, COUNT>([&](auto array) {
       around(cell, auxiliary, array.value)[0] +=
@@ -57,12 +60,14 @@ void add_slabs_above(Out<real> auxiliary) {
   });
 }
 
-#define INTEGRAL_KERNELS(NAME, FIRST)                                                             \
+#define INTEGRAL_KERNELS(NAME, FIRST) VERTICAL_KERNELS(NAME, FIRST, false)
+#define COLUMN_KERNELS(NAME, FIRST) VERTICAL_KERNELS(NAME, FIRST, true)
+#define VERTICAL_KERNELS(NAME, FIRST, IS_WHOLE)                                                             \
   extern "C" __global__ void NAME(In<real> state, Out<real> auxiliary, In<double> lookup_table) { \
-    integrate_from_top<Formula, FIRST>(state, auxiliary, lookup_table);                           \
+    integrate_from_top<Formula, FIRST, IS_WHOLE>(state, auxiliary, lookup_table);                           \
   }                                                                                               \
   extern "C" __global__ void NAME##_above(Out<real> auxiliary) {                                  \
-    add_slabs_above<FIRST, Formula::RESULTS>(auxiliary);                                          \
+    add_other_slabs<FIRST, Formula::RESULTS>(auxiliary);                                          \
   }                                                                                               \
   extern "C" __global__ void NAME##_halos(Out<real> auxiliary) {                                  \
     fill_halos_of<FIRST, Formula::RESULTS, false>(auxiliary);                                     \

@@ -2,15 +2,17 @@
 //!
 //! `kernels/reconstruction.cuh` is the CUDA twin of this file.
 
+mod reconstruction;
 mod weno;
 
 use std::hint::select_unpredictable;
 
+pub(crate) use reconstruction::Reconstruction;
 pub(crate) use weno::{WENO5_PARTS, Weno5Candidates, WenoEpsilon};
 
 use crate::real::{Fma, Real};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Scheme {
     Centered2,
     Centered4,

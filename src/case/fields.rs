@@ -112,16 +112,19 @@ impl Reader<'_> {
         self.sampled(background)
     }
 
-    fn forcing(&self, node: &Node) -> Result<Vec<Formula>> {
+    fn forcing(&self, node: &Node) -> Result<Vec<(String, Formula)>> {
         let (scope, what) = (self.names.for_forcing(), format!("the forcing of `{}`", self.name()));
         let mut points = Location::of(self.index).stagger();
         // A velocity is not forced on its own walls.
         (0..3).for_each(|axis| points[axis] &= !self.setting.grid.bounded[axis]);
         let term = |node| self.setting.finite(node, &scope, points, &what);
         if node.is_table() {
-            node.entries()?.iter().map(|entry| term(&entry.node)).collect()
+            let name = |key: &str| {
+                format!("forcing_{}", key.replace(|it: char| !it.is_alphanumeric(), "_"))
+            };
+            node.entries()?.iter().map(|entry| Ok((name(&entry.key), term(&entry.node)?))).collect()
         } else {
-            Ok(vec![term(node)?])
+            Ok(vec![("forcing".into(), term(node)?)])
         }
     }
 

@@ -1,5 +1,6 @@
 //! Reads a case and checks it, with errors that show the line at fault.
 
+mod budgets;
 mod calendar;
 mod checkpoint;
 mod closures;
@@ -26,6 +27,8 @@ mod quantities;
 mod record;
 mod rename;
 mod saved_background;
+mod selections;
+mod settings;
 mod tables;
 mod terms;
 #[cfg(test)]
@@ -50,11 +53,12 @@ use crate::discretisation::DiscreteModel;
 use crate::error::{Error, Result};
 use crate::model::{Hook, Model, Physics, bind_hooks};
 
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 19] = [
     "title",
     "seed",
     "include",
     "parameters",
+    "adjustable",
     "tables",
     "define",
     "grid",
@@ -63,6 +67,7 @@ const KEYS: [&str; 17] = [
     "pressure",
     "closure",
     "fields",
+    "auxiliary",
     "positive",
     "particles",
     "time",
@@ -154,6 +159,7 @@ impl Case {
             parameters: case.entries("parameters")?,
             definitions: case.entries("define")?,
             fields: case.entries("fields")?,
+            auxiliary: case.entries("auxiliary")?,
             tables: case.entries("tables")?,
             added_fields: case.optional("closure", closures::added_fields)?.unwrap_or_default(),
         };
@@ -163,10 +169,14 @@ impl Case {
         let has_eddies = case.optional("closure", closures::has_eddies)?.unwrap_or(false);
         let table_digests =
             data.tables.iter().map(|table| table.digest()).collect::<Result<_>>()?;
-        let names = Names::read(&declared, data, has_eddies)?;
-        let parameters = (declared.parameters.iter())
+        let mut names = Names::read(&declared, data.clone(), has_eddies, Vec::new())?;
+        let parameters: Vec<_> = (declared.parameters.iter())
             .map(|entry| Ok((entry.key.clone(), entry.node.number(&names.numbers)?)))
             .collect::<Result<_>>()?;
+        if let Some(list) = case.get("adjustable") {
+            names =
+                Names::read(&declared, data, has_eddies, settings::adjustable(list, &parameters)?)?;
+        }
         let mut grid = grid::read(case.require("grid")?, &names)?;
         if let Some(node) = case.get("topography") {
             grid = topography::read(node, &names, grid, &mut warnings)?;
@@ -183,6 +193,12 @@ impl Case {
             positive: positive.unwrap_or_default(),
             particles: Vec::new(),
             hooks: bind_hooks(hooks, &fields)?,
+            auxiliary_fields: settings::auxiliary_fields(
+                declared.auxiliary,
+                &names,
+                GridAtStart { grid: &grid, start },
+            )?,
+            adjustable: names.adjustable.clone(),
             fields,
             grid,
             scheme,
@@ -202,18 +218,22 @@ impl Case {
         if let Some(closures) = case.get("closure") {
             closures::read(closures, &names, start, &mut model)?;
         }
-        let mut outputs = (case.entries("output")?.iter())
-            .map(|entry| output::read(entry, &names, &timing, &mut model))
-            .collect::<Result<Vec<_>>>()?;
         let mut particles = particles::Reader {
             declared: &declared,
             names: &names,
             timing: &timing,
+            outputs: case.entries("output")?,
             warnings: &mut warnings,
         };
+        let mut trajectories = Vec::new();
         for entry in case.entries("particles")? {
-            particles.read(entry, &mut model, &mut outputs)?;
+            particles.read(entry, &mut model, &mut trajectories)?;
         }
+        // A budget needs the whole of the model.
+        let mut outputs = (case.entries("output")?.iter())
+            .map(|entry| output::read(entry, &names, &timing, &mut model))
+            .collect::<Result<Vec<_>>>()?;
+        outputs.append(&mut trajectories);
         let model = DiscreteModel::new(model)?;
         for time in [Some(start), timing.end()].into_iter().flatten() {
             model.routines.check_time(&model.grid, time)?;
@@ -224,6 +244,7 @@ impl Case {
             text: record::resolved_text(&self.root, &model, &timing, &outputs)?,
             model: Arc::new(model),
             parameters,
+            scope: names.for_output(),
             timing,
             epoch: case.require("time")?.get("epoch").map(time::epoch).transpose()?,
             outputs,

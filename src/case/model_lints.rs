@@ -57,9 +57,7 @@ fn idle_topography_condition(model: &DiscreteModel, index: usize) -> Option<Stri
 fn tilted_gravity(model: &DiscreteModel) -> Option<String> {
     let physics = &model.physics;
     let is_zero = |part: &Expression| part.constant() == Some(0.0);
-    let is_integral = |pass: &AuxiliaryPass| {
-        matches!(pass, AuxiliaryPass::Store { filling: Filling::Integral, .. })
-    };
+    let is_integral = |pass: &AuxiliaryPass| pass.filling().is_some_and(Filling::is_integral);
     let is_directed = |closure: &Closure| closure.kind.axes().len() < 3;
     let is_upright = physics.fastest_rotation > 0.0 && physics.rotation[..Z].iter().all(is_zero);
     let uses = [

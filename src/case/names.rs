@@ -1,6 +1,7 @@
 //! The names that a case defines, and what each kind of formula may use.
 
 use super::document::{Entry, Node};
+use super::quantities::quantity;
 use super::tables::Data;
 use crate::error::{Error, Result, Span};
 use crate::formula::{Expression, Scope, Syntax, Uses, Variable, is_name};
@@ -18,11 +19,12 @@ const MOST_PARTICLE_STATES: usize = 32;
 
 const SPACE_AND_TIME: Uses = Uses::POSITION.and(Uses::TIME);
 
-/// The entries of the four sections that name things.
+/// The entries of the sections that name things.
 pub(super) struct Declared<'a> {
     pub parameters: &'a [Entry],
     pub definitions: &'a [Entry],
     pub fields: &'a [Entry],
+    pub auxiliary: &'a [Entry],
     pub tables: &'a [Entry],
     /// The fields that a closure adds. The case may have entries for them too.
     pub added_fields: &'a [&'a str],
@@ -35,6 +37,8 @@ pub(super) struct Names {
     /// u, v and w, then the tracers in the order of the case.
     pub fields: Vec<String>,
     pub definitions: Vec<Quantity>,
+    /// The parameters that a program can change, with their first values.
+    pub adjustable: Vec<(String, f64)>,
     pub data: Data,
 }
 
@@ -59,6 +63,7 @@ impl Declared<'_> {
             (self.tracers().collect::<Vec<_>>(), MOST_TRACERS, "tracer"),
             (self.parameters.iter().collect(), MOST_NAMED_FORMULAS, "parameter"),
             (self.definitions.iter().collect(), MOST_NAMED_FORMULAS, "definition"),
+            (self.auxiliary.iter().collect(), MOST_TRACERS, "auxiliary field"),
             (self.tables.iter().collect(), MOST_TABLES, "table"),
             (states.iter().collect(), MOST_PARTICLE_STATES, "state variable"),
             (definitions.iter().collect(), MOST_NAMED_FORMULAS, "definition"),
@@ -76,7 +81,7 @@ impl Declared<'_> {
     }
 }
 
-fn check_name(name: &str, taken: &[(&str, &str)]) -> Result<()> {
+pub(super) fn check_name(name: &str, taken: &[(&str, &str)]) -> Result<()> {
     Err(if !is_name(name) || name.len() > LONGEST_NAME {
         Error::input(format!("`{name}` cannot be a name")).help(format!(
             "a name is up to {LONGEST_NAME} letters, digits and `_`, and starts with no digit"
@@ -84,7 +89,10 @@ fn check_name(name: &str, taken: &[(&str, &str)]) -> Result<()> {
     } else if RESERVED.contains(&name) {
         Error::input(format!("`{name}` is reserved for a coordinate; choose another name"))
     } else if let Some((_, what)) = taken.iter().find(|taken| taken.0 == name) {
-        Error::input(format!("`{name}` is already the name of a {what}"))
+        Error::input(format!(
+            "`{name}` is already the name of a{} {what}",
+            if what.starts_with('a') { "n" } else { "" }
+        ))
     } else {
         return Ok(());
     })
@@ -122,16 +130,25 @@ fn arguments(node: &Node) -> Result<Option<Vec<String>>> {
 
 impl Names {
     /// The names must have been checked.
-    pub fn read(declared: &Declared, data: Data, has_eddies: bool) -> Result<Self> {
+    pub fn read(
+        declared: &Declared,
+        data: Data,
+        has_eddies: bool,
+        adjustable: Vec<(String, f64)>,
+    ) -> Result<Self> {
         let fields = VELOCITY_NAMES.into_iter().chain(declared.tracers().map(|entry| &*entry.key));
         let mut names = Self {
             numbers: Scope::new(data.tables.clone(), has_eddies),
             fields: fields.chain(declared.unlisted_fields()).map(String::from).collect(),
             definitions: Vec::new(),
+            adjustable,
             data,
         };
         for (index, name) in names.fields.iter().enumerate() {
             names.numbers.define(name, Variable::Field(index));
+        }
+        for (number, entry) in declared.auxiliary.iter().enumerate() {
+            names.numbers.define(&entry.key, Variable::AuxiliaryField(number));
         }
         names.define_all(declared.parameters, declared.definitions).map(|()| names)
     }
@@ -162,7 +179,7 @@ impl Names {
         for index in order_of_use(&formulas, &arguments, parameters.len())? {
             let (entry, syntax) = &formulas[index];
             if index < parameters.len() {
-                let value = entry.node.number(&self.numbers)?;
+                let value = self.parameter(entry)?;
                 self.numbers.define(&entry.key, value);
             } else if let Some(arguments) = &arguments[index] {
                 self.numbers.define_function(&entry.key, arguments.clone(), syntax.clone())?;
@@ -180,24 +197,36 @@ impl Names {
         tracer.ok_or_else(|| unknown().suggest(name, &self.fields[W + 1..]))
     }
 
-    fn define(&mut self, Entry { key, node, .. }: &Entry) -> Result<()> {
-        let anything = self
-            .numbers
-            .allowing(SPACE_AND_TIME.and(Uses::STATE).and(Uses::RANDOM), "")
-            .with_normals();
-        let formula = definition_formula(node)?.formula(&anything)?;
-        drop(anything);
-        self.numbers.define(key, &formula.expression);
-        let mut points = [false; 3];
-        if let Some(at) = node.get("at") {
-            for (axis, item) in at.array::<3>("a place along x, y and z")?.iter().enumerate() {
-                points[axis] = item.choice("place", &[("center", false), ("face", true)])?;
-            }
+    /// A parameter that rests on an adjustable one follows it. The case has been read with all fixed.
+    fn parameter(&self, Entry { key, node, .. }: &Entry) -> Result<Expression> {
+        match self.adjustable.iter().position(|known| known.0 == *key) {
+            Some(number) => Ok(Variable::Adjustable(number).into()),
+            None if self.adjustable.is_empty() => node.number(&self.numbers).map(Expression::from),
+            None => Ok(node.formula(&self.numbers.allowing(Uses::SETTINGS, ""))?.expression),
         }
-        let label = |key| node.get(key).map(Node::label).transpose();
-        let (long_name, units) = (label("long_name")?, label("units")?);
-        self.definitions.push(Quantity { name: key.clone(), long_name, units, points, formula });
+    }
+
+    fn define(&mut self, Entry { key, node, .. }: &Entry) -> Result<()> {
+        let allowed = SPACE_AND_TIME.and(Uses::STATE).and(Uses::RANDOM);
+        let quantity = quantity(
+            key,
+            node,
+            definition_formula(node)?,
+            &self.numbers.allowing(allowed, "").with_normals(),
+        )?;
+        self.numbers.define(key, &quantity.formula.expression);
+        self.definitions.push(quantity);
         Ok(())
+    }
+
+    /// The plain numbers, with the adjustable parameters at their first values.
+    fn at_start(&self) -> Scope {
+        self.numbers.clone().fixing(&self.adjustable.iter().map(|it| it.1).collect::<Vec<_>>())
+    }
+
+    pub fn for_auxiliary_field(&self) -> Scope {
+        let rule = "an auxiliary field starts from a formula of position and parameters";
+        self.at_start().allowing(Uses::POSITION, rule)
     }
 
     pub fn for_background(&self) -> Scope {
@@ -217,7 +246,7 @@ impl Names {
     pub fn for_initial(&self) -> Scope {
         let rule = "an initial value is a formula of position, parameters and other fields";
         let of_fields = Uses::FIELDS.and(Uses::DERIVED);
-        self.numbers.allowing(SPACE_AND_TIME.and(Uses::RANDOM).and(of_fields), rule)
+        self.at_start().allowing(SPACE_AND_TIME.and(Uses::RANDOM).and(of_fields), rule)
     }
 
     pub fn for_sinking(&self) -> Scope {
@@ -227,7 +256,7 @@ impl Names {
 
     /// The scope of where one of `count` particles starts, or else of its state there.
     pub fn for_particle_start(&self, count: usize, is_position: bool) -> Scope {
-        let mut scope = self.numbers.clone();
+        let mut scope = self.at_start();
         let index = Expression::from(Variable::Particle(INDEX));
         for (name, value) in [("index", index), ("count", (count as f64).into())] {
             if scope.name(name).is_err() {
@@ -273,14 +302,14 @@ impl Names {
     pub fn for_flux(&self) -> Scope {
         let rule =
             "a flux cannot depend on a diffusive flux, dissipation, pressure or random numbers";
-        self.numbers
-            .allowing(SPACE_AND_TIME.and(Uses::FIELDS).and(Uses::EDDIES).and(Uses::DERIVED), rule)
+        let of_fields = Uses::FIELDS.and(Uses::EDDIES).and(Uses::DERIVED);
+        self.numbers.allowing(SPACE_AND_TIME.and(of_fields).and(Uses::SETTINGS), rule)
     }
 
     /// The scope of values and gradients at walls.
     pub fn for_ghost(&self) -> Scope {
         let rule = "a wall's value or gradient is a formula of position, time and fields";
-        self.numbers.allowing(SPACE_AND_TIME.and(Uses::FIELDS), rule)
+        self.numbers.allowing(SPACE_AND_TIME.and(Uses::FIELDS).and(Uses::SETTINGS), rule)
     }
 
     /// Resolves `z_faces`, in which `s` is the x of the row that the formula is evaluated on.

@@ -3,21 +3,26 @@
 use super::document::{Entry, Node};
 use super::names::Names;
 use super::plan::{Interval, Output, Timing};
-use super::quantities;
 use super::time::span_within;
 use super::values::Section;
+use super::{budgets, quantities, selections};
 use crate::error::Result;
-use crate::grid::{AXIS_NAMES, Grid, X, Y, Z};
-use crate::model::{Model, OutputVariable, Selection};
+use crate::model::{Model, OutputVariable, Wavenumbers};
 use crate::real::Precision;
 
 const LONGEST_NAME: usize = 128;
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 15] = [
     "fields",
+    "budget",
     "every",
     "every_steps",
     "slice",
     "mean",
+    "sum",
+    "max",
+    "min",
+    "stride",
+    "spectrum",
     "time_mean",
     "window",
     "precision",
@@ -50,15 +55,28 @@ pub(super) fn read(
             (_, Interval::Steps(_)) => Err(node.error("`window` needs `every`, not `every_steps`")),
         }
     })?;
-    let selections = selections(&output, names, &model.grid)?;
-    let first = model.output_variables.len();
-    for quantity in quantities::read(output.get("fields"), &entry.node, names, model)? {
-        let variable = OutputVariable { quantity, selections, is_time_mean, particles: None };
-        model.output_variables.push(variable);
+    let selections = selections::read(&output, names, &model.grid)?;
+    let pattern =
+        |quantity| OutputVariable { selections, is_time_mean, ..OutputVariable::whole(quantity) };
+    let (first, mut variables) = (model.output_variables.len(), Vec::new());
+    if output.get("fields").is_some() || output.get("budget").is_none() {
+        let quantities = quantities::read(output.get("fields"), &entry.node, names, model)?;
+        variables.extend(quantities.into_iter().map(pattern));
     }
+    if let Some(clash) =
+        variables.iter().find(|it| it.is_spectrum() && it.quantity.name == Wavenumbers::NAME)
+    {
+        return Err(clash.quantity.formula.span.error("a spectrum's coordinate has this name"));
+    }
+    let changes = output.optional("budget", |list| {
+        budgets::read(list, (names, model), pattern, (first, &mut variables))
+    })?;
+    let written = first..first + variables.len();
+    model.output_variables.extend(variables.into_iter().chain(changes.into_iter().flatten()));
     Ok(Output {
         name: entry.key.clone(),
-        output_variables: first..model.output_variables.len(),
+        changes: written.end..model.output_variables.len(),
+        output_variables: written,
         interval,
         is_time_mean,
         window,
@@ -88,30 +106,4 @@ pub(super) fn check_file_name(Entry { key: name, key_span, .. }: &Entry) -> Resu
             .help(format!("use up to {LONGEST_NAME} letters, digits, `_` and `-`")));
     }
     Ok(())
-}
-
-fn selections(output: &Section, names: &Names, grid: &Grid) -> Result<[Selection; 3]> {
-    let mut selections = [Selection::Whole; 3];
-    if let Some(slice) = output.get("slice") {
-        let slice = slice.section("a slice", &AXIS_NAMES)?;
-        for (axis, name) in AXIS_NAMES.into_iter().enumerate() {
-            let Some(node) = slice.get(name) else { continue };
-            let (coordinate, [low, high]) =
-                (node.number(&names.numbers)?, grid.bounds[axis].map(|edge| edge + 0.0));
-            let slack = 1e-9 * grid.length(axis);
-            if !(low - slack..=high + slack).contains(&coordinate) {
-                let message =
-                    format!("{name} runs from {low} to {high}, so it has no slice at {coordinate}");
-                return Err(node.error(message));
-            }
-            selections[axis] = Selection::Slice(coordinate);
-        }
-    }
-    for item in output.optional("mean", Node::one_or_more)?.unwrap_or_default() {
-        let axis = item.choice("axis", &[X, Y, Z].map(|axis| (AXIS_NAMES[axis], axis)))?;
-        if std::mem::replace(&mut selections[axis], Selection::Mean) != Selection::Whole {
-            return Err(item.error(format!("{} is already sliced or averaged", AXIS_NAMES[axis])));
-        }
-    }
-    Ok(selections)
 }

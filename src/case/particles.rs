@@ -25,6 +25,8 @@ pub(super) struct Reader<'a> {
     pub declared: &'a Declared<'a>,
     pub names: &'a Names,
     pub timing: &'a Timing,
+    /// The entries of `[output]`.
+    pub outputs: &'a [Entry],
     pub warnings: &'a mut Vec<String>,
 }
 
@@ -54,7 +56,7 @@ impl Reader<'_> {
         let names = self.names.with_particles(states, definitions)?;
         let set = self.set(name, &section, &names, model)?;
         if OUTPUT_KEYS.iter().any(|key| section.get(key).is_some()) {
-            if outputs.iter().any(|output| output.name == *name) {
+            if self.outputs.iter().any(|output| output.key == *name) {
                 return Err(refuse(format!("[output.{name}] writes {name}.nc too")));
             }
             outputs.push(self.trajectories(entry, &section, &names, &set, model)?);
@@ -158,6 +160,7 @@ impl Reader<'_> {
         Ok(Output {
             name: set.name.clone(),
             output_variables: first..model.output_variables.len(),
+            changes: 0..0,
             interval: output::interval(section, names, self.timing)?,
             is_time_mean: false,
             window: None,

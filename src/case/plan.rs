@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::discretisation::DiscreteModel;
 use crate::error::{Error, Result};
-use crate::formula::Table;
+use crate::formula::{Scope, Table};
 use crate::model::{Model, OutputVariable, ParticleSet};
 use crate::real::Precision;
 
@@ -21,6 +21,8 @@ pub(crate) struct Plan {
     pub model: Arc<DiscreteModel>,
     /// Each parameter's name and value.
     pub parameters: Vec<(String, f64)>,
+    /// The names that a formula for output can use.
+    pub scope: Scope,
     pub timing: Timing,
     /// The date and time at t = 0.
     pub epoch: Option<String>,
@@ -75,6 +77,8 @@ pub(crate) struct Output {
     pub name: String,
     /// Its part of the model's output variables.
     pub output_variables: Range<usize>,
+    /// The variables whose change over each window adds to the time means of its budgets.
+    pub changes: Range<usize>,
     pub interval: Interval,
     pub is_time_mean: bool,
     /// The last part of each interval that a time mean is over, if not all of it.

@@ -5,7 +5,7 @@ use toml::Value;
 use super::document::Node;
 use super::plan::{Output, Stepping, Timing};
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::{Model, Role};
 
 /// The case with its overrides applied and its defaults written out, so that it says all that ran.
 pub(super) fn resolved_text(
@@ -27,7 +27,9 @@ pub(super) fn resolved_text(
         default(&["time", "cfl"], cfl.into());
     }
     for output in outputs.iter().filter(|output| output.particles(model).is_none()) {
-        default(&["output", &output.name, "fields"], output.field_names(model).into());
+        if output.output_variables(model).iter().all(|variable| variable.role == Role::Plain) {
+            default(&["output", &output.name, "fields"], output.field_names(model).into());
+        }
         default(&["output", &output.name, "precision"], output.precision.to_string().into());
     }
     toml::to_string(&case).map_err(|error| Error::input(format!("cannot record the case: {error}")))

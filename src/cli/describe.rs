@@ -87,7 +87,7 @@ pub(super) fn field(model: &Model, index: usize) -> String {
         }
     }];
     parts.extend(field.background.iter().map(|known| format!("background {}", text(&known.span))));
-    parts.extend(field.forcing.iter().map(|term| format!("forcing {}", text(&term.span))));
+    parts.extend(field.forcing.iter().map(|(_, term)| format!("forcing {}", text(&term.span))));
     let walls = field.walls.as_flattened().iter().zip(WALL_NAMES.as_flattened());
     for (condition, wall) in walls.chain([(&field.topography, &TOPOGRAPHY)]) {
         parts.extend(condition.iter().map(|condition| {
@@ -158,7 +158,14 @@ pub(super) fn output(model: &Model, output: &Output) -> String {
             Selection::Slice(place) => {
                 parts.push(format!("near {axis} = {}", human::number(*place)))
             }
+            Selection::Stride(stride) => {
+                parts.push(format!("at 1 in {stride} points along {axis}"))
+            }
             Selection::Mean => parts.push(format!("averaged over {axis}")),
+            Selection::Sum => parts.push(format!("integrated over {axis}")),
+            Selection::Max => parts.push(format!("largest over {axis}")),
+            Selection::Min => parts.push(format!("least over {axis}")),
+            Selection::Spectrum => parts.push(format!("as spectra along {axis}")),
         }
     }
     if output.is_time_mean {

@@ -134,12 +134,12 @@ impl<T: Real> CpuSolver<T> {
             clipped_amounts: vec![0.0; model.positive.len()],
             kept: Vec::new(),
             reductions: None,
-            sums: (model.output_variables.iter())
+            sums: (model.samples.iter())
                 .map(|variable| {
                     vec![0.0; variable.own_length(&model) * usize::from(variable.is_time_mean)]
                 })
                 .collect(),
-            results: model.output_variables.iter().map(|_| None).collect(),
+            results: model.samples.iter().map(|_| None).collect(),
         };
         Self::over(slab, model)
     }

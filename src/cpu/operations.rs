@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::flow::Flow;
 use super::implicit::Solve;
 use super::update::keeps_old_value;
-use super::{CpuSlab, halo_exchange, hook, output, positive, reductions, slices, solid, tendency};
+use super::{CpuSlab, halo_exchange, hook, positive, reductions, slices, solid, tendency};
 use crate::discretisation::AuxiliaryPass;
 use crate::dynamics::{
     Arrays, Halos, Kernels, Levels, Reductions, Sampling, Segment, Sides, Stage, StateArray, Step,
@@ -13,7 +13,7 @@ use crate::dynamics::{
 };
 use crate::error::{Error, Result};
 use crate::grid::{Location, W, Z};
-use crate::lowering::MASK;
+use crate::lowering::{Filling, MASK};
 use crate::ranks::Ranks;
 use crate::real::{Precision, Real, Values, ValuesMut};
 
@@ -39,10 +39,14 @@ impl<T: Real> Kernels for CpuSlab<T> {
         Ok(())
     }
 
-    fn gather_sources(&mut self, _: Stage) -> Result<()> {
+    fn gather_sources(&mut self) -> Result<()> {
         let receiving =
             self.next.iter_mut().enumerate().filter(|(field, _)| self.flow.model.receives(*field));
         receiving.for_each(|(_, rates)| rates.fill(T::zero()));
+        Ok(())
+    }
+
+    fn run_hooks(&mut self, _: Stage) -> Result<()> {
         hook::run(&self.flow, &mut self.next)
     }
 
@@ -53,8 +57,9 @@ impl<T: Real> Kernels for CpuSlab<T> {
     }
 
     fn step_fields(&mut self, stage: Stage, levels: Levels) -> Result<()> {
-        // A trial step needs only the velocity, and must keep the tracers' rounding errors.
-        let fields = if stage == Stage::Trial { W + 1 } else { self.next.len() };
+        let is_for_pressure =
+            stage == Stage::Trial && !self.flow.model.routines.diagnoses_tendencies();
+        let fields = if is_for_pressure { W + 1 } else { self.next.len() };
         self.stage = stage;
         if levels == Levels::Interior {
             let (next, increments) = (&mut self.next[..fields], &mut self.increments[..fields]);
@@ -187,6 +192,11 @@ impl<T: Real> Kernels for CpuSlab<T> {
     fn evaluate(&mut self, pass: usize) -> Result<()> {
         let (model, flow) = (self.flow.model.clone(), &mut self.flow);
         match &model.routines.passes[pass] {
+            AuxiliaryPass::Store { first, filling: filling @ Filling::Trial(_), routine } => {
+                std::mem::swap(&mut flow.state, &mut self.next);
+                flow.store(routine, *filling, *first);
+                std::mem::swap(&mut flow.state, &mut self.next);
+            }
             AuxiliaryPass::Store { first, filling, routine } => {
                 flow.store(routine, *filling, *first)
             }
@@ -200,11 +210,19 @@ impl<T: Real> Kernels for CpuSlab<T> {
         Ok(())
     }
 
+    fn fill_auxiliary_halos(&mut self, pass: usize) -> Result<()> {
+        let Flow { model, halo, threads, auxiliary, .. } = &mut self.flow;
+        for array in &mut auxiliary[model.routines.passes[pass].arrays()] {
+            halo.fill(threads, Location::Center, array);
+        }
+        Ok(())
+    }
+
     fn integrals_over_slab(&mut self, _: usize) -> Result<Vec<f64>> {
         Ok(std::mem::take(&mut self.flow.integrals_over_slab))
     }
 
-    fn add_integrals_above(&mut self, pass: usize, integrals: &[f64]) -> Result<()> {
+    fn add_other_slabs(&mut self, pass: usize, integrals: &[f64]) -> Result<()> {
         self.flow.add_to_columns(self.flow.model.routines.passes[pass].arrays(), integrals);
         Ok(())
     }
@@ -257,10 +275,11 @@ impl<T: Real> Kernels for CpuSlab<T> {
             StateArray::FluxIntegral(integral) => flow.lookup_table
                 [model.routines.flux_integrals[integral].0.own_values(&model.grid, model.slab)]
             .copy_from_slice(values),
-            StateArray::Clipped(array) => {
+            StateArray::Auxiliary(array) => {
                 slices::copy_in(layout, &mut flow.auxiliary[array], model.own_size(), values)
             }
             StateArray::ClippedAmount(group) => self.clipped_amounts[group] = values[0],
+            StateArray::Parameter(number) => flow.lookup_table[number] = values[0],
             // `Stepper` reads and loads these itself.
             StateArray::Guess(_) => {}
             StateArray::Particles { set, variable } => {
@@ -282,8 +301,9 @@ impl<T: Real> Kernels for CpuSlab<T> {
             StateArray::FluxIntegral(integral) => flow.lookup_table
                 [model.routines.flux_integrals[integral].0.own_values(&model.grid, model.slab)]
             .to_vec(),
-            StateArray::Clipped(array) => copy(&flow.auxiliary[array], model.grid.size),
+            StateArray::Auxiliary(array) => copy(&flow.auxiliary[array], model.grid.size),
             StateArray::ClippedAmount(group) => vec![self.clipped_amounts[group]],
+            StateArray::Parameter(number) => vec![flow.lookup_table[number]],
             StateArray::Guess(_) => Vec::new(),
             StateArray::Particles { set, variable } => {
                 self.particles[set].variable(variable).map(|value| *value).collect()
@@ -318,14 +338,15 @@ impl<T: Real> Kernels for CpuSlab<T> {
     }
 
     fn start_sample(&mut self, number: usize, sampling: Sampling) -> Result<()> {
-        let (model, variable) = (&self.flow.model, &self.flow.model.output_variables[number]);
+        let (model, variable) = (&self.flow.model, &self.flow.model.samples[number]);
         let values = match variable.particles {
             Some((set, _)) => {
                 self.particles[set].sample(&self.flow, &model.routines.output_variables[number])
             }
             None => self.flow.variable(number, &self.increments),
         };
-        if let Some(values) = output::sample(values, sampling, &mut self.sums[number]) {
+        if let Some(values) = sampling.apply(values, &mut self.sums[variable.owner_of_sums(number)])
+        {
             self.results[number] = Some(match variable.precision(T::PRECISION) {
                 Precision::F64 => Values::F64(values),
                 Precision::F32 => Values::F32(values.into_iter().map(f32::of).collect()),

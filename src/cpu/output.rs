@@ -3,8 +3,8 @@
 use super::array::Array;
 use super::flow::Flow;
 use super::layout::Strip;
-use crate::dynamics::Sampling;
 use crate::formula::Evaluator;
+use crate::model::Selection;
 use crate::real::Real;
 
 impl<T: Real> Flow<T> {
@@ -12,7 +12,7 @@ impl<T: Real> Flow<T> {
     /// order.
     pub fn variable(&self, number: usize, increments: &[Array<T>]) -> Vec<f64> {
         let (variable, routine) =
-            (&self.model.output_variables[number], &self.model.routines.output_variables[number]);
+            (&self.model.samples[number], &self.model.routines.output_variables[number]);
         let (shape, mut inputs) = (variable.shape(&self.model.grid), self.inputs());
         if variable.counts_rounding_errors(self.model.fields.len(), T::PRECISION) {
             inputs.rounding_errors = increments;
@@ -20,10 +20,14 @@ impl<T: Real> Flow<T> {
         let ranges = self.layout.slab.points(&routine.ranges);
         // The indices that go into the `nth` value along an axis.
         let sources = |axis: usize, nth: usize| match &ranges[axis] {
-            all if variable.is_summed_along(axis) => all.clone(),
+            all if variable.is_reduced_along(axis) => all.clone(),
             kept => kept.start + nth..kept.start + nth + 1,
         };
-        let mut values = vec![0.0; variable.own_length(&self.model)];
+        // A maximum passes over NaN, which stands for the solid and for no value yet.
+        let is_max = variable.selections.contains(&Selection::Max);
+        let combine = |a: f64, b: &f64| if is_max { a.max(*b) } else { a + b };
+        let nothing = if is_max { f64::NAN } else { 0.0 };
+        let mut values = vec![nothing; variable.own_length(&self.model)];
         let [along, across, upward] = self.layout.axes;
         // Along z, the slab may have only some of the variable's values, or none.
         let count = |axis: usize| ranges[axis].len().min(shape[axis]).max(1);
@@ -39,33 +43,16 @@ impl<T: Real> Flow<T> {
                 for row in strips.into_iter().flat_map(|strip| self.layout.rows(strip)) {
                     let terms =
                         evaluator.run(routine, &self.layout.row(row), &inputs).result(routine, 0);
-                    if variable.is_summed_along(along) {
-                        sums[0] += terms.iter().sum::<f64>();
+                    if variable.is_reduced_along(along) {
+                        sums[0] = combine(sums[0], &terms.iter().fold(nothing, combine));
                     } else {
-                        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+                        sums.iter_mut()
+                            .zip(terms)
+                            .for_each(|(sum, term)| *sum = combine(*sum, term));
                     }
                 }
             }
         });
         values
     }
-}
-
-/// The result of `sampling` these `values`, if it has one.
-pub(super) fn sample(
-    mut values: Vec<f64>,
-    sampling: Sampling,
-    sums: &mut [f64],
-) -> Option<Vec<f64>> {
-    let pairs = sums.iter_mut().zip(&mut values);
-    match sampling {
-        Sampling::Snapshot => {}
-        Sampling::Accumulate { weight } => {
-            pairs.for_each(|(sum, value)| *sum += weight * *value);
-            return None;
-        }
-        Sampling::Close { weight, duration } => pairs
-            .for_each(|(sum, value)| *value = (std::mem::take(sum) + weight * *value) / duration),
-    }
-    Some(values)
 }

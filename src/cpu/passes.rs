@@ -100,17 +100,6 @@ impl<T: Real> Inputs for FlowInputs<'_, T> {
     }
 }
 
-/// Replaces each value by half of itself, plus all those above it in the slab. Gives the totals.
-fn sum_from_top<T: Real>(layout: &Layout, array: &mut [T]) -> Vec<f64> {
-    let mut above = vec![T::zero(); layout.strides[Z]];
-    for level in array[layout.levels(layout.slab.own())].rchunks_mut(layout.strides[Z]) {
-        for (value, above) in level.iter_mut().zip(&mut above) {
-            (*value, *above) = (*above + T::of(0.5) * *value, *above + *value);
-        }
-    }
-    above.into_iter().map(Into::into).collect()
-}
-
 impl<T: Real> Flow<T> {
     pub fn inputs(&self) -> FlowInputs<'_, T> {
         let Self { layout, state, auxiliary, lookup_table, model, .. } = self;
@@ -125,9 +114,13 @@ impl<T: Real> Flow<T> {
         let mut later = self.auxiliary.split_off(first);
         let arrays = &mut later[..routine.results.len()];
         self.fill(routine, arrays);
-        if filling == Filling::Integral {
-            let sum = |(): &mut (), array: &mut Array<T>| sum_from_top(&self.layout, array);
-            self.integrals_over_slab = self.threads.map(arrays, &mut (), sum).concat();
+        if filling.is_integral() {
+            let (own, level) = (self.layout.levels(self.layout.slab.own()), self.layout.strides[Z]);
+            let sum = |(): &mut (), array: &mut Array<T>| {
+                filling.integrate(&mut array[own.clone()], level)
+            };
+            let totals = self.threads.map(arrays, &mut (), sum).into_iter().flatten();
+            self.integrals_over_slab = totals.map(Into::into).collect();
         }
         self.auxiliary.append(&mut later);
     }

@@ -80,6 +80,12 @@ impl<'a, T: Real> Update<'a, T> {
         let (now, force, n) = (row.of(self.now), row.of(self.force), row.length);
         let (next, increments) = (row.of_mut(next), row.of_mut(increments));
         match self.stage {
+            // It must leave the rounding errors alone.
+            Stage::Trial => {
+                for i in 0..n {
+                    next[i] = fma.of(gamma, sum(T::zero(), inflows(i), fma) + force[i], now[i]);
+                }
+            }
             // Kahan's sum. The fluxes of a large value cancel before its small source is added.
             _ if is_compensated(self.field, T::PRECISION) => {
                 for i in 0..n {
@@ -89,12 +95,12 @@ impl<'a, T: Real> Update<'a, T> {
                     increments[i] = fma.of(next_zeta, tendency, change - (next[i] - now[i]));
                 }
             }
-            Stage::First | Stage::Trial if keeps_old_value => {
+            Stage::First if keeps_old_value => {
                 for i in 0..n {
                     next[i] = fma.of(gamma, sum(force[i], inflows(i), fma), now[i]);
                 }
             }
-            Stage::First | Stage::Trial => {
+            Stage::First => {
                 for i in 0..n {
                     let tendency = sum(force[i], inflows(i), fma);
                     next[i] = fma.of(gamma, tendency, now[i]);

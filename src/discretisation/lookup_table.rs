@@ -10,7 +10,7 @@ use super::passes::Roots;
 use super::regridded::Regridded;
 use crate::formula::{DataTable, Evaluator, Graph, Id, Input, Node, Routine, Row, Uses};
 use crate::grid::{Grid, X, Y, Z};
-use crate::lowering::{FARTHEST, Surroundings};
+use crate::lowering::{FARTHEST_IN_BUDGETS, Surroundings};
 
 #[derive(Debug)]
 pub(crate) struct Profile {
@@ -35,11 +35,13 @@ pub(crate) struct LookupTable {
     pub references: usize,
     /// Where the heights of the floor start, if a formula reads them.
     floor: Option<usize>,
+    /// The first values, which are those of the adjustable parameters at the start.
+    pub adjustable: Vec<f64>,
     hoisted: HashMap<Id, Input>,
 }
 
 /// How many columns past each side the heights of the floor reach.
-const FLOOR_HALO: usize = FARTHEST as usize + 2;
+const FLOOR_HALO: usize = FARTHEST_IN_BUDGETS as usize + 2;
 
 fn floor_size(grid: &Grid) -> [usize; 2] {
     [X, Y].map(|axis| grid.size[axis] + 2 * FLOOR_HALO)
@@ -104,7 +106,8 @@ impl LookupTable {
 
     /// The whole array, with what is steady filled in.
     pub fn tabulate(&self, grid: &Grid) -> Vec<f64> {
-        let mut values = vec![0.0; self.length];
+        let mut values = self.adjustable.clone();
+        values.resize(self.length, 0.0);
         for (table, start) in &self.tables {
             let data = table.points.iter().chain(&table.values);
             values[*start..].iter_mut().zip(data).for_each(|(to, from)| *to = *from);

@@ -32,6 +32,8 @@ use crate::model::{Model, OutputVariable};
 #[derive(Debug)]
 pub(crate) struct DiscreteModel {
     model: Arc<Model>,
+    /// What a backend computes for each output variable.
+    pub samples: Arc<[OutputVariable]>,
     pub routines: Arc<Routines>,
     /// The levels that this process steps.
     pub slab: Slab,
@@ -52,14 +54,19 @@ fn halo_levels(model: &Model, routines: &Routines) -> usize {
 
 impl DiscreteModel {
     pub fn new(model: Model) -> Result<Self> {
-        let routines = Routines::compile(&model)?;
+        let samples = model.output_variables.iter().map(OutputVariable::as_sampled).collect();
+        Self::with_samples(Arc::new(model), samples)
+    }
+
+    /// The whole of the same model, which computes `variable` in the place of its own.
+    pub fn for_variable(&self, variable: OutputVariable) -> Result<Self> {
+        Self::with_samples(self.model.clone(), [variable].into())
+    }
+
+    fn with_samples(model: Arc<Model>, samples: Arc<[OutputVariable]>) -> Result<Self> {
+        let routines = Arc::new(Routines::compile(&model, &samples)?);
         let slab = Slab::new(&model.grid, halo_levels(&model, &routines), 0, 1)?;
-        Ok(Self {
-            model: Arc::new(model),
-            routines: Arc::new(routines),
-            slab,
-            boundary: OnceLock::new(),
-        })
+        Ok(Self { model, samples, routines, slab, boundary: OnceLock::new() })
     }
 
     /// The same model, as one of several ranks sees it.
@@ -67,6 +74,7 @@ impl DiscreteModel {
         let slab = Slab::new(&self.grid, halo_levels(self, &self.routines), rank, ranks)?;
         Ok(Self {
             model: self.model.clone(),
+            samples: self.samples.clone(),
             routines: self.routines.clone(),
             slab,
             boundary: OnceLock::new(),

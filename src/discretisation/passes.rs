@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::formula::{Array, Graph, Id, Input, Ranges, Routine};
+use crate::formula::{Array, Graph, Id, Input, Moment, Ranges, Routine};
 use crate::grid::{Grid, Slab, Z};
 use crate::lowering::{Filling, Need};
 
@@ -39,6 +39,15 @@ impl AuxiliaryPass {
         | Self::Mean { routine, .. }
         | Self::Pressure { routine, .. }) = self;
         routine
+    }
+
+    pub fn filling(&self) -> Option<Filling> {
+        if let Self::Store { filling, .. } = self { Some(*filling) } else { None }
+    }
+
+    /// The moment of a trial step whose next state it keeps, if any.
+    pub fn moment(&self) -> Option<Moment> {
+        if let Filling::Trial(moment) = self.filling()? { Some(moment) } else { None }
     }
 
     /// The auxiliary arrays that it fills.

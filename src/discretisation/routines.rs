@@ -4,16 +4,16 @@ use super::lookup_table::LookupTable;
 use super::particles::ParticleRoutines;
 use super::passes::{AuxiliaryPass, Roots, group};
 use super::stability::{StabilityRate, stability_rates};
-use crate::equations::{Column, Equations, Term};
+use crate::equations::{Column, Equations, Part, Term};
 use crate::error::{Error, Result};
 use crate::formula::{
-    Boundary, Expression, Graph, Id, Input, Operator, Ranges, Routine, Uses, Variable,
+    Boundary, Diagnostic, Expression, Graph, Id, Input, Operator, Ranges, Routine, Uses, Variable,
 };
 use crate::grid::{Grid, Location, X, Y, Z};
 use crate::lowering::{
     ClipTotal, FluxIntegral, Lowering, TimedLookup, check_tables, moved, point_of,
 };
-use crate::model::{Model, Quantity};
+use crate::model::{Model, OutputVariable, Quantity, Role};
 
 #[derive(Debug, Default)]
 pub(crate) struct Routines {
@@ -78,19 +78,23 @@ impl Lowering<'_> {
 }
 
 impl Routines {
-    pub fn compile(model: &Model) -> Result<Self> {
+    /// `samples` are the variables that a backend computes for output.
+    pub fn compile(model: &Model, samples: &[OutputVariable]) -> Result<Self> {
         let (grid, equations) = (&model.grid, Equations::new(model));
         let (builtins, cells) = (equations.builtins(), grid.ranges([false; 3]));
         let lowering = &mut Lowering::new(grid, &builtins);
+        lowering.reserve(model.adjustable.len(), model.auxiliary_fields.len());
 
-        let tendencies: Vec<_> =
-            (0..model.fields.len()).map(|field| equations.tendency(field)).collect();
+        let tendencies: Vec<_> = (0..model.fields.len())
+            .map(|field| equations.tendency(field, Part::Explicit))
+            .collect();
         // Places the sum of the terms that `pick` takes from a field's tendency.
         let sum = |lowering: &mut Lowering, field: usize, point, pick: &Pick| {
             let (mut parts, owner) = (Vec::new(), &model.fields[field].name);
             for (name, term) in &tendencies[field] {
                 let Some(part) = pick(term) else { continue };
-                let help = || format!("simplify the formulas that act on `{owner}` through {name}");
+                let help =
+                    || format!("simplify the formulas that act on `{owner}` through `{name}`");
                 lowering.lower(part, point).map_err(|error| error.help(help()))?;
                 parts.push(part.clone());
             }
@@ -156,17 +160,14 @@ impl Routines {
             lowering.at(&equations.background(field), Location::of(field).stagger())?;
             // What enters from the solid is summed over each column in every stage.
             let total = Variable::BoundaryTotal(Boundary::topography(field));
-            if model
-                .output_variables
-                .iter()
-                .any(|variable| variable.quantity.formula.expression.holds(total))
-            {
+            if samples.iter().any(|variable| variable.quantity.formula.expression.holds(total)) {
                 lowering.at(&total.into(), [false; 3])?;
             }
         }
         let stage_needs = lowering.needs.len();
         let mut output_variables = Vec::new();
-        for variable in &model.output_variables {
+        for variable in samples {
+            lowering.is_for_budget = variable.role != Role::Plain;
             let Quantity { points, formula, .. } = &variable.quantity;
             if equations.holds_implicit_total(&formula.expression) {
                 return Err(formula
@@ -175,6 +176,13 @@ impl Routines {
                         "`boundary_total` cannot count what implicit mixing takes from a `value`",
                     )
                     .help("write the condition as a flux, or make the closure explicit"));
+            }
+            if model.physics.upward[Z] != 1.0
+                && formula.expression.holds(Variable::Diagnostic(Diagnostic::SortedHeight))
+            {
+                return Err(formula
+                    .span
+                    .error("`sorted_height` needs gravity to point down the grid's z"));
             }
             let root = match variable.particles {
                 Some(_) => lowering.at_particle(&formula.expression),
@@ -190,6 +198,7 @@ impl Routines {
 
         let graph = &lowering.graph;
         let mut lookup_table = LookupTable::new(lowering.mean_values, grid, graph);
+        lookup_table.adjustable = model.adjustable.iter().map(|parameter| parameter.1).collect();
         let mut routine = |roots| lookup_table.routine(grid, graph, roots);
         let mut unless_zero =
             |roots: Roots| roots.0.iter().any(|root| *root != Graph::ZERO).then(|| routine(roots));
@@ -302,6 +311,11 @@ impl Routines {
             })
         });
         reaches.fold(0, i32::max) as usize
+    }
+
+    /// Whether a trial step must find the tendencies of the tracers too, and not only the pressure.
+    pub fn diagnoses_tendencies(&self) -> bool {
+        self.passes.iter().any(|pass| pass.moment().is_some())
     }
 
     pub fn has_source(&self, field: usize) -> bool {

@@ -150,7 +150,7 @@ fn stiffness(lowering: &mut Lowering, sources: &[Id]) -> Result<Vec<Id>> {
             Need::Mean { start, .. } => {
                 gathered.means.insert(start, responses(lowering, root, &gathered)?);
             }
-            Need::Store { array, filling: Filling::Integral } => {
+            Need::Store { array, filling } if filling.is_integral() => {
                 let cells = lowering.grid.length(Z) / &Expression::from(Variable::Spacing(Z));
                 let cells = lowering.at(&cells, CENTERS)?;
                 let column = lowering.graph.binary(Multiply, root, cells);

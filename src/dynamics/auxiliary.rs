@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::kernels::{Arrays, Halos, Kernels};
 use super::pressure::Pressure;
 use super::stage::{Stage, Step};
-use super::table_records;
+use super::{sorted_state, table_records, trial};
 use crate::discretisation::{AuxiliaryPass, Backgrounds, DiscreteModel};
 use crate::error::Result;
 use crate::lowering::Filling;
@@ -24,46 +24,101 @@ pub(super) fn update(
     }
     table_records::load(k, model, step, stage)?;
     k.update_lookup_table(stage)?;
-    (0..model.routines.stage_passes).try_for_each(|pass| run_pass(k, model, pass))
+    let mut computed = (0..model.routines.stage_passes).filter(|pass| !is_given(model, *pass));
+    computed.try_for_each(|pass| run_pass(k, model, pass))
 }
 
-/// Computes what an output `variable` reads of the state at `time`, but for the passes that
-/// `is_current` marks as done.
-pub(super) fn update_for_output(
-    k: &mut impl Kernels,
-    model: &DiscreteModel,
-    pressure: &mut Pressure,
-    variable: usize,
+fn is_given(model: &DiscreteModel, pass: usize) -> bool {
+    model.routines.passes[pass].filling() == Some(Filling::Given)
+}
+
+/// Gives the auxiliary fields their halos, once they have been loaded.
+pub(super) fn complete_given(k: &mut impl Kernels, model: &DiscreteModel) -> Result<()> {
+    (0..model.routines.stage_passes).filter(|pass| is_given(model, *pass)).try_for_each(|pass| {
+        k.fill_auxiliary_halos(pass)?;
+        exchange_halos(k, model, model.routines.passes[pass].arrays())
+    })
+}
+
+/// What has been computed for output, of one state.
+pub(super) struct ForOutput {
     time: f64,
-    is_current: &mut [bool],
-) -> Result<()> {
-    // Only the rank at a lid integrates the flux through it.
-    for integral in model.routines.lid_flux_integrals(variable) {
-        let all = integral.start..integral.start + integral.length;
-        sum_over_ranks(k, all, integral.own_values(&model.grid, model.slab))?;
+    /// Whether each auxiliary pass has run.
+    is_current: Vec<bool>,
+    /// Whether the next state is as a trial step has left it.
+    holds_trial: bool,
+}
+
+impl ForOutput {
+    pub fn new(model: &DiscreteModel, time: f64) -> Self {
+        Self { time, is_current: vec![false; model.routines.passes.len()], holds_trial: false }
     }
-    for &pass in &model.routines.passes_for[variable] {
-        match model.routines.passes[pass] {
-            _ if std::mem::replace(&mut is_current[pass], true) => {}
-            AuxiliaryPass::Pressure { array, .. } => {
-                pressure.diagnose(k, model, pass, time)?;
-                exchange_halos(k, model, array..array + 1)?;
-            }
-            _ => run_pass(k, model, pass)?,
+
+    /// Computes what an output `variable` reads, unless that has been done.
+    pub fn update(
+        &mut self,
+        k: &mut impl Kernels,
+        model: &DiscreteModel,
+        pressure: &mut Pressure,
+        variable: usize,
+    ) -> Result<()> {
+        // Only the rank at a lid integrates the flux through it.
+        for integral in model.routines.lid_flux_integrals(variable) {
+            let all = integral.start..integral.start + integral.length;
+            sum_over_ranks(k, all, integral.own_values(&model.grid, model.slab))?;
         }
+        for &pass in &model.routines.passes_for[variable] {
+            match model.routines.passes[pass] {
+                _ if self.is_current[pass] => {}
+                AuxiliaryPass::Store { filling: Filling::Trial(_), .. } => {
+                    self.take_trial_step(k, model)?
+                }
+                AuxiliaryPass::Pressure { array, .. } => {
+                    self.take_trial_step(k, model)?;
+                    self.holds_trial = false;
+                    pressure.diagnose(k, model, pass)?;
+                    exchange_halos(k, model, array..array + 1)?;
+                }
+                _ => run_pass(k, model, pass)?,
+            }
+            self.is_current[pass] = true;
+        }
+        Ok(())
     }
-    Ok(())
+
+    /// One step serves all the passes that keep a part of it.
+    fn take_trial_step(&mut self, k: &mut impl Kernels, model: &DiscreteModel) -> Result<()> {
+        if std::mem::replace(&mut self.holds_trial, true) {
+            return Ok(());
+        }
+        trial::step(k, model, self.time, |k, moment| {
+            for (number, pass) in model.routines.passes.iter().enumerate() {
+                if pass.moment() == Some(moment)
+                    && !std::mem::replace(&mut self.is_current[number], true)
+                {
+                    run_pass(k, model, number)?;
+                }
+            }
+            Ok(())
+        })
+    }
 }
 
 fn run_pass(k: &mut impl Kernels, model: &DiscreteModel, number: usize) -> Result<()> {
     k.evaluate(number)?;
     let pass = &model.routines.passes[number];
-    if matches!(pass, AuxiliaryPass::Store { filling: Filling::Integral, .. })
-        && !model.slab.is_whole()
-    {
-        let mut integrals = k.integrals_over_slab(number)?;
-        k.ranks().sum_over_higher(&mut integrals)?;
-        k.add_integrals_above(number, &integrals)?;
+    match pass.filling() {
+        Some(filling) if filling.is_integral() && !model.slab.is_whole() => {
+            let mut integrals = k.integrals_over_slab(number)?;
+            k.ranks().sum_over_others(&mut integrals, filling == Filling::ColumnTotal)?;
+            k.add_other_slabs(number, &integrals)?;
+        }
+        Some(Filling::Sorted) => {
+            pass.arrays()
+                .try_for_each(|array| sorted_state::replace_by_heights(k, model, array))?;
+            k.fill_auxiliary_halos(number)?;
+        }
+        _ => {}
     }
     match pass.means(model.slab) {
         Some([all, own]) => sum_over_ranks(k, all, own),

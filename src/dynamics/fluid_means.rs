@@ -12,14 +12,14 @@ use crate::model::{OutputVariable, Selection};
 /// For each output variable, the fluid's share of each mean that the slab has a part in. The list is
 /// empty for a variable that needs none.
 pub(super) fn fluid_shares(model: &DiscreteModel) -> Result<Vec<Vec<f64>>> {
-    let (variables, mut all) = (&model.output_variables, Vec::<Vec<f64>>::new());
+    let (variables, mut all) = (&model.samples, Vec::<Vec<f64>>::new());
     let is_mean = |variable: &OutputVariable| {
         variable.is_masked(&model.grid) && variable.selections.contains(&Selection::Mean)
     };
     let kind = |variable: &OutputVariable| {
         (is_mean(variable), variable.selections, variable.quantity.points)
     };
-    for variable in variables {
+    for variable in variables.iter() {
         all.push(
             match variables[..all.len()].iter().position(|earlier| kind(earlier) == kind(variable))
             {
@@ -50,14 +50,14 @@ fn shares_of(model: &DiscreteModel, variable: &OutputVariable) -> Result<Vec<f64
                 RandomKey::default(),
             );
             let place = |i: usize| {
-                i * usize::from(!variable.is_summed_along(X))
-                    + nx * j * usize::from(!variable.is_summed_along(Y))
+                i * usize::from(!variable.is_reduced_along(X))
+                    + nx * j * usize::from(!variable.is_reduced_along(Y))
             };
             terms.into_iter().enumerate().for_each(|(i, term)| sums[place(i)] += term);
         }
         sums
     };
-    if !variable.is_summed_along(Z) {
+    if !variable.is_reduced_along(Z) {
         return Ok(model.slab.share(&levels).into_par_iter().flat_map_iter(of_level).collect());
     }
     let sum =

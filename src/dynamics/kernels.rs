@@ -29,8 +29,11 @@ pub(crate) trait Kernels: VectorKernels + Send + Sized {
     // A stage.
 
     fn set_clock(&mut self, step: Step) -> Result<()>;
-    /// Computes those terms of G that `step_fields` takes ready made: hooks, and shared reactions.
-    fn gather_sources(&mut self, stage: Stage) -> Result<()>;
+    /// Starts, in the next state, the sum of those terms of G that `step_fields` takes ready made.
+    /// A backend may put shared reactions there.
+    fn gather_sources(&mut self) -> Result<()>;
+    /// Adds the hooks' rates to the gathered sources.
+    fn run_hooks(&mut self, stage: Stage) -> Result<()>;
     /// Steps the particles, and adds what they deposit to the gathered sources.
     fn step_particles(&mut self, stage: Stage) -> Result<()>;
     /// Computes G and q* on some of the levels, into the next state.
@@ -86,9 +89,11 @@ pub(crate) trait Kernels: VectorKernels + Send + Sized {
     fn write_lookup_table(&mut self, first: usize, values: &[f64]) -> Result<()>;
     /// Evaluates the formula of an auxiliary pass over the slab, and keeps what that pass keeps.
     fn evaluate(&mut self, pass: usize) -> Result<()>;
+    /// Fills the halos in x and y of a pass's arrays, after they have been loaded.
+    fn fill_auxiliary_halos(&mut self, pass: usize) -> Result<()>;
     /// For each column, what a pass of vertical integrals has found over the whole slab.
     fn integrals_over_slab(&mut self, pass: usize) -> Result<Vec<f64>>;
-    fn add_integrals_above(&mut self, pass: usize, integrals: &[f64]) -> Result<()>;
+    fn add_other_slabs(&mut self, pass: usize, integrals: &[f64]) -> Result<()>;
 
     // Other ranks.
 

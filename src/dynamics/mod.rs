@@ -6,6 +6,7 @@
 mod auxiliary;
 mod columns;
 mod conjugate_gradients;
+mod finishing;
 mod fluid_means;
 mod guesses;
 mod implicit;
@@ -14,13 +15,17 @@ mod particles;
 mod pressure;
 mod reductions;
 mod rk3;
+mod sampler;
 mod solver;
+mod sorted_state;
+mod spectrum;
 mod stage;
 mod state;
 mod stepper;
 mod table_records;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod vectors;
 
 pub(crate) use implicit::{Response, Segment};

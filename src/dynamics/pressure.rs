@@ -3,9 +3,9 @@
 use super::columns;
 use super::conjugate_gradients::{self, Goal};
 use super::guesses::Guesses;
-use super::kernels::{Arrays, Halos, Kernels, Levels, Sides, Velocity};
+use super::kernels::{Arrays, Halos, Kernels, Sides, Velocity};
 use super::reductions::Convergence;
-use super::stage::{Stage, Step};
+use super::stage::Stage;
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
 use crate::grid::{W, Z};
@@ -86,21 +86,14 @@ impl Pressure {
         Ok(())
     }
 
-    /// Finds the pressure of the state at `time`, for the auxiliary `pass` that asks for it. It solves
-    /// ∇²p = ∇·G, so it is φ/Δt for a trial step in which u* = Δt G. The state stays as it is.
+    /// Finds the pressure after a trial step, for the auxiliary `pass` that asks for it. It solves
+    /// ∇²p = ∇·G, so it is φ/Δt for u* = Δt G. This spoils the next state.
     pub fn diagnose(
         &mut self,
         k: &mut impl Kernels,
         model: &DiscreteModel,
         pass: usize,
-        time: f64,
     ) -> Result<()> {
-        k.set_clock(Step { start: time, dt: Stage::TRIAL_SECONDS, end: time })?;
-        k.gather_sources(Stage::First)?;
-        k.step_fields(Stage::Trial, Levels::Edges)?;
-        k.step_fields(Stage::Trial, Levels::Interior)?;
-        let velocities = model.routines.columns.iter().take_while(|column| column.0 <= W);
-        (0..velocities.count()).try_for_each(|number| k.mix_columns(Stage::Trial, number, &[]))?;
         // This gives w back the buoyancy that is uniform on each level, which G leaves out.
         k.evaluate(pass)?;
         k.exchange_halos(Halos { arrays: Arrays::Next(W..W + 1), depths: [1; 2] })?;

@@ -40,7 +40,8 @@ pub(super) fn step(
 /// Steps the particles, and computes q* into the next state.
 fn predict(k: &mut impl Kernels, model: &DiscreteModel, stage: Stage) -> Result<()> {
     // The terms of G that are found ahead of the rest: hooks, shared reactions and deposits.
-    k.gather_sources(stage)?;
+    k.gather_sources()?;
+    k.run_hooks(stage)?;
     k.step_particles(stage)?;
     particles::migrate(k, model)?;
     k.step_fields(stage, Levels::Edges)?;

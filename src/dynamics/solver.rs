@@ -114,3 +114,21 @@ pub(crate) enum Sampling {
     /// The values are added, the result is the sums over `duration`, and the sums start again.
     Close { weight: f64, duration: f64 },
 }
+
+impl Sampling {
+    /// The result for these `values`, if there is one.
+    pub fn apply(self, mut values: Vec<f64>, sums: &mut [f64]) -> Option<Vec<f64>> {
+        let pairs = sums.iter_mut().zip(&mut values);
+        match self {
+            Self::Snapshot => {}
+            Self::Accumulate { weight } => {
+                pairs.for_each(|(sum, value)| *sum += weight * *value);
+                return None;
+            }
+            Self::Close { weight, duration } => pairs.for_each(|(sum, value)| {
+                *value = (std::mem::take(sum) + weight * *value) / duration
+            }),
+        }
+        Some(values)
+    }
+}

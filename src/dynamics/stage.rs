@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::formula::Moment;
+
 /// A step. `end` is the clock's own time, which may differ from `start + dt` by round-off.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Step {
@@ -16,16 +18,14 @@ pub(crate) enum Stage {
     First,
     Second,
     Third,
-    /// A forward Euler step that is thrown away, from which the pressure is diagnosed.
+    /// A forward Euler step that is thrown away, from which the pressure and tendencies are diagnosed.
     Trial,
 }
 
 impl Stage {
     pub const OF_A_STEP: [Self; 3] = [Self::First, Self::Second, Self::Third];
 
-    /// The length of a trial step, in seconds. In so long a time the tendency swamps the velocity,
-    /// and its round-off, entirely.
-    pub const TRIAL_SECONDS: f64 = (1_u64 << 40) as f64;
+    pub const TRIAL_SECONDS: f64 = Moment::TRIAL_SECONDS;
 
     /// γ, the weight of this stage's tendency in its own update.
     pub fn gamma(self) -> f64 {

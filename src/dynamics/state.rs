@@ -17,8 +17,10 @@ pub(crate) enum StateArray {
     /// The sums of the output variable with this number.
     TimeMean(usize),
     FluxIntegral(usize),
-    /// The running total of what clipping has added, in this auxiliary array.
-    Clipped(usize),
+    /// The auxiliary array with this number, such as an auxiliary field or a total of clipping.
+    Auxiliary(usize),
+    /// An adjustable parameter. Every rank has its value.
+    Parameter(usize),
     /// One value for this positive group: Σ weight × |negative value| × Δz, over all that was
     /// clipped.
     ClippedAmount(usize),
@@ -42,7 +44,7 @@ impl StateArray {
         });
         (fields.map(Self::Field).chain(compensated.map(Self::RoundingError)))
             .chain((0..routines.flux_integrals.len()).map(Self::FluxIntegral))
-            .chain(routines.clip_totals.iter().map(|total| Self::Clipped(total.array)))
+            .chain(routines.clip_totals.iter().map(|total| Self::Auxiliary(total.array)))
             .chain((0..model.positive.len()).map(Self::ClippedAmount))
             .chain(particles)
             .collect()
@@ -50,7 +52,7 @@ impl StateArray {
 
     /// Whether it has a value at every point, in the precision of the run.
     pub fn is_like_a_field(self) -> bool {
-        matches!(self, Self::Field(_) | Self::RoundingError(_) | Self::Clipped(_))
+        matches!(self, Self::Field(_) | Self::RoundingError(_) | Self::Auxiliary(_))
     }
 
     pub fn partition(self, model: &DiscreteModel) -> Partition {
@@ -62,11 +64,11 @@ impl StateArray {
             Self::FluxIntegral(integral) => {
                 model.routines.flux_integrals[integral].0.partition(&model.grid)
             }
-            Self::Clipped(_) => Partition::of_shape(model.grid.size),
+            Self::Auxiliary(_) => Partition::of_shape(model.grid.size),
             Self::Guess(_) => {
                 Partition::Summed(model.grid.solid.as_ref().map_or(0, |solid| solid.boundary.len()))
             }
-            Self::ClippedAmount(_) => Partition::Summed(1),
+            Self::ClippedAmount(_) | Self::Parameter(_) => Partition::Summed(1),
             Self::Particles { set, .. } => Partition::Summed(model.particles[set].count),
         }
     }

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use super::auxiliary::ForOutput;
 use super::kernels::{Halos, Kernels};
 use super::pressure::Pressure;
 use super::reductions::Reductions;
+use super::sampler::Sampler;
 use super::solver::{Give, Readable, Sampling, Solver, Take};
 use super::stage::{Stage, Step};
 use super::state::StateArray;
 use super::vectors::REMEMBERED;
-use super::{auxiliary, fluid_means, rk3};
+use super::{auxiliary, rk3};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
 use crate::model::is_compensated;
@@ -18,20 +20,15 @@ use crate::real::ValuesMut;
 pub(crate) struct Stepper<K> {
     pub(super) kernels: K,
     model: Arc<DiscreteModel>,
-    /// The time of the state.
-    time: f64,
-    /// Whether each auxiliary pass that serves output has run on this state.
-    is_current: Vec<bool>,
+    for_output: ForOutput,
     pressure: Pressure,
-    /// What each value of each output variable is divided by, if anything.
-    fluid_shares: Vec<Vec<f64>>,
+    sampler: Sampler,
 }
 
 impl<K: Kernels> Stepper<K> {
     pub fn over(kernels: K, model: Arc<DiscreteModel>) -> Result<Self> {
-        let is_current = vec![false; model.routines.passes.len()];
-        let (pressure, fluid_shares) = (Pressure::default(), fluid_means::fluid_shares(&model)?);
-        Ok(Self { kernels, model, time: f64::NAN, is_current, pressure, fluid_shares })
+        let (for_output, sampler) = (ForOutput::new(&model, f64::NAN), Sampler::new(&model)?);
+        Ok(Self { kernels, model, for_output, pressure: Pressure::default(), sampler })
     }
 
     fn begin_step(&mut self, step: Step) {
@@ -41,8 +38,7 @@ impl<K: Kernels> Stepper<K> {
     }
 
     fn begin_state(&mut self, time: f64) {
-        self.time = time;
-        self.is_current.fill(false);
+        self.for_output = ForOutput::new(&self.model, time);
     }
 
     /// A state that was loaded, rather than stepped, lacks the halos from other ranks.
@@ -53,6 +49,12 @@ impl<K: Kernels> Stepper<K> {
 
 impl<K: Kernels> Solver for Stepper<K> {
     fn load(&mut self, array: StateArray, values: &[f64]) -> Result<()> {
+        if let StateArray::TimeMean(variable) = array
+            && let Some(sums) = self.sampler.sums(variable)
+        {
+            sums.copy_from_slice(values);
+            return Ok(());
+        }
         if let StateArray::Guess(nth) = array {
             let (boundary, guesses) = (self.model.boundary(), &mut self.pressure.guesses);
             let mut own = vec![0.0; boundary.own.len()];
@@ -79,6 +81,11 @@ impl<K: Kernels> Solver for Stepper<K> {
     }
 
     fn read(&mut self, array: StateArray) -> Result<Vec<f64>> {
+        if let StateArray::TimeMean(variable) = array
+            && let Some(sums) = self.sampler.sums(variable)
+        {
+            return Ok(sums.clone());
+        }
         let StateArray::Guess(nth) = array else { return self.kernels.enter(|k| k.read(array)) };
         let (boundary, mut values) = (self.model.boundary(), vec![0.0; array.length(&self.model)]);
         let own = self.kernels.read_vector(self.pressure.guesses.vector(nth))?;
@@ -103,7 +110,10 @@ impl<K: Kernels> Solver for Stepper<K> {
         self.exchange_state()?;
         let step = Step { start: time, dt: 0.0, end: time };
         self.kernels.set_clock(step)?;
-        self.kernels.enter(|k| rk3::complete(k, &self.model, step, Stage::Third))
+        self.kernels.enter(|k| {
+            auxiliary::complete_given(k, &self.model)?;
+            rk3::complete(k, &self.model, step, Stage::Third)
+        })
     }
 
     fn advance(&mut self, step: Step) -> Result<()> {
@@ -151,23 +161,14 @@ impl<K: Kernels> Solver for Stepper<K> {
     }
 
     fn start_sample(&mut self, variable: usize, sampling: Sampling) -> Result<()> {
-        let Self { kernels, model, time, is_current, pressure, .. } = self;
+        let Self { kernels, model, for_output, pressure, sampler } = self;
         kernels.enter(|k| {
-            auxiliary::update_for_output(k, model, pressure, variable, *time, is_current)?;
-            k.start_sample(variable, sampling)
+            for_output.update(k, model, pressure, variable)?;
+            sampler.start(k, model, variable, sampling)
         })
     }
 
     fn finish_sample(&mut self, variable: usize, to: ValuesMut) -> Result<()> {
-        let shares = &self.fluid_shares[variable];
-        if shares.is_empty() {
-            return self.kernels.enter(|k| k.finish_sample(variable, to));
-        }
-        let mut means = vec![0.0; shares.len()];
-        self.kernels.enter(|k| k.finish_sample(variable, ValuesMut::F64(&mut means)))?;
-        // A mean over no fluid is 0/0, the fill value.
-        means.iter_mut().zip(shares).for_each(|(mean, share)| *mean /= share);
-        to.copy_from(&means);
-        Ok(())
+        self.kernels.enter(|k| self.sampler.finish(k, variable, to))
     }
 }

@@ -69,7 +69,7 @@ fn largest(values: impl Iterator<Item = f64>) -> f64 {
 fn poisson_residual(k: &mut impl Kernels, model: &DiscreteModel, velocity: &[Vec<f64>; 3]) -> f64 {
     pressure::solve_in_box(k, model, OF_STATE).and_then(|()| k.store_potential(0)).unwrap();
     // `Clipped` reads any auxiliary array, and the pressure is the first.
-    let (grid, pressure) = (&model.grid, k.read(StateArray::Clipped(0)).unwrap());
+    let (grid, pressure) = (&model.grid, k.read(StateArray::Auxiliary(0)).unwrap());
     let at = |values: &[f64], [nx, ny, _]: [usize; 3], [i, j, k]: [usize; 3]| {
         values[(k * ny + j % ny) * nx + i % nx]
     };

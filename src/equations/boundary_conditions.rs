@@ -4,7 +4,6 @@
 use super::diffusion::Part;
 use super::fields::{Equations, flux_points, mirrored, outward, spacing};
 use crate::formula::{Boundary, Expression, Kind, Variable};
-use crate::grid::{X, Y, Z};
 use crate::model::{ConditionKind, WallCondition};
 
 impl Equations<'_> {
@@ -52,48 +51,51 @@ impl Equations<'_> {
         })
     }
 
-    /// The flux that a condition gives for the walls of `axis`, or that the closures make of it.
-    fn wall_flux(
-        &self,
-        index: usize,
-        axis: usize,
-        diffusive: impl Fn(Part) -> Expression,
-    ) -> Expression {
-        let walls = [false, true].into_iter().filter_map(|high| {
-            let WallCondition { kind, formula } = self.condition(index, axis, high)?;
+    /// The flux that a wall's condition gives, or that the closures make of it. Of a value's, that
+    /// is only a `part`.
+    fn wall_flux(&self, index: usize, axis: usize, high: bool, part: Part) -> Expression {
+        self.condition(index, axis, high).map_or(0.0.into(), |WallCondition { kind, formula }| {
             let flux = match kind {
                 ConditionKind::Flux => formula.expression.shifted(axis, -outward(high)),
-                ConditionKind::Gradient => diffusive(Part::Whole),
-                // The rest is in the implicit solve.
-                ConditionKind::Value => diffusive(Part::Explicit),
+                ConditionKind::Gradient => self.diffusive_flux(index, axis, Part::Whole),
+                ConditionKind::Value => self.diffusive_flux(index, axis, part),
             };
-            Some(flux.on_wall(axis, high, 0.0))
-        });
-        walls.sum()
+            flux.on_wall(axis, high, 0.0)
+        })
     }
 
     /// The whole diffusive flux along `axis`, with what conditions give on the walls and the solid.
     pub(super) fn flux_with_conditions(&self, index: usize, axis: usize) -> Expression {
-        let imposed = self.wall_flux(index, axis, |_| 0.0.into()) + self.flux_on_solid(index, axis);
+        let walls =
+            [false, true].into_iter().filter(|high| !self.sets_gradient(index, axis, *high));
+        let on_walls: Expression =
+            walls.map(|high| self.wall_flux(index, axis, high, Part::Whole)).sum();
+        let imposed = on_walls + self.flux_on_solid(index, axis);
         (self.diffusive_flux(index, axis, Part::Whole) + imposed).at(flux_points(index, axis))
     }
 
-    /// All that the tendency takes across the walls of `axis`.
-    fn flux_through_walls(&self, index: usize, axis: usize) -> Expression {
-        self.wall_flux(index, axis, |part| self.diffusive_flux(index, axis, part))
-            + self.export(index, axis)
+    /// All that the tendency takes across a wall.
+    fn flux_through_wall(&self, index: usize, axis: usize, high: bool, part: Part) -> Expression {
+        self.wall_flux(index, axis, high, part) + self.export(index, axis, high)
     }
 
     pub(super) fn boundary_total(&self, boundary: Boundary) -> Expression {
         let Boundary { field, axis, high, is_topography } = boundary;
-        let through_wall =
-            || self.within_fluid(self.flux_through_walls(field, axis).shifted(axis, outward(high)));
+        let through_wall = || {
+            let flux = self.flux_through_wall(field, axis, high, Part::Explicit);
+            self.within_fluid(flux.shifted(axis, outward(high)))
+        };
         let flux = if is_topography { self.flux_into_column(field) } else { through_wall() };
         flux.within(Kind::FluxIntegral(boundary))
     }
 
-    pub(super) fn wall_source(&self, index: usize) -> Expression {
-        let outflow = |axis| self.flux_through_walls(index, axis).difference(axis);
-        -[X, Y, Z].map(outflow).into_iter().sum::<Expression>()
+    pub(super) fn wall_source(
+        &self,
+        index: usize,
+        axis: usize,
+        high: bool,
+        part: Part,
+    ) -> Expression {
+        -self.flux_through_wall(index, axis, high, part).difference(axis)
     }
 }

@@ -18,6 +18,8 @@ impl Equations<'_> {
         for field in self.fields() {
             variables.insert(Variable::Total(field), self.total(field));
             variables.insert(Variable::EddyDiffusivity(field), self.eddies[field].clone());
+            variables
+                .insert(Variable::VarianceDissipation(field), self.variance_dissipation(field));
             for boundary in Boundary::all(field) {
                 variables.insert(Variable::BoundaryTotal(boundary), self.boundary_total(boundary));
             }

@@ -1,7 +1,7 @@
 //! Buoyancy, and how it changes with the tracers.
 
 use super::fields::{Equations, mirrored};
-use crate::formula::{Expression, Kind, Operator, Variable};
+use crate::formula::{Expression, Formula, Kind, Operator, Variable};
 use crate::grid::{Location, W, Z};
 
 impl Equations<'_> {
@@ -48,6 +48,36 @@ impl Equations<'_> {
             (Z, Some(_)) => (b - b.within(Kind::LevelReference)).at([false; 3]) * upward,
             _ => b * upward,
         }
+    }
+
+    /// The rest of the force along `axis`.
+    pub(super) fn built_in_buoyancy_force(&self, axis: usize) -> Expression {
+        match (axis, &self.model.physics.nonlinear_buoyancy) {
+            (Z, None) => &self.buoyancy * self.model.physics.upward[Z],
+            (Z, Some(_)) => self.uniform_buoyancy_force(),
+            _ => 0.0.into(),
+        }
+    }
+
+    /// The buoyancy of the total tracers.
+    pub(super) fn total_buoyancy(&self) -> Expression {
+        let linear =
+            || self.model.buoyant_fields().map(|(tracer, per)| self.total(tracer) * per).sum();
+        self.buoyancy_of(|tracer| self.total(tracer)).unwrap_or_else(linear).at([false; 3])
+    }
+
+    /// The height of each cell in the stably sorted state. Water is compared as at the top of the box,
+    /// so that its compression does not count.
+    pub(super) fn sorted_height(&self) -> Expression {
+        let Some(Formula { expression, .. }) = &self.model.physics.nonlinear_buoyancy else {
+            return self.total_buoyancy().within(Kind::SortedHeight);
+        };
+        let at_top = expression.substitute(|variable| match variable {
+            Variable::Field(tracer) => Some(self.total(tracer)),
+            Variable::Coordinate(Z) => Some(self.model.grid.bounds[Z][1].into()),
+            _ => None,
+        });
+        at_top.within(Kind::SortedHeight)
     }
 
     /// The part of the force on w that is left out of its tendency, since the pressure takes it up.

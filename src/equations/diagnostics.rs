@@ -37,6 +37,9 @@ impl Equations<'_> {
             Diagnostic::BuoyancyFlux => over_axes(|axis| {
                 on_faces(axis, self.model.physics.upward[axis] * &self.buoyancy * field(axis))
             }),
+            Diagnostic::Buoyancy => self.total_buoyancy(),
+            Diagnostic::Stratification => self.buoyancy_change(|tracer| self.along_gravity(tracer)),
+            Diagnostic::SortedHeight => self.sorted_height(),
             Diagnostic::Richardson => self.richardson(),
             Diagnostic::PotentialVorticity => over_axes(|axis| {
                 let rotation =
@@ -50,13 +53,23 @@ impl Equations<'_> {
         formula.at(diagnostic.points())
     }
 
+    /// χ = −2 F·∇q, for the flux F of the closures and the conditions, and a tracer's departure q.
+    pub(super) fn variance_dissipation(&self, tracer: usize) -> Expression {
+        let along = |axis| {
+            let flux = Expression::from(Variable::DiffusiveFlux { field: tracer, axis });
+            on_faces(axis, flux * self.gradient(tracer, axis))
+        };
+        (over_axes(along) * -2.0).at([false; 3])
+    }
+
+    /// The gradient of a total field against gravity.
+    fn along_gravity(&self, index: usize) -> Expression {
+        self.upward_part(|axis| self.one_sided_gradient(index, axis).at(flux_points(index, axis)))
+    }
+
     /// N² over the squared shear, along gravity, of the flow across gravity.
     fn richardson(&self) -> Expression {
-        let along_gravity = |index: usize| {
-            self.upward_part(|axis| {
-                self.one_sided_gradient(index, axis).at(flux_points(index, axis))
-            })
-        };
+        let along_gravity = |index| self.along_gravity(index);
         let (shear, upward) = (AXES.map(along_gravity), self.model.physics.upward);
         let stretching = self.upward_part(|axis| shear[axis].clone());
         let across = over_axes(|axis| (&shear[axis] - &stretching * upward[axis]).squared());

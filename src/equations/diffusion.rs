@@ -1,13 +1,13 @@
 //! The fluxes of the closures.
 
 use super::fields::{Equations, field, mirrored};
-use crate::formula::Expression;
+use crate::formula::{Diagnostic, Expression, Variable};
 use crate::grid::{W, X, Y, Z};
 use crate::model::{Closure, ClosureKind};
 
 /// A part of the mixing along an axis. Only mixing along z can be implicit.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Part {
+pub(crate) enum Part {
     Whole,
     Explicit,
     Implicit,
@@ -22,7 +22,8 @@ impl Part {
 impl Equations<'_> {
     /// Each closure with its coefficient for a field, but for a constant that is built in.
     pub(super) fn closures(&self, index: usize) -> impl Iterator<Item = (&Closure, &Expression)> {
-        let closures = self.model.physics.closures.iter().zip(&self.eddies_of_closures);
+        let closures = self.model.physics.closures.iter().zip(&*self.eddies_of_closures);
+        let closures = closures.take(self.closures.end).skip(self.closures.start);
         closures.map(move |(closure, eddies)| match &closure.kind {
             ClosureKind::Laplacian { coefficients, .. }
             | ClosureKind::Biharmonic { coefficients } => (closure, &coefficients[index]),
@@ -74,6 +75,23 @@ impl Equations<'_> {
                         * self.horizontal_laplacian(mirrored(index)).difference(axis)
             }
         }
+    }
+
+    /// The flux of the constant Laplacian. The backends leave out the second half of a stress,
+    /// ν ∂uⱼ/∂xᵢ, whose divergence is ν ∂(∇·u)/∂xᵢ. Over topography that is not quite 0.
+    pub(super) fn constant_flux(&self, index: usize, axis: usize) -> Expression {
+        let flux = |(closure, _): (&Closure, _)| {
+            let ClosureKind::Laplacian { axes, constants, .. } = &closure.kind else { return None };
+            let mut gradient = mirrored(index).difference(axis);
+            if axes.len() == 3 && index <= W {
+                gradient = gradient + mirrored(axis).difference(index);
+                if axis == index && self.model.grid.solid.is_some() {
+                    gradient = gradient - Variable::Diagnostic(Diagnostic::Divergence);
+                }
+            }
+            axes.contains(&axis).then(|| gradient * -constants[index])
+        };
+        self.closures(index).filter_map(flux).sum()
     }
 
     /// The closures that act on the total, each with its whole coefficient for a field.

@@ -1,11 +1,15 @@
 //! The fields and their backgrounds as formulas, from which every term is built.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use crate::formula::{Expression, Stagger, Variable};
 use crate::grid::{Location, X, Y, Z};
 use crate::model::Model;
 
 pub(super) const AXES: [usize; 3] = [X, Y, Z];
 
+#[derive(Clone)]
 pub(crate) struct Equations<'a> {
     pub(super) model: &'a Model,
     /// The buoyancy that acts.
@@ -13,7 +17,9 @@ pub(crate) struct Equations<'a> {
     /// The eddy viscosity or diffusivity of each field.
     pub(super) eddies: Vec<Expression>,
     /// The part that each closure has in those.
-    pub(super) eddies_of_closures: Vec<Vec<Expression>>,
+    pub(super) eddies_of_closures: Arc<[Vec<Expression>]>,
+    /// The closures that count. With one alone, the fluxes are its own.
+    pub(super) closures: Range<usize>,
 }
 
 pub(super) fn field(index: usize) -> Expression {
@@ -45,7 +51,8 @@ impl<'a> Equations<'a> {
             model,
             buoyancy: 0.0.into(),
             eddies: Vec::new(),
-            eddies_of_closures: Vec::new(),
+            eddies_of_closures: Arc::new([]),
+            closures: 0..model.physics.closures.len(),
         };
         equations.buoyancy = equations.acting_buoyancy();
         let each = equations.eddy_coefficients();
@@ -53,12 +60,12 @@ impl<'a> Equations<'a> {
             |index: usize| each.iter().filter_map(|closure| closure.get(index).cloned()).sum();
         Self {
             eddies: equations.fields().map(sum).collect(),
-            eddies_of_closures: each,
+            eddies_of_closures: each.into(),
             ..equations
         }
     }
 
-    pub(super) fn fields(&self) -> std::ops::Range<usize> {
+    pub(super) fn fields(&self) -> Range<usize> {
         0..self.model.fields.len()
     }
 

@@ -143,6 +143,21 @@ impl Equations<'_> {
         [of_shear.binary(Max, of_wall), over_faces(upward) * self.model.physics.upward[Z]]
     }
 
+    /// The sources of k that `with_turbulence` applies, each with its name.
+    pub(super) fn sources_of_turbulence(
+        &self,
+        closure: KEpsilon,
+    ) -> [(&'static str, Expression); 3] {
+        let ([shear, buoyancy], share) =
+            (self.production(closure), mirrored(closure.tke) / closure.energy());
+        let is_source = (&shear + &buoyancy).binary(Greater, 0.0);
+        [
+            ("shear_production", shear),
+            ("buoyancy_flux", buoyancy.only_if(is_source, &buoyancy * &share)),
+            ("dissipation", -(self.turbulent_dissipation(closure) * share)),
+        ]
+    }
+
     /// The `mixing` of a field, with its sources if it is k or ε. Each sink is implicit, so that both
     /// stay positive (Patankar 1980).
     pub(super) fn with_turbulence(&self, index: usize, mixing: Column) -> Column {

@@ -26,12 +26,12 @@ impl Equations<'_> {
     }
 
     /// The flux through an open wall, which lets the adjacent cell's own value out.
-    pub(super) fn export(&self, index: usize, axis: usize) -> Expression {
-        let flux = |(sinking, high)| {
+    pub(super) fn export(&self, index: usize, axis: usize, high: bool) -> Expression {
+        let flux = |(sinking, _)| {
             let adjacent = mirrored(index).shifted(axis, -outward(high));
             on_face(self.toward_wall(sinking, axis, high) * adjacent, axis, high, 0)
         };
-        self.walls_reached(index, axis, true).into_iter().map(flux).sum()
+        self.walls_reached(index, axis, true).into_iter().filter(|it| it.1 == high).map(flux).sum()
     }
 
     /// Keeps the cell in which a tracer piles up out of the stencils of its sinking. A centred one

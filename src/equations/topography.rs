@@ -44,14 +44,14 @@ impl Equations<'_> {
         if self.model.grid.solid.is_some() { value.only_if(Variable::Fluid, 0.0) } else { value }
     }
 
-    pub(super) fn topography_source(&self, index: usize) -> Expression {
+    pub(super) fn topography_source(&self, index: usize, part: Part) -> Expression {
         // A velocity is 0 on the two sides across it, and takes no condition there.
         let axes =
             AXES.into_iter().filter(|axis| self.model.grid.solid.is_some() && *axis != index);
         let sides = axes.flat_map(|axis| [(axis, false), (axis, true)]);
         let source = |(axis, high): (usize, bool)| {
             let is_open = Expression::from(Variable::Fluid).shifted(axis, outward(high));
-            let flux = self.flux_from_solid(index, axis, high, Part::Explicit)
+            let flux = self.flux_from_solid(index, axis, high, part)
                 - self.sinking_into_solid(index, axis, high);
             Expression::from(0.0).only_if(is_open, flux / spacing(axis))
         };
@@ -186,7 +186,7 @@ impl Equations<'_> {
 
     /// For the lowest cell of a column, all that enters the column from the solid, over its area.
     pub(super) fn flux_into_column(&self, index: usize) -> Expression {
-        let source = self.topography_source(index);
+        let source = self.topography_source(index, Part::Explicit);
         if source.constant() == Some(0.0) {
             source
         } else {

@@ -4,7 +4,7 @@ use super::carbonate::Seawater;
 use super::expression::{Expression, Kind, Variable};
 use super::operator::{FUNCTIONS, Operator};
 use super::parser::{Node, Syntax};
-use super::points::{Boundary, Stagger};
+use super::points::{Boundary, Stagger, stagger_named};
 use super::random::Distribution;
 use super::scope::Scope;
 use super::seawater;
@@ -19,7 +19,12 @@ enum Function {
     At,
     InCell,
     HorizontalMean,
+    VolumeMean,
     IntegralFromTop,
+    IntegralFromBottom,
+    ColumnIntegral,
+    MixedLayerDepth,
+    VarianceDissipation,
     Total,
     EddyDiffusivity,
     DiffusiveFlux,
@@ -31,7 +36,7 @@ enum Function {
 }
 
 /// The functions that are more than an operator, each with its number of arguments.
-const SPECIAL_FUNCTIONS: [(&str, Function, usize); 17] = [
+const SPECIAL_FUNCTIONS: [(&str, Function, usize); 22] = [
     ("rand", Function::Random(Distribution::Uniform), 0),
     ("randn", Function::Random(Distribution::Normal), 0),
     ("ddx", Function::Difference(0), 1),
@@ -41,6 +46,11 @@ const SPECIAL_FUNCTIONS: [(&str, Function, usize); 17] = [
     ("in_cell", Function::InCell, 1),
     ("horizontal_mean", Function::HorizontalMean, 1),
     ("integral_from_top", Function::IntegralFromTop, 1),
+    ("integral_from_bottom", Function::IntegralFromBottom, 1),
+    ("column_integral", Function::ColumnIntegral, 1),
+    ("volume_mean", Function::VolumeMean, 1),
+    ("mixed_layer_depth", Function::MixedLayerDepth, 2),
+    ("variance_dissipation", Function::VarianceDissipation, 1),
     ("total", Function::Total, 1),
     ("eddy_diffusivity", Function::EddyDiffusivity, 1),
     ("diffusive_flux", Function::DiffusiveFlux, 2),
@@ -101,6 +111,23 @@ impl Scope {
             },
             Function::HorizontalMean => moved()?.within(Kind::HorizontalMean),
             Function::IntegralFromTop => moved()?.within(Kind::IntegralFromTop),
+            Function::IntegralFromBottom => moved()?.integral_from_bottom(),
+            Function::ColumnIntegral => moved()?.within(Kind::ColumnIntegral),
+            Function::VolumeMean => moved()?.within(Kind::VolumeMean),
+            Function::MixedLayerDepth => {
+                let difference = self.moved(name, &arguments[1])?;
+                if difference.constant().is_some_and(|difference| difference <= 0.0) {
+                    return Err(arguments[1].span.error("the difference must be above 0"));
+                }
+                let total = match moved()?.kind() {
+                    Kind::Variable(Variable::Field(field)) => Variable::Total(*field).into(),
+                    _ => moved()?,
+                };
+                total.mixed_layer_depth(&difference)
+            }
+            Function::VarianceDissipation => {
+                Variable::VarianceDissipation(self.field(&arguments[0], 3, "tracer")?).into()
+            }
             Function::Total => Variable::Total(self.field(&arguments[0], 0, "field")?).into(),
             Function::EddyDiffusivity => {
                 Variable::EddyDiffusivity(self.field(&arguments[0], 3, "tracer")?).into()
@@ -173,12 +200,7 @@ fn text(argument: &Syntax) -> &str {
 
 fn stagger(argument: &Syntax) -> Result<Stagger> {
     let expected = "expected c or f for each of x, y and z, in quotes, such as 'ccf'";
-    match *text(argument).as_bytes() {
-        [x, y, z] if [x, y, z].iter().all(|letter| b"cf".contains(letter)) => {
-            Ok([x, y, z].map(|letter| letter == b'f'))
-        }
-        _ => Err(argument.span.error(expected)),
-    }
+    stagger_named(text(argument)).ok_or_else(|| argument.span.error(expected))
 }
 
 fn side(argument: &Syntax) -> Result<Boundary> {

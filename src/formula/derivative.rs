@@ -30,6 +30,8 @@ impl Graph {
                 Node::AtIndex { axis, index, then, otherwise } => {
                     self.at_index(axis, index as isize, rates[&then], rates[&otherwise])
                 }
+                // Only budgets hold the advection scheme, and nothing differentiates them.
+                Node::Midpoint(..) => self.constant(f64::NAN),
                 Node::Constant(_) | Node::Input(_) | Node::Lookup { .. } => Self::ZERO,
             };
             rates.insert(id, rate);
@@ -100,10 +102,12 @@ impl Graph {
                 self.apply(If, [result, rate, Self::ZERO])
             }
             Abs => formula!((Sign a)),
-            Erf => {
+            Erf | Erfc => {
                 let bell = formula!((Exp (Negate (Multiply a a))));
-                self.scaled(std::f64::consts::FRAC_2_SQRT_PI, bell)
+                let sign = if operator == Erf { 1.0 } else { -1.0 };
+                self.scaled(sign * std::f64::consts::FRAC_2_SQRT_PI, bell)
             }
+            Expint => formula!((Negate (Divide (Exp (Negate a)) a))),
             Asin => formula!((Divide 1.0 (Cos result))),
             Acos => formula!((Negate (Divide 1.0 (Sin result)))),
             Atan => formula!((Divide 1.0 (Add 1.0 (Multiply a a)))),

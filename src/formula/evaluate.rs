@@ -140,6 +140,14 @@ fn run_on_row(
                 table.interpolate(part, arguments.map(operand), &mut out[..row.length]);
                 None
             }
+            Step::Midpoint(rule, ref operands) => {
+                let operands = operands.map(operand);
+                for (i, out) in out[..row.length].iter_mut().enumerate() {
+                    let [taps @ .., speed, distance] = operands.map(|values| values[i]);
+                    *out = rule.apply(taps, speed, distance);
+                }
+                None
+            }
             Step::Enter { otherwise: from, .. } | Step::Leave { then: from, .. } => {
                 out.copy_from_slice(operand(from));
                 None
@@ -186,6 +194,10 @@ fn run_on_cell(
             }
             Step::Gridded { ref table, part, arguments } => {
                 table.value(part, arguments.map(operand))
+            }
+            Step::Midpoint(rule, ref operands) => {
+                let [taps @ .., speed, distance] = operands.map(operand);
+                rule.apply(taps, speed, distance)
             }
             Step::Enter { axis, index, otherwise, leave } => {
                 if cell.index(axis) != index as isize {

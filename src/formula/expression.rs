@@ -10,6 +10,7 @@ use super::points::{Boundary, Stagger};
 use super::random::Distribution;
 use super::table::DataTable;
 use super::uses::Uses;
+use crate::advection::Reconstruction;
 use crate::error::Span;
 
 #[derive(Clone)]
@@ -48,6 +49,16 @@ pub(crate) enum Kind {
     HorizontalMean,
     VolumeMean,
     IntegralFromTop,
+    ColumnIntegral,
+    /// The height at which a cell would lie if the fluid were sorted by the operand.
+    SortedHeight,
+    /// The advection scheme's value of the first operand, midway between its points along an axis.
+    /// The second is the speed there, and the third how many points the stencil has on each side.
+    Midpoint(Reconstruction, usize),
+    /// The operand, which past the far side of a periodic axis has the coordinates of the near side.
+    Wrapped,
+    /// What the next state holds of a field, at a moment of a trial step.
+    Trial(Moment, usize),
     /// The operand's exact derivative.
     Partial(Variable),
     /// The operand, some half cells away.
@@ -74,6 +85,21 @@ pub(crate) enum Kind {
     Clipped(Vec<f64>),
 }
 
+/// The moments of a trial step, in order. Until the last, the next state holds a sum of sources.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Moment {
+    BeforeHooks,
+    AfterHooks,
+    AfterDeposits,
+    AfterStep,
+}
+
+impl Moment {
+    /// The length of a trial step, in seconds. In so long a time the tendency swamps a field, and
+    /// its round-off, entirely.
+    pub const TRIAL_SECONDS: f64 = (1_u64 << 40) as f64;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Variable {
     Coordinate(usize),
@@ -84,6 +110,17 @@ pub(crate) enum Variable {
     /// The share of the cells around the point that are fluid.
     FluidShare,
     BottomHeight,
+    /// How many points lie on the shorter side of a flux along an axis, up to `most`. They end at a
+    /// wall, and at the solid if that `counts_solid`.
+    Distance {
+        axis: usize,
+        most: usize,
+        counts_solid: bool,
+    },
+    /// One of the parameters that a program can change.
+    Adjustable(usize),
+    /// One of the fields that only a program changes.
+    AuxiliaryField(usize),
     /// A component of the unit normal from the solid into the fluid.
     Normal(usize),
     /// A field. Past a wall it is the ghost value that the field's condition there gives.
@@ -98,6 +135,7 @@ pub(crate) enum Variable {
         axis: usize,
     },
     Diagnostic(Diagnostic),
+    VarianceDissipation(usize),
     BoundaryTotal(Boundary),
     /// One of a particle's variables, which count from its x, y and z.
     Particle(usize),
@@ -113,27 +151,33 @@ impl Kind {
                 Variable::Spacing(_) => Uses::GRID,
                 Variable::Time => Uses::TIME,
                 Variable::Fluid | Variable::FluidShare | Variable::BottomHeight => Uses::POSITION,
+                Variable::Distance { .. } => Uses::POSITION,
+                Variable::Adjustable(_) | Variable::AuxiliaryField(_) => Uses::SETTINGS,
                 Variable::Normal(_) => Uses::NORMAL,
                 Variable::Field(3..) => Uses::TRACERS,
                 Variable::Field(_) | Variable::Mirrored(_) | Variable::Total(_) => Uses::FLOW,
                 Variable::EddyViscosity | Variable::EddyDiffusivity(_) => Uses::EDDIES,
-                Variable::DiffusiveFlux { .. } => Uses::DIFFUSIVE_FLUX,
-                Variable::Diagnostic(Diagnostic::Pressure) | Variable::BoundaryTotal(_) => {
-                    Uses::OUTPUT
+                Variable::DiffusiveFlux { .. } | Variable::VarianceDissipation(_) => {
+                    Uses::DIFFUSIVE_FLUX
                 }
+                Variable::Diagnostic(Diagnostic::Pressure | Diagnostic::SortedHeight)
+                | Variable::BoundaryTotal(_) => Uses::OUTPUT,
                 Variable::Diagnostic(Diagnostic::Dissipation) => Uses::DIFFUSIVE_FLUX,
                 Variable::Diagnostic(_) => Uses::DERIVED,
                 Variable::Particle(_) => Uses::PARTICLE,
             },
             Self::Random(_) => Uses::RANDOM,
             Self::Difference(_) | Self::At(_) | Self::InCell | Self::Shifted { .. } => Uses::GRID,
+            Self::Midpoint(..) | Self::Wrapped => Uses::GRID,
             Self::OnWall { axis, .. } => Uses::along(*axis),
             Self::HorizontalMean
             | Self::VolumeMean
             | Self::IntegralFromTop
+            | Self::ColumnIntegral
             | Self::Auxiliary { .. }
             | Self::LevelReference => Uses::FLOW,
             Self::Pressure | Self::FluxIntegral(_) | Self::Clipped(_) => Uses::OUTPUT,
+            Self::SortedHeight | Self::Trial(..) => Uses::OUTPUT,
             Self::Constant(_)
             | Self::Apply(_)
             | Self::Lookup(_)

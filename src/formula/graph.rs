@@ -12,6 +12,7 @@ use super::points::{Ranges, Stagger};
 use super::random::Distribution;
 use super::table::DataTable;
 use super::uses::Uses;
+use crate::advection::{Reconstruction, TAPS};
 
 /// Powers up to this one are multiplied out.
 const HIGHEST_PRODUCT: f64 = 8.0;
@@ -78,6 +79,8 @@ pub(crate) enum Node {
     Lookup { table: usize, slope: bool, argument: Id },
     /// A part of one of the graph's tables of several coordinates. A spare argument is zero.
     Gridded { table: usize, part: Part, arguments: [Id; 3] },
+    /// The advection scheme's value, from its taps, the speed and the stencil's distance.
+    Midpoint(Reconstruction, [Id; TAPS + 2]),
     /// `then` is evaluated only for the cells that have this index.
     AtIndex { axis: usize, index: usize, then: Id, otherwise: Id },
 }
@@ -90,6 +93,7 @@ impl Node {
                 operands.to_vec()
             }
             Self::Lookup { argument, .. } => vec![argument],
+            Self::Midpoint(_, operands) => operands.to_vec(),
             Self::AtIndex { then, otherwise, .. } => vec![then, otherwise],
         }
     }
@@ -183,6 +187,11 @@ impl Graph {
     pub fn gridded(&mut self, table: &Arc<GriddedTable>, part: Part, arguments: [Id; 3]) -> Id {
         let table = number_among(&mut self.gridded_tables, table);
         self.intern(Node::Gridded { table, part, arguments })
+    }
+
+    pub fn midpoint(&mut self, rule: Reconstruction, operands: [Id; TAPS + 2]) -> Id {
+        let is_uniform = operands[..TAPS].iter().all(|tap| *tap == operands[0]);
+        if is_uniform { operands[0] } else { self.intern(Node::Midpoint(rule, operands)) }
     }
 
     pub fn at_index(&mut self, axis: usize, index: isize, then: Id, otherwise: Id) -> Id {
@@ -298,20 +307,28 @@ impl Graph {
 
     /// `root` where all that comes from the solution is 0.
     pub fn without_state(&mut self, root: Id) -> Id {
-        self.rebuilt(root, |_, _| None, Uses::STATE)
+        let zeroed = |graph: &mut Self, id| match graph.uses(id).any_of(Uses::STATE) {
+            true => Self::ZERO,
+            false => id,
+        };
+        self.rebuilt(root, |_, _| None, zeroed)
+    }
+
+    /// `root` with what `replace` gives in the place of each input.
+    pub fn with_inputs(&mut self, root: Id, replace: impl Fn(&mut Self, Id) -> Id) -> Id {
+        self.rebuilt(root, |_, _| None, replace)
     }
 
     fn decide_cases(&mut self, root: Id, applies: impl Fn(usize, usize) -> Option<bool>) -> Id {
-        self.rebuilt(root, applies, Uses::NOTHING)
+        self.rebuilt(root, applies, |_, input| input)
     }
 
-    /// `applies` says whether the case for an index along an axis does, if that is known. The inputs
-    /// that are `zeroed` become 0.
+    /// `applies` says whether the case for an index along an axis does, if that is known.
     fn rebuilt(
         &mut self,
         root: Id,
         applies: impl Fn(usize, usize) -> Option<bool>,
-        zeroed: Uses,
+        replace: impl Fn(&mut Self, Id) -> Id,
     ) -> Id {
         let mut new: HashMap<Id, Id> = HashMap::new();
         for id in self.parts(root) {
@@ -324,11 +341,16 @@ impl Graph {
                     Some(false) => new[&otherwise],
                     None => self.at_index(axis, index as isize, new[&then], new[&otherwise]),
                 },
-                Node::Input(_) if self.uses(id).any_of(zeroed) => Self::ZERO,
-                // A table's argument holds no field, and so no ghost value.
-                Node::Constant(_) | Node::Input(_) | Node::Lookup { .. } | Node::Gridded { .. } => {
-                    id
+                Node::Midpoint(rule, operands) => self.midpoint(rule, operands.map(|id| new[&id])),
+                Node::Lookup { table, slope, argument } => {
+                    self.intern(Node::Lookup { table, slope, argument: new[&argument] })
                 }
+                Node::Gridded { table, part, arguments } => {
+                    let arguments = arguments.map(|id| new[&id]);
+                    self.intern(Node::Gridded { table, part, arguments })
+                }
+                Node::Input(_) => replace(self, id),
+                Node::Constant(_) => id,
             };
             new.insert(id, restricted);
         }

@@ -167,7 +167,10 @@ impl Interval {
             Exp => a.through(Exp, libm::exp(a.high)),
             Log => a.within(0.0, f64::INFINITY).through(Log, 1.0 / a.least()),
             Log10 => a.unary(Log).binary(Multiply, Self::point(LOG10_E)),
-            Erf => a.through(Erf, FRAC_2_SQRT_PI * libm::exp(-a.least().powi(2))),
+            Erf | Erfc => a.through(operator, FRAC_2_SQRT_PI * libm::exp(-a.least().powi(2))),
+            Expint => {
+                a.within(0.0, f64::INFINITY).through(Expint, libm::exp(-a.least()) / a.least())
+            }
             Asin | Acos => {
                 let a = a.within(-1.0, 1.0);
                 a.through(operator, 1.0 / (1.0 - a.most().powi(2)).sqrt())

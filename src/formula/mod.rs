@@ -7,9 +7,11 @@
 
 mod calls;
 mod carbonate;
+mod columns;
 mod derivative;
 mod diagnostic;
 mod evaluate;
+mod exponential_integral;
 mod expression;
 mod functions;
 mod graph;
@@ -32,13 +34,13 @@ mod uses;
 
 pub(crate) use diagnostic::Diagnostic;
 pub(crate) use evaluate::{Evaluator, Inputs, Row};
-pub(crate) use expression::{Expression, Formula, Kind, Variable};
+pub(crate) use expression::{Expression, Formula, Kind, Moment, Variable};
 pub(crate) use graph::{Array, Graph, Id, Input, Node};
 pub(crate) use gridded::{GriddedTable, Part};
 pub(crate) use interval::Interval;
 pub(crate) use operator::Operator;
 pub(crate) use parser::Syntax;
-pub(crate) use points::{Boundary, Ranges, Stagger, TOPOGRAPHY, WALL_NAMES};
+pub(crate) use points::{Boundary, Ranges, Stagger, TOPOGRAPHY, WALL_NAMES, stagger_named};
 pub(crate) use random::{Distribution, RandomKey};
 pub(crate) use records::Records;
 pub(crate) use routine::{Routine, Step};

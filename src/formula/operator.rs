@@ -1,6 +1,8 @@
 //! The operators and functions of formulas, and what each computes. `src/gpu/emit.rs` writes the
 //! same in CUDA.
 
+use super::exponential_integral::exponential_integral;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operator {
     Add,
@@ -36,6 +38,8 @@ pub(crate) enum Operator {
     Floor,
     Mod,
     Erf,
+    Erfc,
+    Expint,
     Asin,
     Acos,
     Atan,
@@ -45,7 +49,7 @@ pub(crate) enum Operator {
 }
 
 /// Each function's name, operator and number of arguments.
-pub(super) const FUNCTIONS: [(&str, Operator, usize); 23] = [
+pub(super) const FUNCTIONS: [(&str, Operator, usize); 25] = [
     ("if", Operator::If, 3),
     ("sin", Operator::Sin, 1),
     ("cos", Operator::Cos, 1),
@@ -65,6 +69,8 @@ pub(super) const FUNCTIONS: [(&str, Operator, usize); 23] = [
     ("floor", Operator::Floor, 1),
     ("mod", Operator::Mod, 2),
     ("erf", Operator::Erf, 1),
+    ("erfc", Operator::Erfc, 1),
+    ("expint", Operator::Expint, 1),
     ("asin", Operator::Asin, 1),
     ("acos", Operator::Acos, 1),
     ("atan", Operator::Atan, 1),
@@ -111,6 +117,8 @@ impl Operator {
             Self::Floor => a.floor(),
             Self::Mod => a - b * (a / b).floor(),
             Self::Erf => libm::erf(a),
+            Self::Erfc => libm::erfc(a),
+            Self::Expint => exponential_integral(a),
             Self::Asin => libm::asin(a),
             Self::Acos => libm::acos(a),
             Self::Atan => libm::atan(a),

@@ -44,3 +44,12 @@ pub(crate) type Stagger = [bool; 3];
 
 /// The indices of the cells at which something is evaluated, along each axis.
 pub(crate) type Ranges = [RangeInclusive<usize>; 3];
+
+/// The points that a name such as `ccf` stands for: centres or faces along x, y and z.
+pub(crate) fn stagger_named(name: &str) -> Option<Stagger> {
+    let letters: [u8; 3] = name.as_bytes().try_into().ok()?;
+    letters
+        .iter()
+        .all(|letter| b"cf".contains(letter))
+        .then(|| letters.map(|letter| letter == b'f'))
+}

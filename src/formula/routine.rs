@@ -8,6 +8,7 @@ use super::gridded::{GriddedTable, Part};
 use super::operator::Operator;
 use super::points::Ranges;
 use super::table::DataTable;
+use crate::advection::{Reconstruction, TAPS};
 
 /// A step names a value by the position of the step that made it.
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub(crate) enum Step {
     Lookup { table: Arc<DataTable>, slope: bool, argument: usize },
     /// A part of a table of several coordinates. Only the host takes such a step.
     Gridded { table: Arc<GriddedTable>, part: Part, arguments: [usize; 3] },
+    /// The advection scheme's value, from its taps, the speed and the stencil's distance.
+    Midpoint(Reconstruction, Box<[usize; TAPS + 2]>),
     /// The value is `otherwise`. The steps up to `leave` are only for the cells that have `index`.
     Enter { axis: usize, index: usize, otherwise: usize, leave: usize },
     /// For those cells, the value of the step `enter` becomes `then`.
@@ -36,6 +39,7 @@ impl Step {
                 operands.to_vec()
             }
             Self::Lookup { argument: only, .. } | Self::Enter { otherwise: only, .. } => vec![only],
+            Self::Midpoint(_, ref operands) => operands.to_vec(),
             Self::Leave { enter, then } => vec![enter, then],
         }
     }
@@ -128,6 +132,9 @@ impl<Hoist: FnMut(Id) -> Option<Input>> Scheduler<'_, Hoist> {
                         part,
                         arguments: arguments.map(|id| done[&id]),
                     })
+                }
+                Node::Midpoint(rule, operands) => {
+                    self.push(Step::Midpoint(rule, operands.map(|id| done[&id]).into()))
                 }
                 Node::AtIndex { axis, index, then, otherwise } => {
                     let otherwise = done[&otherwise];

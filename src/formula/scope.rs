@@ -90,6 +90,19 @@ impl Scope {
         Self { allowed, rule, ..self.clone() }
     }
 
+    /// A copy in which the adjustable parameters are fixed at these `values`.
+    pub fn fixing(mut self, values: &[f64]) -> Self {
+        let fixed = |variable| match variable {
+            Variable::Adjustable(number) => Some(values[number].into()),
+            _ => None,
+        };
+        let names = Arc::make_mut(&mut self.names).values_mut();
+        for value in names.filter(|value| value.uses().any_of(Uses::SETTINGS)) {
+            *value = value.substitute(fixed);
+        }
+        self
+    }
+
     /// A copy for the conditions on topography, which may use its normal too.
     pub fn with_normals(&self) -> Self {
         self.allowing(self.allowed.and(Uses::NORMAL), self.rule)
@@ -126,6 +139,10 @@ impl Scope {
             return Err(Error::input(format!(
                 "`{name}` can be used only in a condition on the topography"
             )));
+        }
+        if value.uses().any_of(Uses::SETTINGS) && !self.allowed.any_of(Uses::SETTINGS) {
+            return Err(Error::input(format!("`{name}` can be changed during the run, but this value cannot"))
+                .help("adjustable parameters and auxiliary fields serve forcing, conditions, closures, particles and output"));
         }
         if !value.uses().at_most(self.allowed) {
             return Err(Error::input(format!("`{name}` cannot be used here: {}", self.rule)));
@@ -168,7 +185,6 @@ impl Scope {
         }
         match name {
             "ln" => error.help("the natural logarithm is `log`"),
-            "erfc" => error.help("write `1 - erf(x)`"),
             "sind" | "cosd" | "tand" => {
                 error.help("angles are in radians, as in sin(a * pi / 180)")
             }

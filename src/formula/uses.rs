@@ -24,6 +24,8 @@ impl Uses {
     pub const PARTICLE: Self = Self(1 << 12);
     /// The normal to the topography.
     pub const NORMAL: Self = Self(1 << 13);
+    /// The adjustable parameters and the auxiliary fields, which a program sets.
+    pub const SETTINGS: Self = Self(1 << 14);
 
     pub const COORDINATES: Self = Self::along(0).and(Self::along(1)).and(Self::along(2));
     pub const POSITION: Self = Self::COORDINATES.and(Self::GRID);
@@ -33,7 +35,8 @@ impl Uses {
         .and(Self::EDDIES)
         .and(Self::DIFFUSIVE_FLUX)
         .and(Self::DERIVED)
-        .and(Self::PARTICLE);
+        .and(Self::PARTICLE)
+        .and(Self::SETTINGS);
     /// All that changes with the solution.
     pub const STATE: Self = Self::STEPPED.and(Self::OUTPUT);
 

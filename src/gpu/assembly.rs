@@ -21,7 +21,7 @@ pub(super) use embed;
 /// The files that every unit includes, in this order, with case.cuh after the first.
 const COMMON: [File; 5] =
     embed!["types.cuh", "array.cuh", "arithmetic.cuh", "grid.cuh", "solid.cuh"];
-const FORMULA: [File; 1] = embed!["formula.cuh"];
+const FORMULA: [File; 3] = embed!["weno.cuh", "reconstruction.cuh", "formula.cuh"];
 
 /// A program in the making. It has several units, so that they can be compiled side by side.
 pub(super) struct Assembly<'a> {

@@ -54,6 +54,10 @@ impl<'a> Formula<'a> {
             }
             // The lookup table holds what the host has interpolated.
             Step::Gridded { .. } => literal(f64::NAN),
+            Step::Midpoint(_, operands) => {
+                let [taps @ .., speed, distance] = operands.map(|n| format!("v{n}"));
+                format!("scheme_midpoint<Number>({{{}}}, {speed}, {distance})", taps.join(", "))
+            }
             Step::Enter { axis, index, otherwise, .. } => {
                 let own = INDICES[*axis];
                 return format!("Number v{position} = v{otherwise};\nif ({own} == {index}) {{");
@@ -201,6 +205,8 @@ fn apply(operator: Operator, [a, b, c]: [String; 3]) -> String {
         Operator::Floor => unary("floor"),
         Operator::Mod => format!("{a} - {b} * floor({a} / {b})"),
         Operator::Erf => unary("erf"),
+        Operator::Erfc => unary("erfc"),
+        Operator::Expint => unary("exponential_integral"),
         Operator::Asin => unary("asin"),
         Operator::Acos => unary("acos"),
         Operator::Atan => unary("atan"),

@@ -138,7 +138,8 @@ impl Formulas {
                 let arguments = [Read(state), Read(auxiliary), Read(lookup_table), Write(next)];
                 queue.launch(Stream::Compute, force, &arguments)
             }
-            PassKernel::Store { sweep, above, halos } => {
+            PassKernel::Store { sweep, above, halos, reads_next } => {
+                let state = if *reads_next { next } else { state };
                 queue.launch(
                     stream,
                     sweep,
@@ -159,6 +160,11 @@ impl Formulas {
                 queue.launch(stream, finish, &[Read(mean_parts), Write(lookup_table)])
             }
         }
+    }
+
+    pub fn fill_halos(&mut self, queue: &mut Queue, pass: usize) -> Result<()> {
+        let PassKernel::Store { halos, .. } = &self.kernels.passes[pass] else { return Ok(()) };
+        queue.launch(self.stream(pass), halos, &[Write(&mut self.auxiliary)])
     }
 
     /// Adds the fluxes through walls that `stage` is about to apply.

@@ -27,7 +27,7 @@ pub(super) struct ImplicitKernels {
     mix: Kernel,
     /// Set if the run is split among ranks.
     reduce: Option<Kernel>,
-    /// Set if the pressure is diagnosed, and the field is a velocity.
+    /// Set if a trial step needs the field's rate.
     trial: Option<Kernel>,
 }
 
@@ -64,8 +64,12 @@ impl ImplicitKernels {
             header.constant(&format!("int {name}"), value);
         }
         header.0 += &Formula::new("struct Formula", routine, true).source(&routines.lookup_table);
-        let is_diagnosed = *field <= W
-            && routines.passes.iter().any(|pass| matches!(pass, AuxiliaryPass::Pressure { .. }));
+        let is_diagnosed = routines.diagnoses_tendencies()
+            || *field <= W
+                && routines
+                    .passes
+                    .iter()
+                    .any(|pass| matches!(pass, AuxiliaryPass::Pressure { .. }));
         let [mix, reduce, trial] =
             ["", "_reduce", "_trial"].map(|ending| format!("implicit_{field}{ending}"));
         let macros = [

@@ -12,6 +12,7 @@ use crate::discretisation::DiscreteModel;
 use crate::dynamics::Sampling;
 use crate::error::Result;
 use crate::grid::{X, Y, Z};
+use crate::model::Selection;
 use crate::real::Precision;
 
 const VARIABLE: [File; 1] = embed!["output.cu"];
@@ -25,6 +26,8 @@ pub(super) struct OutputKernels {
     deliver: Kernel,
     /// The set at whose particles it is taken.
     set: Option<usize>,
+    /// The variable whose sums it adds to.
+    sums: usize,
 }
 
 pub(super) struct OutputSampler {
@@ -44,17 +47,16 @@ fn rows_of(model: &DiscreteModel, number: usize) -> usize {
 impl OutputKernels {
     pub fn assemble(assembly: &mut Assembly) -> Vec<Option<Self>> {
         let model = assembly.model;
-        let set_of =
-            |number: &usize| model.output_variables[*number].particles.map(|particles| particles.0);
-        let is_own = |number: &usize| model.output_variables[*number].own_length(model) > 0;
-        let numbers: Vec<usize> = (0..model.output_variables.len()).filter(is_own).collect();
+        let set_of = |number: &usize| model.samples[*number].particles.map(|particles| particles.0);
+        let is_own = |number: &usize| model.samples[*number].own_length(model) > 0;
+        let numbers: Vec<usize> = (0..model.samples.len()).filter(is_own).collect();
         let runs = numbers.chunk_by(|first, second| set_of(first) == set_of(second));
         let assemble = |numbers: &[usize]| match set_of(&numbers[0]) {
             Some(set) => Self::at_particles(assembly, set, numbers),
             None => Self::on_grid(assembly, numbers),
         };
         let mut kernels = runs.flat_map(assemble);
-        (0..model.output_variables.len())
+        (0..model.samples.len())
             .map(|number| is_own(&number).then(|| kernels.next()).flatten())
             .collect()
     }
@@ -72,10 +74,10 @@ impl OutputKernels {
         assembly.add_unit_with(&source, &SAMPLE, &macros);
         let parameters =
             particles::probing(real, &[Parameter::Read(Element::F64), Parameter::Write(real)]);
-        let declare = |number| {
+        let declare = |number: &usize| {
             let (name, shape) = (format!("extract_{number}"), plain(model.particles[set].count));
             let deliver = assembly.program.declare(&name, &parameters, shape);
-            Self { rows: None, deliver, set: Some(set) }
+            Self { rows: None, deliver, set: Some(set), sums: *number }
         };
         numbers.iter().map(declare).collect()
     }
@@ -89,8 +91,8 @@ impl OutputKernels {
                 unit.iter().map(|n| source(model, *n, real)).unzip();
             assembly.add_unit_with(&formulas, &VARIABLE, &macros);
             for &number in unit {
-                let (variable, program) = (&model.output_variables[number], &mut assembly.program);
-                let rows = variable.is_summed_along(X).then(|| {
+                let (variable, program) = (&model.samples[number], &mut assembly.program);
+                let rows = variable.is_reduced_along(X).then(|| {
                     let parameters = [&inputs[..], &[Write(Element::F64)]].concat();
                     let shape = plain(WARP * rows_of(model, number));
                     program.declare(&format!("extract_{number}_rows"), &parameters, shape)
@@ -102,7 +104,12 @@ impl OutputKernels {
                     [Read(Element::F64), Write(Element::F64), results, Integer, Number, Number];
                 let parameters = [&inputs[..], &rest].concat();
                 let deliver = program.declare(&format!("extract_{number}"), &parameters, shape);
-                kernels.push(Self { rows, deliver, set: None });
+                kernels.push(Self {
+                    rows,
+                    deliver,
+                    set: None,
+                    sums: variable.owner_of_sums(number),
+                });
             }
         }
         kernels
@@ -111,23 +118,23 @@ impl OutputKernels {
 
 /// An output variable's formula, and the macros that make its kernels.
 fn source(model: &DiscreteModel, number: usize, real: Precision) -> (String, String) {
-    let (variable, routine) =
-        (&model.output_variables[number], &model.routines.output_variables[number]);
+    let (variable, routine) = (&model.samples[number], &model.routines.output_variables[number]);
     let ranges = model.slab.points(&routine.ranges);
     let list = |item: &dyn Fn(usize) -> usize| format!("{{{}, {}, {}}}", item(X), item(Y), item(Z));
     let constants = format!(
-        "static constexpr int FIRST[3] = {}, COUNT[3] = {}, SUMMED[3] = {};\n\
-         static constexpr bool COUNTS_ROUNDING_ERRORS = {};\n",
+        "static constexpr int FIRST[3] = {}, COUNT[3] = {}, REDUCED[3] = {};\n\
+         static constexpr bool IS_MAX = {}, COUNTS_ROUNDING_ERRORS = {};\n",
         list(&|axis| ranges[axis].start),
         list(&|axis| ranges[axis].len()),
-        list(&|axis| variable.is_summed_along(axis).into()),
+        list(&|axis| variable.is_reduced_along(axis).into()),
+        variable.selections.contains(&Selection::Max),
         variable.counts_rounding_errors(model.fields.len(), real),
     );
     let formula =
         Formula { constants, ..Formula::new(format!("struct Variable{number}"), routine, true) };
     let result = variable.precision(real).c_type();
     let mut macros = format!("VARIABLE_KERNEL(extract_{number}, Variable{number}, {result})\n");
-    if variable.is_summed_along(X) {
+    if variable.is_reduced_along(X) {
         macros += &format!("ROW_KERNEL(extract_{number}_rows, Variable{number})\n");
     }
     (formula.source(&model.routines.lookup_table), macros)
@@ -141,11 +148,11 @@ impl OutputSampler {
         kernels: Vec<Option<OutputKernels>>,
     ) -> Result<Self> {
         let by_rows =
-            (0..kernels.len()).filter(|number| model.output_variables[*number].is_summed_along(X));
+            (0..kernels.len()).filter(|number| model.samples[*number].is_reduced_along(X));
         let most_rows = by_rows.map(|number| rows_of(model, number)).fold(0, usize::max);
         let row_sums = queue.allocate("row sums", Element::F64, most_rows)?;
         let (mut sums, mut results) = (Vec::new(), Vec::new());
-        for variable in &model.output_variables {
+        for variable in model.samples.iter() {
             let length = variable.own_length(model);
             let summed = if variable.is_time_mean { length } else { 0 };
             sums.push(zeros::<f64>(queue, "time sums", summed)?);
@@ -164,7 +171,7 @@ impl OutputSampler {
         sampling: Sampling,
     ) -> Result<()> {
         use Argument::{Integer, Number, Read, Write};
-        let Some(OutputKernels { rows, deliver, set }) = &self.kernels[number] else {
+        let Some(OutputKernels { rows, deliver, set, sums }) = &self.kernels[number] else {
             return Ok(());
         };
         if let Some(set) = set {
@@ -184,7 +191,7 @@ impl OutputSampler {
             Sampling::Accumulate { weight } => (1, weight, 1.0),
             Sampling::Close { weight, duration } => (2, weight, duration),
         };
-        let (sums, results) = (Write(&mut self.sums[number]), Write(&mut self.results[number].0));
+        let (sums, results) = (Write(&mut self.sums[*sums]), Write(&mut self.results[number].0));
         let own =
             [Read(&self.row_sums), sums, results, Integer(kind), Number(weight), Number(duration)];
         let arguments: Vec<_> = inputs.map(Read).into_iter().chain(own).collect();

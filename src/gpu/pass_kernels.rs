@@ -18,8 +18,10 @@ const WRITES_F64: Parameter = Write(Element::F64);
 pub(super) enum PassKernel {
     Store {
         sweep: Kernel,
-        /// Adds the slabs above to an integral.
+        /// Adds the other slabs to an integral.
         above: Option<Kernel>,
+        /// Whether its formula is of the next state.
+        reads_next: bool,
         halos: Kernel,
     },
     Mean(Reduction),
@@ -105,16 +107,22 @@ impl Assembly<'_> {
             AuxiliaryPass::Store { first, filling, routine } => {
                 let (kind, cells) = match filling {
                     Filling::Integral => ("integral", self.columns()),
-                    Filling::Plain | Filling::Precise => ("store", tiles),
+                    Filling::ColumnTotal => ("column", self.columns()),
+                    _ => ("store", tiles),
                 };
                 let (name, real) = (format!("{kind}_{number}"), self.precision);
                 let kernels = format!("{}_KERNELS({name}, {first})", kind.to_uppercase());
-                self.add_pass(routine, *filling == Filling::Precise, &kernels);
-                let needs_above = *filling == Filling::Integral && !self.model.slab.is_whole();
+                self.add_pass(
+                    routine,
+                    matches!(filling, Filling::Precise | Filling::Sorted),
+                    &kernels,
+                );
+                let needs_above = filling.is_integral() && !self.model.slab.is_whole();
                 let mut declare = |ending: &str, parameters: &[_], shape| {
                     self.program.declare(&format!("{name}{ending}"), parameters, shape)
                 };
                 PassKernel::Store {
+                    reads_next: pass.moment().is_some(),
                     above: needs_above.then(|| declare("_above", &[Write(real)], tiles)),
                     sweep: declare("", &[Read(real), Write(real), READS_F64], cells),
                     halos: declare("_halos", &[Write(real)], halos),
@@ -133,12 +141,16 @@ impl Assembly<'_> {
                 PassKernel::Mean(self.reduction(&name, shapes, parts))
             }
             AuxiliaryPass::Pressure { array, routine } => {
-                self.add_pass(routine, true, &format!("PRESSURE_KERNELS(pressure, {array})"));
+                let is_pressure =
+                    |other: &AuxiliaryPass| matches!(other, AuxiliaryPass::Pressure { .. });
+                let is_first = !self.model.routines.passes[..number].iter().any(is_pressure);
+                let name = if is_first { "pressure".into() } else { format!("pressure_{number}") };
+                self.add_pass(routine, true, &format!("PRESSURE_KERNELS({name}, {array})"));
                 let (real, parameters) = (self.precision, self.sweep_into(Write(self.precision)));
                 PassKernel::Pressure {
-                    force: self.program.declare("pressure_force", &parameters, tiles),
-                    keep: self.program.declare("pressure", &[Read(real), Write(real)], tiles),
-                    halos: self.program.declare("pressure_halos", &[Write(real)], halos),
+                    force: self.program.declare(&format!("{name}_force"), &parameters, tiles),
+                    keep: self.program.declare(&name, &[Read(real), Write(real)], tiles),
+                    halos: self.program.declare(&format!("{name}_halos"), &[Write(real)], halos),
                 }
             }
         }

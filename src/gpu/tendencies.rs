@@ -12,12 +12,10 @@ use super::tiling::Group;
 use crate::dynamics::{Levels, Stage};
 use crate::formula::{Array, Input};
 
-const TENDENCY: [File; 9] = embed![
+const TENDENCY: [File; 7] = embed![
     "shared_memory.cuh",
     "gradient.cuh",
     "tile.cuh",
-    "weno.cuh",
-    "reconstruction.cuh",
     "flux.cuh",
     "forces.cuh",
     "update.cuh",

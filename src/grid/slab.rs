@@ -147,20 +147,22 @@ impl Slab {
 /// How an array in [z][y][x] order is divided among the ranks.
 #[derive(Clone, Debug)]
 pub(crate) enum Partition {
-    /// Each rank has its own part of these levels, of `plane` values each.
-    Stacked { levels: RangeInclusive<usize>, plane: usize },
+    /// Each rank has its own part of every `stride`th of these levels, of `plane` values each.
+    Stacked { levels: RangeInclusive<usize>, stride: usize, plane: usize },
     /// Each rank has this many values, and the array is their sum.
     Summed(usize),
 }
 
 impl Partition {
     pub fn of_shape([nx, ny, nz]: [usize; 3]) -> Self {
-        Self::Stacked { levels: 0..=nz - 1, plane: nx * ny }
+        Self::Stacked { levels: 0..=nz - 1, stride: 1, plane: nx * ny }
     }
 
     pub fn length(&self) -> usize {
         match self {
-            Self::Stacked { levels, plane } => levels.clone().count() * plane,
+            Self::Stacked { levels, stride, plane } => {
+                levels.clone().step_by(*stride).count() * plane
+            }
             Self::Summed(length) => *length,
         }
     }
@@ -168,9 +170,10 @@ impl Partition {
     /// The values that one rank has.
     pub fn part(&self, slab: Slab) -> Range<usize> {
         match self {
-            Self::Stacked { levels, plane } => {
+            Self::Stacked { levels, stride, plane } => {
                 let Range { start, end } = slab.share(levels);
-                (start - levels.start()) * plane..(end - levels.start()) * plane
+                let before = |level: usize| (level - levels.start()).div_ceil(*stride) * plane;
+                before(start)..before(end)
             }
             Self::Summed(length) => 0..*length,
         }

@@ -5,12 +5,14 @@ mod nonlocal;
 mod probes;
 mod sampled;
 mod solid;
+mod stencils;
 mod surroundings;
 mod table_ranges;
 
 use std::collections::HashMap;
 
 pub(crate) use needs::{ClipTotal, Filling, FluxIntegral, Need};
+pub(crate) use nonlocal::array_of_auxiliary_field;
 pub(crate) use sampled::{Sampled, evenly_spaced};
 pub(crate) use surroundings::Surroundings;
 pub(crate) use table_ranges::{TimedLookup, check_tables};
@@ -24,7 +26,9 @@ use crate::grid::{Grid, Location, X, Y, Z};
 pub(crate) const MASK: usize = 0;
 
 /// How many cells away a formula may read.
-pub(crate) const FARTHEST: i32 = 4;
+const FARTHEST: i32 = 4;
+/// A budget reads further, since it averages the fluxes of the widest scheme.
+pub(crate) const FARTHEST_IN_BUDGETS: i32 = 6;
 const MOST_OPERATIONS: usize = 50_000;
 /// Bounds the recursion, through the formulas that stand behind built-in names too.
 const DEEPEST: usize = 600;
@@ -82,6 +86,8 @@ pub(crate) struct Lowering<'a> {
     /// Whether the host will evaluate the formulas of particles. A backend has the tables of several
     /// coordinates only at the points of its grid.
     pub is_for_host: bool,
+    /// Whether the formulas that are placed are the terms of budgets.
+    pub is_for_budget: bool,
     /// Holding the expression keeps its identity from being reused.
     done: HashMap<(usize, Place), (Id, Expression)>,
     random_calls: u32,
@@ -101,6 +107,7 @@ impl<'a> Lowering<'a> {
             grid,
             builtins,
             is_for_host: false,
+            is_for_budget: false,
             done: HashMap::new(),
             random_calls: 0,
             depth: 0,
@@ -137,8 +144,9 @@ impl<'a> Lowering<'a> {
             let message = format!("the formulas together nest more than {DEEPEST} operations");
             return Err(Error::input(message));
         }
-        if place.iter().flatten().any(|halves| (halves - 1).abs() > 2 * FARTHEST) {
-            let message = format!("a formula reaches more than {FARTHEST} cells from its own");
+        let farthest = if self.is_for_budget { FARTHEST_IN_BUDGETS } else { FARTHEST };
+        if place.iter().flatten().any(|halves| (halves - 1).abs() > 2 * farthest) {
+            let message = format!("a formula reaches more than {farthest} cells from its own");
             return Err(Error::input(message));
         }
         self.depth += 1;
@@ -221,7 +229,18 @@ impl<'a> Lowering<'a> {
                 let start = self.mean_of(root, None);
                 Ok(self.graph.input(Input::Mean { start, up: 0, last: 0 }))
             }
-            (Kind::Auxiliary { .. } | Kind::Pressure, Some(point)) => {
+            (&Kind::Midpoint(rule, axis), Some(point)) => {
+                self.midpoint(rule, axis, expression.operands(), point)
+            }
+            (Kind::Wrapped, Some(point)) => self.wrapped(operand(), point),
+            (&Kind::Trial(_, field), Some(point)) => {
+                let array = self.array(expression)?;
+                self.mean(Location::of(field).stagger(), point, |this, at| Ok(this.load(array, at)))
+            }
+            (
+                Kind::Auxiliary { .. } | Kind::Pressure | Kind::ColumnIntegral | Kind::SortedHeight,
+                Some(point),
+            ) => {
                 let array = self.array(expression)?;
                 self.mean([false; 3], point, |this, point| Ok(this.load(array, point)))
             }
@@ -249,6 +268,14 @@ impl<'a> Lowering<'a> {
             Variable::Fluid => return Ok(self.fluid(point)),
             Variable::FluidShare => return Ok(self.fluid_share(point)),
             Variable::BottomHeight => return Ok(self.bottom_height(point)),
+            Variable::Distance { axis, most, counts_solid } => {
+                return Ok(self.distance(axis, most, counts_solid, point));
+            }
+            Variable::Adjustable(start) => Input::Profile { start, axis: None },
+            Variable::AuxiliaryField(_) => {
+                let array = self.array(&variable.into())?;
+                return self.mean([false; 3], point, |this, point| Ok(this.load(array, point)));
+            }
             Variable::Field(field) | Variable::Mirrored(field) => {
                 return self.mean(Location::of(field).stagger(), point, |this, point| {
                     let value = this.load(Array::State(field), point);

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::formula::{Boundary, Ranges};
+use crate::formula::{Boundary, Moment, Ranges};
 use crate::grid::{Grid, Partition, Slab, X, Y, Z};
+use crate::real::Real;
 
 /// Something that is computed over the whole grid before the formulas that read it.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +27,34 @@ pub(crate) enum Filling {
     Precise,
     /// With the sum over the cells above, and half of the cell's own value.
     Integral,
+    /// With the sum over the whole column.
+    ColumnTotal,
+    /// With each cell's height, once the host has sorted the fluid by the formula.
+    Sorted,
+    /// With the formula of the next state, at a moment of a trial step.
+    Trial(Moment),
+    /// With what a program has set, and not from a formula.
+    Given,
+}
+
+impl Filling {
+    pub fn is_integral(self) -> bool {
+        matches!(self, Self::Integral | Self::ColumnTotal)
+    }
+
+    /// Replaces the `parts` of an integral by its values, level by level. Gives the totals.
+    pub fn integrate<T: Real>(self, parts: &mut [T], level_length: usize) -> Vec<T> {
+        let mut above = vec![T::zero(); level_length];
+        for level in parts.rchunks_mut(level_length) {
+            for (value, above) in level.iter_mut().zip(&mut above) {
+                (*value, *above) = (*above + T::of(0.5) * *value, *above + *value);
+            }
+        }
+        if self == Self::ColumnTotal {
+            parts.chunks_mut(level_length).for_each(|level| level.copy_from_slice(&above));
+        }
+        above
+    }
 }
 
 /// What clipping has added to a weighted sum of the fields. It lies in an auxiliary array.
@@ -65,7 +94,7 @@ impl FluxIntegral {
 
     pub fn partition(self, grid: &Grid) -> Partition {
         let [_, _, levels] = self.cells(grid);
-        Partition::Stacked { plane: self.length / levels.clone().count(), levels }
+        Partition::Stacked { plane: self.length / levels.clone().count(), stride: 1, levels }
     }
 
     /// Where the values that a `slab` adds to lie in the lookup table.

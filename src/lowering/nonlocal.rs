@@ -4,10 +4,15 @@ use super::needs::{ClipTotal, Filling, FluxIntegral, Need};
 use super::{Lowering, Point, moved, point_of, stagger_of};
 use crate::error::{Error, Result};
 use crate::formula::{Array, Boundary, Expression, Graph, Id, Input, Kind, Operator, Variable};
-use crate::grid::{Location, X, Y, Z};
+use crate::grid::{Grid, Location, X, Y, Z};
+
+/// The auxiliary fields follow the mask.
+pub(crate) fn array_of_auxiliary_field(grid: &Grid, number: usize) -> usize {
+    usize::from(grid.solid.is_some()) + number
+}
 
 impl Lowering<'_> {
-    /// The array that holds a tracer, the pressure, an integral or an auxiliary formula.
+    /// The array that holds a tracer, or something that a pass computes.
     pub(super) fn array(&mut self, held: &Expression) -> Result<Array> {
         let operand = || &held.operands()[0];
         let (filling, root) = match *held.kind() {
@@ -17,10 +22,23 @@ impl Lowering<'_> {
                 (Some(filling), self.at(&operand().only_if(Variable::Fluid, 0.0), [false; 3])?)
             }
             Kind::IntegralFromTop if !self.grid.bounded[Z] => {
-                return Err(Error::input("`integral_from_top` needs a top, but z is periodic"));
+                return Err(Error::input(
+                    "an integral from the top or the bottom needs lids, but z is periodic",
+                ));
             }
             Kind::IntegralFromTop => {
                 (Some(Filling::Integral), self.at(&layer(operand()), [false; 3])?)
+            }
+            Kind::ColumnIntegral => {
+                (Some(Filling::ColumnTotal), self.at(&layer(operand()), [false; 3])?)
+            }
+            Kind::SortedHeight => (Some(Filling::Sorted), self.at(operand(), [false; 3])?),
+            Kind::Trial(moment, field) => {
+                let own = self.load(Array::State(field), point_of(Location::of(field).stagger()));
+                (Some(Filling::Trial(moment)), own)
+            }
+            Kind::Variable(Variable::AuxiliaryField(number)) => {
+                return Ok(Array::Auxiliary(array_of_auxiliary_field(self.grid, number)));
             }
             _ => (
                 None,
@@ -34,6 +52,15 @@ impl Lowering<'_> {
             (0..self.auxiliary_arrays).find(|array| self.needs.contains(&(need(*array), root)));
         let array = known.unwrap_or_else(|| self.new_array(need(self.auxiliary_arrays), root));
         Ok(Array::Auxiliary(array))
+    }
+
+    /// Sets aside the first values of the lookup table, and the first arrays, for what a program sets.
+    pub fn reserve(&mut self, parameters: usize, auxiliary_fields: usize) {
+        self.mean_values += parameters;
+        for _ in 0..auxiliary_fields {
+            let need = Need::Store { array: self.auxiliary_arrays, filling: Filling::Given };
+            self.new_array(need, Graph::ZERO);
+        }
     }
 
     fn new_array(&mut self, need: Need, root: Id) -> usize {

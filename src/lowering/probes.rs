@@ -24,7 +24,10 @@ impl Lowering<'_> {
             Kind::At(_) if !expression.uses().any_of(Uses::STATE) => {
                 return self.at_particle(&expression.operands()[0]);
             }
-            Kind::Auxiliary { .. } => {
+            Kind::Variable(Variable::Adjustable(start)) => Input::Profile { start, axis: None },
+            Kind::Auxiliary { .. }
+            | Kind::ColumnIntegral
+            | Kind::Variable(Variable::AuxiliaryField(_)) => {
                 let array = self.array(expression)?;
                 return Ok(self.interpolated(array, centers));
             }

@@ -12,7 +12,8 @@ pub(crate) struct Field {
     pub units: Option<String>,
     pub initial: Initial,
     pub background: Option<Sampled>,
-    pub forcing: Vec<Formula>,
+    /// Each term with the name that it has in budgets.
+    pub forcing: Vec<(String, Formula)>,
     /// The conditions at the low and the high wall of each axis. None is free slip and no flux.
     pub walls: [[Option<WallCondition>; 2]; 3],
     /// The condition on the topography. None is free slip and no flux.
@@ -48,4 +49,11 @@ pub(crate) enum BackgroundChange {
     Warning(String),
     /// The old background less the new, which is added to the values.
     Added(Box<Sampled>),
+}
+
+/// A field at the cell centres that formulas read, and that only a program changes.
+#[derive(Debug)]
+pub(crate) struct AuxiliaryField {
+    pub name: String,
+    pub initial: Sampled,
 }

@@ -6,14 +6,15 @@ mod hook;
 mod output_variable;
 mod particles;
 mod physics;
+mod selection;
 
 use std::path::PathBuf;
 
-pub(crate) use field::{BackgroundChange, Field, Initial, InitialFile};
+pub(crate) use field::{AuxiliaryField, BackgroundChange, Field, Initial, InitialFile};
 pub(crate) use file_variable::{FileVariable, Frame, Pick};
 pub(crate) use hook::{BoundHook, ColumnValues, Refusal, bind_hooks};
 pub use hook::{Column, Hook};
-pub(crate) use output_variable::{OutputVariable, Quantity, Selection};
+pub(crate) use output_variable::{OutputVariable, Quantity, Role};
 pub(crate) use particles::{
     INDEX, Motion, ParticleSet, ParticleVariable, RandomWalk, Start, TRAJECTORY,
 };
@@ -21,6 +22,7 @@ pub(crate) use physics::{
     Closure, ClosureKind, Coefficient, ConditionKind, KEpsilon, Physics, PositiveGroup,
     PressureSolve, Sinking, WallCondition,
 };
+pub(crate) use selection::{Selection, Wavenumbers};
 
 use crate::advection::Scheme;
 use crate::formula::Uses;
@@ -37,6 +39,9 @@ pub(crate) fn is_compensated(field: usize, precision: Precision) -> bool {
 pub(crate) struct Model {
     pub grid: Grid,
     pub fields: Vec<Field>,
+    pub auxiliary_fields: Vec<AuxiliaryField>,
+    /// Each parameter that a program can change, with its value at the start.
+    pub adjustable: Vec<(String, f64)>,
     pub scheme: Scheme,
     /// Without it, `scheme` serves sinking alone.
     pub has_advection: bool,
@@ -145,8 +150,15 @@ impl Model {
 
     /// Whether a hook or a particle adds to the tendency of `field`.
     pub fn receives(&self, field: usize) -> bool {
+        self.has_hook(field) || self.has_deposits(field)
+    }
+
+    pub fn has_hook(&self, field: usize) -> bool {
         self.hooks.iter().any(|hook| hook.writes[field])
-            || self.particles.iter().any(|set| set.deposits.iter().any(|into| into.0 == field))
+    }
+
+    pub fn has_deposits(&self, field: usize) -> bool {
+        self.particles.iter().any(|set| set.deposits.iter().any(|into| into.0 == field))
     }
 
     /// A weighted sum of the fields, in words.

@@ -104,6 +104,29 @@ impl KEpsilon {
 }
 
 impl Physics {
+    /// The name that each closure has in budgets. A second of one kind has a number too.
+    pub fn closure_names(&self) -> Vec<String> {
+        let kind = |closure: &Closure| match &closure.kind {
+            ClosureKind::Laplacian { axes, .. } => {
+                ["vertical_laplacian", "horizontal_laplacian", "laplacian"][axes.len() - 1]
+            }
+            ClosureKind::Biharmonic { .. } => "biharmonic",
+            ClosureKind::Smagorinsky { .. } => "smagorinsky",
+            ClosureKind::MinimumDissipation { .. } => "amd",
+            ClosureKind::KEpsilon(_) => "k_epsilon",
+        };
+        let kinds: Vec<&str> = self.closures.iter().map(kind).collect();
+        let name = |(number, kind): (usize, &&str)| match kinds[..number]
+            .iter()
+            .filter(|it| *it == kind)
+            .count()
+        {
+            0 => kind.to_string(),
+            earlier => format!("{kind}_{}", earlier + 1),
+        };
+        kinds.iter().enumerate().map(name).collect()
+    }
+
     pub fn k_epsilon(&self) -> Option<KEpsilon> {
         self.closures.iter().find_map(|closure| match closure.kind {
             ClosureKind::KEpsilon(own) => Some(own),

@@ -12,6 +12,7 @@ use hdf5::types::VarLenUnicode;
 use super::contents::{history_in, id_in};
 use super::failure::{Outcome, cannot_write};
 use super::journal::{Identity, Journal};
+use super::layout::PARAMETER;
 use super::library::hdf5_options;
 use super::mark::{FileMark, changes_before};
 use super::snapshot::MetadataSnapshot;
@@ -196,10 +197,21 @@ impl RecordFile {
         Ok(!changes_before(&history_in(&self.open.file)?, f64::INFINITY).is_empty())
     }
 
-    /// Replaces global attributes.
-    pub fn annotate(&mut self, attributes: &[(&str, String)]) -> Outcome {
-        space::reserve(&self.bytes, attributes.iter().map(|(_, text)| text.len() as u64).sum())?;
+    /// Replaces global attributes, and all those of `parameters`.
+    pub fn annotate(
+        &mut self,
+        attributes: &[(&str, String)],
+        parameters: &[(String, f64)],
+    ) -> Outcome {
+        let texts: usize = attributes.iter().map(|(_, text)| text.len()).sum();
+        space::reserve(&self.bytes, (texts + 256 * parameters.len()) as u64)?;
         let file = &self.open.file;
+        for name in file.attr_names()?.iter().filter(|name| name.starts_with(PARAMETER)) {
+            file.delete_attr(name)?;
+        }
+        for (name, value) in parameters {
+            file.new_attr::<f64>().shape(1).create(&**name)?.write(&[*value])?;
+        }
         for (name, text) in attributes {
             file.delete_attr(name).ok();
             let text: VarLenUnicode = text.parse()?;

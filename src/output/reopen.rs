@@ -150,7 +150,7 @@ impl Opener<'_> {
             let mut file = RecordFile::new(path, self.open(path)?, journal, ids, reached)?;
             // The file may note changes that an attempt made, and that were then taken back.
             if !self.from.changes.is_empty() || file.notes_changes()? {
-                file.annotate(&self.layout.attributes_of_run())?;
+                file.annotate(&self.layout.attributes_of_run(), &self.layout.parameters())?;
             }
             Ok(file)
         };

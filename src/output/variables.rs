@@ -4,7 +4,7 @@ use netcdf::{FileMut, VariableMut};
 
 use crate::case::Output;
 use crate::grid::{Grid, X, Y, Z};
-use crate::model::{OutputVariable, Selection};
+use crate::model::OutputVariable;
 use crate::real::Precision;
 
 /// Chunks have up to about this many values.
@@ -20,9 +20,9 @@ fn chunk_shape([nx, ny, nz]: [usize; 3]) -> [usize; 3] {
     [piece(nx, 1), piece(ny, nx), piece(nz, nx * ny)]
 }
 
-/// The axes that are neither sliced nor averaged, in the order of a variable's dimensions.
+/// The axes that are neither sliced nor reduced, in the order of a variable's dimensions.
 pub(super) fn kept_axes(variable: &OutputVariable) -> impl Iterator<Item = usize> {
-    [Z, Y, X].into_iter().filter(|axis| variable.selections[*axis] == Selection::Whole)
+    [Z, Y, X].into_iter().filter(|axis| variable.keeps(*axis))
 }
 
 /// How many values lie in one layer of a variable's chunks, along the first of its axes.

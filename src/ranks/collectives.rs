@@ -66,21 +66,32 @@ impl Ranks {
         Ok(())
     }
 
-    /// Replaces each value by its sum over the higher ranks. Every rank adds up a part of them.
-    pub fn sum_over_higher(&self, values: &mut [f64]) -> Result<()> {
+    /// Replaces each value by its sum over the higher ranks, and the lower ones if it `counts_lower`.
+    /// Every rank adds up a part of them.
+    pub fn sum_over_others(&self, values: &mut [f64], counts_lower: bool) -> Result<()> {
         let block = values.len().div_ceil(self.count());
         let (mut own, mut part) = (values.to_vec(), vec![0.0; block * self.count()]);
         own.resize(part.len(), 0.0);
         self.all_to_all(&own, &mut part)?;
-        let mut sums = vec![0.0; block];
-        for of_rank in part.rchunks_mut(block) {
-            for (value, sum) in of_rank.iter_mut().zip(&mut sums) {
-                (*value, *sum) = (*sum, *sum + *value);
+        let all = part.clone();
+        for (rank, sums) in part.chunks_mut(block).enumerate() {
+            sums.fill(0.0);
+            let others = all.chunks(block).enumerate().rev();
+            for (_, values) in
+                others.filter(|other| other.0 > rank || counts_lower && other.0 < rank)
+            {
+                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
             }
         }
         self.all_to_all(&part, &mut own)?;
         values.copy_from_slice(&own[..values.len()]);
         Ok(())
+    }
+
+    /// Gives each rank the lists of all, one after another. Only rank 0 gets them unless `is_for_all`.
+    pub fn concatenate(&self, own: &[f64], is_for_all: bool) -> Result<Vec<f64>> {
+        let list = |rank| if rank == 0 || is_for_all { own } else { &[] };
+        Ok(self.trade(&(0..self.count()).map(list).collect::<Vec<_>>())?.concat())
     }
 
     /// Sends each record of `width` values to its `destination`, and gives those that arrive.

@@ -4,15 +4,16 @@ use super::initial::admit;
 use super::{Edited, FieldArray, Simulation};
 use crate::dynamics::{Sampling, StateArray};
 use crate::error::{Error, Result};
-use crate::grid::{Location, W, X, Y, Z};
+use crate::grid::{Location, X, Y, Z};
 use crate::human;
-use crate::model::{Quantity, Selection, is_compensated};
+use crate::lowering::array_of_auxiliary_field;
+use crate::model::{Quantity, Role, Selection, is_compensated};
 use crate::real::ValuesMut;
 
 impl Simulation {
     /// A copy of `u`, `v`, `w` or a tracer, without its background, which is 0 in the solid.
-    /// `fluid` is 1 in fluid cells and 0 in solid ones. Any other name must be listed
-    /// by one of the case's outputs that is neither sliced nor averaged over an axis.
+    /// `fluid` is 1 in fluid cells and 0 in solid ones. Any other name must be an auxiliary field, or be
+    /// listed by one of the case's outputs that is neither sliced nor reduced. [`Self::evaluate`] takes any.
     pub fn field(&mut self, name: &str) -> Result<FieldArray> {
         let model = self.plan.model.clone();
         if let Some(index) = model.fields.iter().position(|field| field.name == name) {
@@ -30,6 +31,14 @@ impl Simulation {
             let labels = [&field.long_name, &field.units];
             return Ok(FieldArray::new(values, &model.grid, points, labels));
         }
+        if let Some(array) = self.auxiliary_field(name) {
+            return Ok(FieldArray::new(
+                self.solver.read(array)?,
+                &model.grid,
+                [false; 3],
+                [&None, &None],
+            ));
+        }
         let is_listed = model
             .output_variables
             .iter()
@@ -41,7 +50,12 @@ impl Simulation {
             return Ok(FieldArray::new(values.collect(), grid, [false; 3], [&None, &None]));
         }
         let variables = model.output_variables.iter().enumerate();
-        let whole = variables.filter(|(_, variable)| variable.selections == [Selection::Whole; 3]);
+        let whole = variables.filter(|(_, variable)| {
+            // A budget's time mean is not made of what its variables are in one state.
+            let is_instant = variable.role == Role::Plain
+                || !variable.is_time_mean && !matches!(variable.role, Role::Change(_));
+            variable.selections == [Selection::Whole; 3] && is_instant
+        });
         let Some((number, variable)) = whole.clone().find(|(_, it)| it.quantity.name == name)
         else {
             let names = self.field_names().chain(whole.map(|(_, it)| &*it.quantity.name));
@@ -63,20 +77,64 @@ impl Simulation {
         self.plan.model.fields.iter().map(|field| &*field.name)
     }
 
-    /// Replaces `u`, `v`, `w` or a tracer, with values in the order of [`FieldArray::values`].
+    fn auxiliary_field(&self, name: &str) -> Option<StateArray> {
+        let model = &self.plan.model;
+        let number = model.auxiliary_fields.iter().position(|field| field.name == name)?;
+        Some(StateArray::Auxiliary(array_of_auxiliary_field(&model.grid, number)))
+    }
+
+    fn check_is_running(&self, name: &str) -> Result<()> {
+        let ended =
+            |_| Err(Error::input(format!("`{name}` cannot be set, since the run has ended")));
+        self.outcome.as_ref().map_or(Ok(()), ended)
+    }
+
+    /// The present value of a parameter.
+    pub fn parameter(&mut self, name: &str) -> Result<f64> {
+        let known = self.plan.parameters.iter().map(|parameter| &parameter.0);
+        if !known.clone().any(|known| known == name) {
+            return Err(Error::input(format!("unknown parameter `{name}`")).suggest(name, known));
+        }
+        let read = |number| Ok(self.solver.read(StateArray::Parameter(number))?[0]);
+        let values: Vec<f64> =
+            (0..self.plan.model.adjustable.len()).map(read).collect::<Result<_>>()?;
+        Ok(self.plan.scope.clone().fixing(&values).name(name)?.constant().unwrap_or(f64::NAN))
+    }
+
+    /// Changes a parameter that the case lists in `adjustable`. Nothing is compiled again, and the
+    /// parameters that rest on it follow.
+    pub fn set_parameter(&mut self, name: &str, value: f64) -> Result<()> {
+        let Some(number) = self.plan.model.adjustable.iter().position(|known| known.0 == name)
+        else {
+            self.parameter(name)?;
+            return Err(Error::input(format!("`{name}` is fixed for this run"))
+                .help(format!("put adjustable = [\"{name}\"] at the top of the case")));
+        };
+        self.check_is_running(name)?;
+        if value.is_nan() || value.abs() > self.precision.largest() {
+            return Err(Error::input(format!("`{name}` cannot be set to {value:e}")));
+        }
+        self.edited = self.edited.max(Edited::Tracers);
+        self.solver.load(StateArray::Parameter(number), &[value])
+    }
+
+    /// Replaces `u`, `v`, `w`, a tracer or an auxiliary field, with values in the order of
+    /// [`FieldArray::values`].
     ///
     /// Before the run goes on, a velocity loses its divergence, and positive groups are clipped.
     /// So the three components can be set one after another.
     pub fn set_field(&mut self, name: &str, values: &[f64]) -> Result<()> {
         let model = &self.plan.model;
-        let field = self.field_names().position(|known| known == name).ok_or_else(|| {
-            Error::input(format!("there is no field `{name}` to set"))
-                .suggest(name, self.field_names())
-        })?;
-        if self.outcome.is_some() {
-            return Err(Error::input(format!("`{name}` cannot be set, since the run has ended")));
-        }
-        let [nx, ny, nz] = model.shape(field);
+        let field = self.field_names().position(|known| known == name);
+        let array =
+            field.map(StateArray::Field).or(self.auxiliary_field(name)).ok_or_else(|| {
+                let auxiliary = model.auxiliary_fields.iter().map(|field| &*field.name);
+                Error::input(format!("there is no field `{name}` to set"))
+                    .suggest(name, self.field_names().chain(auxiliary))
+            })?;
+        self.check_is_running(name)?;
+        let location = field.map_or(Location::Center, Location::of);
+        let [nx, ny, nz] = model.grid.shape(location);
         if values.len() != nx * ny * nz {
             let (shape, given) = (human::shape(&[nz, ny, nx]), values.len());
             return Err(Error::input(format!(
@@ -84,13 +142,17 @@ impl Simulation {
             )));
         }
         let (mut values, place) = (values.to_vec(), |row| (row % ny, row / ny));
-        admit(&model.grid, Location::of(field), self.precision, place, &mut values).map_err(
+        admit(&model.grid, location, self.precision, place, &mut values).map_err(
             |(value, position)| {
                 Error::input(format!("`{name}` cannot be set to {value:e} at {position}"))
             },
         )?;
-        self.edited = self.edited.max(if field <= W { Edited::Velocity } else { Edited::Tracers });
-        self.solver.load(StateArray::Field(field), &values)
+        self.edited = self.edited.max(if location == Location::Center {
+            Edited::Tracers
+        } else {
+            Edited::Velocity
+        });
+        self.solver.load(array, &values)
     }
 
     /// `x`, `y`, `z` or a state variable, for each particle of a set.

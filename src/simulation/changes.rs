@@ -69,7 +69,7 @@ impl RecordedCase {
         let outputs = plan.outputs.iter().map(|output| {
             let set = output.particles(&plan.model).map(|set| &*set.name);
             output.field_names(&plan.model).into_iter().find_map(|name| {
-                let builtins = [self, &now].map(|case| case.meaning(name, set));
+                let builtins = [self, &now].map(|case| case.meaning(name, &output.name, set));
                 let key = differing(&builtins).next()?;
                 Some(format!(
                     "`{name}` would hold two different quantities, since {key} has changed"
@@ -86,7 +86,7 @@ impl RecordedCase {
 
     /// The keys that say what the variable `name` holds, with their values: its units, its formula
     /// or background, and all that those use. `set` names the particles that it is written for.
-    fn meaning(&self, name: &str, set: Option<&str>) -> BTreeMap<String, String> {
+    fn meaning(&self, name: &str, output: &str, set: Option<&str>) -> BTreeMap<String, String> {
         let own = |section| set.map(|set| format!("particles.{set}.{section}"));
         let formulas: Vec<String> =
             ["parameters".into(), "define".into()].into_iter().chain(own("define")).collect();
@@ -98,10 +98,20 @@ impl RecordedCase {
             let key = format!("{section}.{name}.units");
             meaning.extend(self.get(&key).map(|units| (key, units.to_string())));
         }
-        let mut pending = keys_of(name);
+        let lists = [Some(format!("output.{output}.fields")), own("sample")];
+        let written =
+            lists.iter().flatten().find_map(|list| written_formula(self.get(list)?, name));
+        let own_key = format!("the formula of `{name}`");
+        meaning.extend(
+            written
+                .and_then(|it| it.get("units"))
+                .map(|it| (format!("the unit of `{name}`"), it.to_string())),
+        );
+        let mut pending = if written.is_some() { vec![own_key.clone()] } else { keys_of(name) };
         pending.push(format!("fields.{name}.background"));
         while let Some(key) = pending.pop() {
-            let Some(value) = self.get(&key).filter(|_| !meaning.contains_key(&key)) else {
+            let value = if key == own_key { written } else { self.get(&key) };
+            let Some(value) = value.filter(|_| !meaning.contains_key(&key)) else {
                 continue;
             };
             let value = value.get("formula").unwrap_or(value);
@@ -119,6 +129,18 @@ impl RecordedCase {
         }
         meaning
     }
+}
+
+/// The formula that a `list` of things to write gives for `name`, if any.
+fn written_formula<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
+    list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice).iter().find_map(|item| {
+        match item.get("formula") {
+            Some(_) => {
+                Some(item).filter(|item| item.get("name").and_then(Value::as_str) == Some(name))
+            }
+            None => item.get(name),
+        }
+    })
 }
 
 /// The keys whose values differ, or that only one has, in order.

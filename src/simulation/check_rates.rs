@@ -83,9 +83,10 @@ impl OnDemand<'_> {
             }
             Array::Auxiliary(number) => {
                 self.model.routines.passes.iter().rev().find_map(|pass| match pass {
-                    AuxiliaryPass::Store { first, filling: Filling::Integral, routine }
-                        if *first <= number =>
+                    AuxiliaryPass::Store { first, filling, routine }
+                        if *first <= number && filling.is_integral() =>
                     {
+                        let k = if *filling == Filling::Integral { k } else { 0 };
                         Some(self.integral(routine, number - first, j, k))
                     }
                     AuxiliaryPass::Store { first, routine, .. } if *first <= number => {

@@ -10,6 +10,7 @@ use crate::dynamics::{REMEMBERED, Readable, Solver, StateArray, Take};
 use crate::error::{Error, Result};
 use crate::grid::{Grid, X, Y, Z};
 use crate::human;
+use crate::lowering::array_of_auxiliary_field;
 use crate::model::{ParticleSet, ParticleVariable, is_compensated};
 use crate::output::{
     Checkpoint, CheckpointWriter, FileMark, Provenance, history_line, layout_id, piece_length,
@@ -36,9 +37,9 @@ fn of_particles(set: &ParticleSet, variable: &ParticleVariable) -> String {
     format!("run-state/particles/{}/{}", set.name, variable.name)
 }
 
-/// The running totals, the tracers' rounding errors and the last solves over topography, each with its name. One that a checkpoint
-/// lacks starts at zero.
-fn totals(model: &DiscreteModel, precision: Precision) -> BTreeMap<String, StateArray> {
+/// The running totals, the tracers' rounding errors, what a program sets, and the last solves over
+/// topography, each with its name. One that a checkpoint lacks starts as in a new run.
+pub(super) fn totals(model: &DiscreteModel, precision: Precision) -> BTreeMap<String, StateArray> {
     // The order of the fields does not change what a sum is called.
     let sum_name = |coefficients: &[f64]| {
         let terms = model.fields.iter().zip(coefficients).filter(|term| *term.1 != 0.0);
@@ -57,11 +58,22 @@ fn totals(model: &DiscreteModel, precision: Precision) -> BTreeMap<String, State
         add(format!("rounding/{}", model.fields[field].name), StateArray::RoundingError(field));
     }
     for total in &model.routines.clip_totals {
-        add(format!("clipped/{}", sum_name(&total.coefficients)), StateArray::Clipped(total.array));
+        add(
+            format!("clipped/{}", sum_name(&total.coefficients)),
+            StateArray::Auxiliary(total.array),
+        );
     }
     for (number, group) in model.positive.iter().enumerate() {
         let sum = sum_name(&group.weights);
         add(format!("moved/{number}/{sum}"), StateArray::ClippedAmount(number));
+    }
+    for (number, field) in model.auxiliary_fields.iter().enumerate() {
+        let array = array_of_auxiliary_field(&model.grid, number);
+        add(format!("auxiliary/{}", field.name), StateArray::Auxiliary(array));
+    }
+    // A value that the case itself has changed since comes first.
+    for (number, (name, first)) in model.adjustable.iter().enumerate() {
+        add(format!("parameters/{name}/from {first:e}"), StateArray::Parameter(number));
     }
     for nth in (0..2 * REMEMBERED).filter(|_| model.grid.solid.is_some()) {
         add(format!("pressure/{nth}"), StateArray::Guess(nth));

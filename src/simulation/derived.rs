@@ -134,8 +134,8 @@ impl Derived {
                     }
                 }
                 Need::Store { array, filling } => {
-                    if filling == Filling::Integral {
-                        sum_from_top(&mut values, nx * ny);
+                    if filling.is_integral() {
+                        filling.integrate(&mut values, nx * ny);
                     }
                     auxiliary[array] = values;
                 }
@@ -147,16 +147,6 @@ impl Derived {
             }
         }
         Ok(sweep(&self.routine, model.shape(field), &auxiliary, &means))
-    }
-}
-
-/// Replaces each value by half of itself, plus all those above it.
-fn sum_from_top(values: &mut [f64], columns: usize) {
-    let mut above = vec![0.0; columns];
-    for level in values.rchunks_mut(columns) {
-        for (value, above) in level.iter_mut().zip(&mut above) {
-            (*value, *above) = (*above + 0.5 * *value, *above + *value);
-        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::formula::{RandomKey, Row};
 use crate::grid::{Grid, Location, X, Y, Z};
 use crate::input::FieldFile;
 use crate::lowering::Sampled;
-use crate::model::{BackgroundChange, Initial};
+use crate::model::{AuxiliaryField, BackgroundChange, Initial};
 use crate::real::Precision;
 
 pub(crate) struct InitialState<'a> {
@@ -114,6 +114,24 @@ impl<'a> InitialState<'a> {
         };
         Err(Error::input(format!("the initial `{name}` is {problem} at {position}")).at(span))
     }
+}
+
+/// The levels of the model's slab.
+pub(super) fn of_auxiliary_field(
+    model: &DiscreteModel,
+    field: &AuxiliaryField,
+    precision: Precision,
+) -> Result<Vec<f64>> {
+    let ([nx, ny, nz], first) = (model.own_size(), model.slab.own().start);
+    let place = |row: usize| (row % ny, first + row / ny);
+    let row = |(j, k)| field.initial.row(&model.grid, &Row::new(0..nx, j, k), RandomKey::default());
+    let mut values: Vec<f64> = (0..ny * nz).into_par_iter().map(place).flat_map_iter(row).collect();
+    admit(&model.grid, Location::Center, precision, place, &mut values).map_err(
+        |(value, position)| {
+            field.initial.span.error(format!("`{}` is {value:e} at {position}", field.name))
+        },
+    )?;
+    Ok(values)
 }
 
 /// Sets a velocity to 0 on its walls, and any field in the solid, in whole rows whose j and k `place` gives. Fails with the

@@ -12,6 +12,7 @@ mod clock;
 mod comparison;
 mod derived;
 mod distributed;
+mod evaluation;
 mod field_array;
 mod hardware;
 mod health;

@@ -32,6 +32,14 @@ fn sample(output: &Output, sampling: Sampling, solver: &mut dyn Solver) -> Resul
     output.output_variables.clone().try_for_each(|variable| solver.start_sample(variable, sampling))
 }
 
+/// Adds to the time means of an output's budgets what changes in them, at the start or the end of a window.
+fn add_changing(output: &Output, sign: f64, solver: &mut dyn Solver) -> Result<()> {
+    output
+        .changes
+        .clone()
+        .try_for_each(|it| solver.start_sample(it, Sampling::Accumulate { weight: sign }))
+}
+
 impl Recorder {
     /// A resumed run has the `durations` of its time means, and has taken the records that are due.
     pub fn new(plan: &Plan, writer: Writer, clock: &Clock, durations: Option<&[f64]>) -> Self {
@@ -83,6 +91,7 @@ impl Recorder {
             let weight = series.weight_from_last_step(clock);
             let duration = std::mem::take(&mut series.duration);
             let sampling = if duration > 0.0 {
+                add_changing(output, 1.0, solver)?;
                 Sampling::Close { weight, duration }
             } else {
                 Sampling::Snapshot
@@ -128,6 +137,9 @@ impl Recorder {
     ) -> Result<()> {
         for (series, output) in self.series.iter_mut().zip(&plan.outputs) {
             if output.is_time_mean && series.schedule.in_window(clock, output.window)[0] {
+                if series.duration == 0.0 {
+                    add_changing(output, -1.0, solver)?;
+                }
                 sample(output, Sampling::Accumulate { weight: before(series) + dt / 2.0 }, solver)?;
                 series.duration += dt;
             }

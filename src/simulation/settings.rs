@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::hardware::{Backend, Hardware, MemoryNeeded};
-use super::initial::InitialState;
+use super::initial::{self, InitialState};
 use crate::case::Plan;
 use crate::cpu::CpuSolver;
 use crate::dynamics::{Solver, StateArray};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu, GpuSolver};
+use crate::lowering::array_of_auxiliary_field;
 use crate::output::Existing;
 use crate::ranks::{Place, Ranks};
 use crate::real::{Precision, Real};
@@ -83,6 +84,14 @@ impl Settings {
                 for field in 0..plan.model.fields.len() {
                     solver.load(StateArray::Field(field), &initial.own(field)?)?;
                 }
+            }
+            for (number, field) in plan.model.auxiliary_fields.iter().enumerate() {
+                let array =
+                    StateArray::Auxiliary(array_of_auxiliary_field(&plan.model.grid, number));
+                solver.load(
+                    array,
+                    &initial::of_auxiliary_field(&plan.model, field, self.precision)?,
+                )?;
             }
             Ok(solver)
         })

@@ -93,11 +93,11 @@ fn level_table(grid: &Grid) -> Vec<f64> {
 
 /// The length of the longest state array that stays in f64 in an f32 run.
 fn longest_f64_array(model: &DiscreteModel) -> usize {
-    let means = model.output_variables.iter().filter(|variable| variable.is_time_mean);
+    let means = model.samples.iter().filter(|variable| variable.is_time_mean);
     (means.map(|variable| variable.own_length(model)))
         .chain(model.routines.flux_integrals.iter().map(|integral| integral.0.length))
         .chain(model.particles.iter().map(|set| set.count))
-        .fold(0, usize::max)
+        .fold(usize::from(!model.adjustable.is_empty()), usize::max)
 }
 
 impl<T: Real> GpuSolver<T> {
@@ -176,7 +176,7 @@ impl<T: Real> GpuSolver<T> {
         let mut solver = Self::over(slab, model.clone())?;
         for total in &model.routines.clip_totals {
             solver.load(
-                StateArray::Clipped(total.array),
+                StateArray::Auxiliary(total.array),
                 &vec![0.0; model.own_size().iter().product()],
             )?;
         }

@@ -87,8 +87,11 @@ impl<T: Real> GpuSlab<T> {
                     model.routines.flux_integrals[integral].0.own_values(&model.grid, model.slab),
                 ),
             ),
-            StateArray::Clipped(array) => {
+            StateArray::Auxiliary(array) => {
                 (&mut formulas.auxiliary, storage.region(array, first, model.own_size()))
+            }
+            StateArray::Parameter(number) => {
+                (&mut formulas.lookup_table, Region::of(number..number + 1))
             }
             StateArray::ClippedAmount(group) => {
                 let clipper =
@@ -153,9 +156,12 @@ impl<T: Real> Kernels for GpuSlab<T> {
         self.queue.launch(Compute, &self.kernels.set_step, &arguments)
     }
 
-    fn gather_sources(&mut self, stage: Stage) -> Result<()> {
+    fn gather_sources(&mut self) -> Result<()> {
+        self.formulas.gather_sources(&mut self.queue, &self.state, &mut self.next)
+    }
+
+    fn run_hooks(&mut self, stage: Stage) -> Result<()> {
         let Self { queue, formulas, hooks, state, next, clock, .. } = self;
-        formulas.gather_sources(queue, state, next)?;
         (hooks.iter_mut())
             .try_for_each(|hooks| hooks.launch(queue, formulas.view(state), clock, stage, next))
     }
@@ -365,6 +371,10 @@ impl<T: Real> Kernels for GpuSlab<T> {
         self.formulas.evaluate(&mut self.queue, pass, &self.state, &mut self.next)
     }
 
+    fn fill_auxiliary_halos(&mut self, pass: usize) -> Result<()> {
+        self.formulas.fill_halos(&mut self.queue, pass)
+    }
+
     fn integrals_over_slab(&mut self, pass: usize) -> Result<Vec<f64>> {
         let totals = self.slab_totals(pass).into_iter();
         let read =
@@ -372,7 +382,7 @@ impl<T: Real> Kernels for GpuSlab<T> {
         Ok(totals.map(read).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn add_integrals_above(&mut self, pass: usize, integrals: &[f64]) -> Result<()> {
+    fn add_other_slabs(&mut self, pass: usize, integrals: &[f64]) -> Result<()> {
         let (levels, stream) = (self.slab_totals(pass), self.formulas.stream(pass));
         let (queue, auxiliary) = (&mut self.queue, &mut self.formulas.auxiliary);
         for (level, values) in levels.iter().zip(integrals.chunks(levels[0].length())) {
@@ -497,11 +507,11 @@ impl<T: Real> Kernels for GpuSlab<T> {
     }
 
     fn start_sample(&mut self, variable: usize, sampling: Sampling) -> Result<()> {
-        if let Some((set, _)) = self.model.output_variables[variable].particles {
+        if let Some((set, _)) = self.model.samples[variable].particles {
             self.particles.sets[set].in_own_order(&mut self.queue)?;
         }
         let view = self.formulas.view(&self.state);
-        let counts = self.model.output_variables[variable]
+        let counts = self.model.samples[variable]
             .counts_rounding_errors(self.model.fields.len(), T::PRECISION);
         let errors = counts.then_some(&self.increments);
         self.output_variables.start(
@@ -516,7 +526,7 @@ impl<T: Real> Kernels for GpuSlab<T> {
 
     fn finish_sample(&mut self, variable: usize, to: ValuesMut) -> Result<()> {
         let results = &self.output_variables.results[variable];
-        match self.model.output_variables[variable].precision(T::PRECISION) {
+        match self.model.samples[variable].precision(T::PRECISION) {
             Precision::F64 => to.copy_from(self.queue.read::<f64>(results)?),
             Precision::F32 => to.copy_from(self.queue.read::<f32>(results)?),
         }

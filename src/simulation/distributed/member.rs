@@ -81,7 +81,9 @@ impl Member {
         if slab.rank == 0 {
             own = give(partition.part(slab))?;
         }
-        if let StateArray::Particles { .. } | StateArray::Guess(_) = array {
+        if let StateArray::Particles { .. } | StateArray::Guess(_) | StateArray::Parameter(_) =
+            array
+        {
             self.ranks.broadcast(0, &mut own)?;
         }
         self.backend.load(array, &own)
@@ -101,6 +103,9 @@ impl Member {
     fn own_values(&mut self, source: Readable) -> Result<Vec<f64>> {
         let Self { model, backend, .. } = self;
         let mut values = source.own_values(model, &mut **backend)?;
+        if matches!(source, Readable::StateArray(StateArray::Parameter(_))) && model.slab.rank > 0 {
+            values.fill(0.0);
+        }
         if let Readable::StateArray(StateArray::Particles { set, .. }) = source {
             let z_faces = model.grid.z_faces();
             let heights = backend.read(StateArray::Particles { set, variable: Z })?;

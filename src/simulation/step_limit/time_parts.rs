@@ -57,7 +57,9 @@ pub(super) struct TimeParts {
 fn formulas(model: &Model) -> Vec<(&'static str, &Expression)> {
     let (mut all, physics) = (Vec::new(), &model.physics);
     for field in &model.fields {
-        all.extend(field.forcing.iter().map(|term| ("a forcing's change in t", &term.expression)));
+        all.extend(
+            field.forcing.iter().map(|(_, term)| ("a forcing's change in t", &term.expression)),
+        );
         let conditions = field.walls.iter().flatten().chain([&field.topography]).flatten();
         all.extend(
             conditions.map(|it| ("a boundary condition's change in t", &it.formula.expression)),
