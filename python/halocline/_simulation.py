@@ -120,13 +120,32 @@ class Simulation:
     def field(self, name: str) -> NDArray[np.float64]:
         """A copy of u, v, w or a tracer, without its background, indexed [z, y, x] from the bottom.
 
-        A diagnostic or a definition must be listed by an output that has no slice or mean.
+        A diagnostic or a definition must be listed by an output that has no slice or mean, or else
+        be taken with `evaluate`.
         """
         with self._turn:
             return self._native.field(name)["values"]
 
+    def evaluate(self, formula: str) -> NDArray[np.float64]:
+        """Any formula or diagnostic, such as "w * b", on the present state, indexed [z, y, x].
+
+        It lies at the cell centres, unless it is a field or a diagnostic alone, or at(..., 'ccf').
+        """
+        with self._turn:
+            return self._native.evaluate(formula)
+
+    def parameter(self, name: str) -> float:
+        """The present value of a parameter."""
+        with self._turn:
+            return self._native.parameter(name)
+
+    def set_parameter(self, name: str, value: float) -> None:
+        """Changes a parameter that the case lists in `adjustable`, without compiling again."""
+        with self._turn:
+            self._native.set_parameter(name, value)
+
     def set_field(self, name: str, values: ArrayLike) -> None:
-        """Replaces u, v, w or a tracer, with values that broadcast to its [z, y, x] by NumPy's rules.
+        """Replaces a field or an auxiliary field, with values that broadcast to its [z, y, x].
 
         A DataArray goes by the names of its dimensions, and the direction of its coordinates.
         Before the run goes on, a velocity loses its divergence.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use halocline::{Backend, Every, Precision};
-use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -165,6 +165,24 @@ impl Simulation {
         let shape = field.shape();
         described.set_item("values", field.into_values().into_pyarray(py).reshape(shape)?)?;
         Ok(described)
+    }
+
+    fn evaluate<'py>(
+        &self,
+        py: Python<'py>,
+        formula: String,
+    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+        let field = self.0.ask(py, None, move |simulation, _| simulation.evaluate(&formula))?;
+        let shape = field.shape();
+        field.into_values().into_pyarray(py).reshape(shape)
+    }
+
+    fn parameter(&self, py: Python<'_>, name: String) -> PyResult<f64> {
+        self.0.ask(py, None, move |simulation, _| simulation.parameter(&name))
+    }
+
+    fn set_parameter(&self, py: Python<'_>, name: String, value: f64) -> PyResult<()> {
+        self.0.ask(py, None, move |simulation, _| simulation.set_parameter(&name, value))
     }
 
     fn set_field(

@@ -68,9 +68,10 @@ pub(super) fn read(
     {
         return Err(clash.quantity.formula.span.error("a spectrum's coordinate has this name"));
     }
-    let changes = output.optional("budget", |list| {
-        budgets::read(list, (names, model), pattern, (first, &mut variables))
-    })?;
+    let changes = output
+        .get("budget")
+        .map(|list| budgets::read(list, (names, model), pattern, (first, &mut variables)))
+        .transpose()?;
     let written = first..first + variables.len();
     model.output_variables.extend(variables.into_iter().chain(changes.into_iter().flatten()));
     Ok(Output {

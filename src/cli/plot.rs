@@ -15,7 +15,7 @@ pub(super) struct Arguments {
     /// An output file, or a run's folder if it holds only one
     file: PathBuf,
 
-    /// What to draw [default: the first tracer or definition, or else w; for particles, their first
+    /// What to draw: a variable, or a budget as in tke_budget [default: the first tracer or definition, or else w; for particles, their first
     /// variable, or else z]
     field: Option<String>,
 

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::formula::Operator::{Abs, Add, Divide, If, Less, Max, Multiply, Sqrt};
 use crate::formula::{Array, Expression, Graph, Id, Input, Variable};
 use crate::grid::{W, X, Y, Z};
-use crate::lowering::{Filling, Lowering, Need};
+use crate::lowering::{Lowering, Need};
 use crate::model::Model;
 
 /// A growing mode limits the step three times as strictly as a decaying one of the same rate, since

@@ -32,7 +32,7 @@ pub(super) fn finish(
     let first_level = if variable.keeps(Z) { model.slab.own().start } else { 0 };
     let is_kept = |n: &usize| {
         let point = [n % nx, n / nx % ny, first_level + n / nx / ny];
-        [X, Y, Z].into_iter().all(|axis| point[axis] % variable.stride(axis) == 0)
+        [X, Y, Z].into_iter().all(|axis| point[axis].is_multiple_of(variable.stride(axis)))
     };
     Ok((0..values.len()).filter(is_kept).map(|n| values[n]).collect())
 }

@@ -30,7 +30,7 @@ pub(super) fn density(
     let weight = |axis: usize, index: usize| {
         let location = Location::along(variable.quantity.points, axis);
         let is_on_wall =
-            location.is_face(axis) && grid.bounded[axis] && index % grid.size[axis] == 0;
+            location.is_face(axis) && grid.bounded[axis] && index.is_multiple_of(grid.size[axis]);
         let width = match axis {
             Z if is_on_wall => grid.thickness(index.min(grid.size[Z] - 1)),
             Z => grid.control_thickness(location, index),

@@ -54,7 +54,7 @@ impl<'a> Assembly<'a> {
 
     /// Adds a unit that has generated `formulas` before the files.
     pub fn add_unit_with(&mut self, formulas: &str, files: &[File], kernels: &str) {
-        self.add_unit(&[&FORMULA, &[("generated.cuh", formulas)], files].concat(), kernels);
+        self.add_unit(&[&FORMULA[..], &[("generated.cuh", formulas)], files].concat(), kernels);
     }
 
     /// The type `Sources`, with every field's. The compiler keeps those that are used.

@@ -8,6 +8,7 @@ use netcdf::{Attribute, Extents, File, Variable};
 use super::axis::{Axis, Direction};
 use super::dataset::Dataset;
 use crate::error::{Error, Result};
+use crate::model::Wavenumbers;
 use crate::units::seconds_in;
 
 const TRAJECTORY: &str = "trajectory";
@@ -25,6 +26,8 @@ pub(super) struct Field {
     pub slices: Vec<(Direction, f64)>,
     /// The axes that the run averaged the field over.
     pub means: Vec<Direction>,
+    /// Each other way to reduce a field, with the axes that the run has done so over.
+    pub reductions: [(&'static str, Vec<Direction>); 3],
     /// The span of each record, if it is a mean over time.
     pub windows: Vec<[f64; 2]>,
     /// The date at which time is zero.
@@ -43,6 +46,7 @@ impl Field {
     fn in_file(dataset: &Dataset, file: &File, name: Option<&str>) -> Result<Self> {
         let variable = choose(dataset, file, name)?;
         let attribute = |name| text(variable.attribute(name));
+        let methods = attribute("cell_methods").unwrap_or_default();
         let mut field = Self {
             dataset: dataset.clone(),
             name: variable.name(),
@@ -52,7 +56,9 @@ impl Field {
             has_background: attribute("background").is_some(),
             axes: Vec::new(),
             slices: scalar_coordinates(file, &attribute("coordinates").unwrap_or_default()),
-            means: averaged(&attribute("cell_methods").unwrap_or_default()),
+            means: reduced(&methods, "mean"),
+            reductions: ["sum", "maximum", "minimum"]
+                .map(|method| (method, reduced(&methods, method))),
             windows: Vec::new(),
             epoch: None,
             particles: None,
@@ -146,6 +152,10 @@ fn choose<'f>(dataset: &Dataset, file: &'f File, name: Option<&str>) -> Result<V
     let mut fields: Vec<Variable> = file.variables().filter(is_field).collect();
     let names: Vec<String> = fields.iter().map(Variable::name).collect();
     let path = dataset.path.display();
+    if file.dimension(Wavenumbers::NAME).is_some() {
+        return Err(Error::input(format!("{path} holds spectra, which `plot` does not draw"))
+            .help("in xarray, .isel(time=-1).plot(xscale=\"log\", yscale=\"log\") draws one"));
+    }
     if names.is_empty() {
         return Err(Error::input(format!("{path} holds no fields")).help(match has_particles {
             true => "a field of particles is a variable along time and trajectory, in that order",
@@ -189,7 +199,7 @@ fn is_on_grid(variable: &Variable) -> bool {
         && directions.len() == dimensions.len()
 }
 
-fn text(attribute: Option<Attribute>) -> Option<String> {
+pub(super) fn text(attribute: Option<Attribute>) -> Option<String> {
     String::try_from(attribute?.value().ok()?).ok().filter(|text| !text.is_empty())
 }
 
@@ -202,13 +212,13 @@ fn scalar_coordinates(file: &File, names: &str) -> Vec<(Direction, f64)> {
     names.split_whitespace().filter_map(read).collect()
 }
 
-/// The axes whose method is `mean`, in a text such as `x: y: mean time: point`.
-fn averaged(cell_methods: &str) -> Vec<Direction> {
+/// The axes that have this `method`, in a text such as `x: y: mean time: point`.
+fn reduced(cell_methods: &str, method: &str) -> Vec<Direction> {
     let (mut means, mut pending) = (Vec::new(), Vec::new());
     for word in cell_methods.split_whitespace() {
         match word.strip_suffix(':') {
             Some(dimension) => pending.extend(Direction::of_dimension(dimension)),
-            None if word == "mean" => means.append(&mut pending),
+            None if word == method => means.append(&mut pending),
             None => pending.clear(),
         }
     }

@@ -21,6 +21,8 @@ const HEADING_HEIGHT: u32 = 104;
 const FOOT_HEIGHT: u32 = 72;
 const BAR_GAP: u32 = 36;
 const BAR_WIDTH: u32 = 26;
+const LEGEND_ROW: u32 = 32;
+const LEGEND_LINE: u32 = 40;
 const SHORTEST_BAR: u32 = 300;
 const NARROWEST_PICTURE: u32 = 800;
 
@@ -36,6 +38,8 @@ pub(super) struct Figure {
     /// The width and the height of the frame.
     pub size: [u32; 2],
     pub colours: ColourMap,
+    /// The name and the colour of each line, if there are several.
+    pub legend: Vec<(String, RGBColor)>,
     bars: Vec<ColourBar>,
     title: String,
 }
@@ -66,7 +70,7 @@ impl Figure {
             extremes,
         });
         let title = labels::title(field, extremes);
-        Self { scales, size, colours, bars: bar.into_iter().collect(), title }
+        Self { scales, size, colours, legend: Vec::new(), bars: bar.into_iter().collect(), title }
     }
 
     /// Adds a bar of greys, for a `field` that lies under the figure's own. Gives those greys.
@@ -99,8 +103,11 @@ impl Figure {
         let (left, top) = (MARGIN + labels, HEADING_HEIGHT);
         let room = |bar: &ColourBar| BAR_WIDTH + side_width(&bar.scale, bar_height);
         let bars = self.bars.iter().map(|bar| BAR_GAP + room(bar)).sum::<u32>();
-        let right = left + width + bars.max(MARGIN) + MARGIN;
-        let bottom = top + (height + FOOT_HEIGHT).max(bar_height) + MARGIN;
+        let names =
+            self.legend.iter().map(|line| MARGIN + LEGEND_LINE + text_width(&line.0, TICK_SIZE));
+        let right = left + width + names.fold(bars, u32::max).max(MARGIN) + MARGIN;
+        let beside = bar_height.max(LEGEND_ROW * self.legend.len() as u32);
+        let bottom = top + (height + FOOT_HEIGHT).max(beside) + MARGIN;
         let mut page = Image::white([right.max(NARROWEST_PICTURE), bottom]);
         page.draw(|page| {
             let part = |x: u32, size: (u32, u32)| page.clone().shrink((x, top), size);
@@ -122,9 +129,19 @@ impl Figure {
                 bar.draw(page, edge + BAR_GAP, [room(bar), bar_height])?;
                 edge += BAR_GAP + room(bar);
             }
-            Ok(())
+            self.draw_legend(&part(edge + MARGIN, (right - edge - MARGIN, beside)))
         })?;
         Ok(page)
+    }
+
+    fn draw_legend(&self, area: &Area) -> Drawing {
+        let lettering = TextStyle::from((FONT, TICK_SIZE)).pos(Pos::new(HPos::Left, VPos::Center));
+        for (row, (name, colour)) in (0..).zip(&self.legend) {
+            let (end, y) = (LEGEND_LINE as i32, (LEGEND_ROW * row + LEGEND_ROW / 2) as i32);
+            area.draw(&Rectangle::new([(0, y - 2), (end - 8, y + 2)], colour.filled()))?;
+            area.draw_text(name, &lettering, (end, y))?;
+        }
+        Ok(())
     }
 
     fn draw_axes(&self, chart: &mut ChartBuilder<BitMapBackend>) -> Drawing {

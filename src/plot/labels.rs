@@ -51,6 +51,9 @@ fn in_space(selection: &Selection) -> Vec<String> {
             _ => {}
         }
     }
+    let reductions = [&[("mean", means)], &selection.field.reductions[..]].concat();
+    // A reduced axis has a scalar coordinate too.
+    slices.retain(|slice| !reductions.iter().any(|it| it.1.contains(&slice.0)));
     let slice = |direction: Direction| {
         let (_, position) = slices.iter().find(|slice| slice.0 == direction)?;
         Some(format!("{} = {}", direction.name(), human::length(*position)))
@@ -60,11 +63,15 @@ fn in_space(selection: &Selection) -> Vec<String> {
         1 => "1 particle".to_owned(),
         _ => format!("{} particles", human::count(count as u64)),
     }));
-    let averaged = Direction::SPACE.into_iter().filter(|direction| means.contains(direction));
-    match averaged.map(Direction::name).collect::<Vec<_>>().as_slice() {
-        [] => {}
-        [only] => parts.push(format!("mean over {only}")),
-        [others @ .., last] => parts.push(format!("mean over {} and {last}", others.join(", "))),
+    for (method, axes) in reductions {
+        let axes = Direction::SPACE.into_iter().filter(|direction| axes.contains(direction));
+        match axes.map(Direction::name).collect::<Vec<_>>().as_slice() {
+            [] => {}
+            [only] => parts.push(format!("{method} over {only}")),
+            [others @ .., last] => {
+                parts.push(format!("{method} over {} and {last}", others.join(", ")))
+            }
+        }
     }
     parts
 }

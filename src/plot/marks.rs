@@ -16,7 +16,12 @@ const ZOOM: usize = 3;
 /// The figure's frame, with `values` along one or two `axes`, of which the first varies fastest.
 pub(super) fn draw(figure: &Figure, axes: &[&Axis], values: &[f64]) -> Result<Image> {
     if let [along] = axes {
-        line(figure, along, values)
+        lines(
+            figure,
+            along,
+            &[Line { values, colour: LINE, width: 7 }],
+            values.len() <= MOST_MARKERS,
+        )
     } else {
         Ok(cells(figure, figure.colours, axes, values))
     }
@@ -33,20 +38,40 @@ pub(super) fn cells(figure: &Figure, colours: ColourMap, axes: &[&Axis], values:
     Image { size: figure.size, pixels: cells.map(|at| colours.rgb(values[at])).collect() }
 }
 
-fn line(figure: &Figure, along: &Axis, values: &[f64]) -> Result<Image> {
+pub(super) struct Line<'a> {
+    pub values: &'a [f64],
+    pub colour: RGBColor,
+    /// In pixels of the larger picture.
+    pub width: u32,
+}
+
+/// Later lines lie over earlier ones.
+pub(super) fn lines(
+    figure: &Figure,
+    along: &Axis,
+    lines: &[Line],
+    has_markers: bool,
+) -> Result<Image> {
     let is_upright = along.direction == Direction::Z;
     let point = |(&at, &value)| if is_upright { [value, at] } else { [at, value] };
-    let points: Vec<[f64; 2]> = along.points.iter().zip(values).map(point).collect();
     let size = figure.size.map(|pixels| pixels * ZOOM as u32);
     let mut large = Image::white(size);
     large.draw(|area| {
-        for piece in points.split(|point| !point.iter().all(|number| number.is_finite())) {
-            let radius = if values.len() <= MOST_MARKERS || piece.len() == 1 { 10 } else { 3 };
-            let spots: Vec<_> = piece.iter().map(|point| figure.spot(*point)).collect();
-            for (index, &spot) in spots.iter().enumerate() {
-                segment(area, spots[index.saturating_sub(1)], spot, LINE.stroke_width(7))?;
-                if spot.iter().all(|fraction| (0.0..=1.0).contains(fraction)) {
-                    area.draw(&Circle::new(pixel(size, spot), radius, LINE.filled()))?;
+        for &Line { values, colour, width } in lines {
+            let points: Vec<[f64; 2]> = along.points.iter().zip(values).map(point).collect();
+            for piece in points.split(|point| !point.iter().all(|number| number.is_finite())) {
+                let radius = if has_markers || piece.len() == 1 { 10 } else { width / 2 };
+                let spots: Vec<_> = piece.iter().map(|point| figure.spot(*point)).collect();
+                for (index, &spot) in spots.iter().enumerate() {
+                    segment(
+                        area,
+                        spots[index.saturating_sub(1)],
+                        spot,
+                        colour.stroke_width(width),
+                    )?;
+                    if spot.iter().all(|fraction| (0.0..=1.0).contains(fraction)) {
+                        area.draw(&Circle::new(pixel(size, spot), radius, colour.filled()))?;
+                    }
                 }
             }
         }

@@ -5,6 +5,7 @@
 
 mod axis;
 mod backdrop;
+mod budget;
 mod chart;
 mod colours;
 mod dataset;
@@ -25,7 +26,9 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use axis::Direction;
 use backdrop::Backdrop;
+use budget::Budget;
 pub(crate) use chart::{Chart, Curve, Spacing, charts_as_svg};
+use dataset::Dataset;
 use extremes::Extremes;
 use field::Field;
 use figure::Figure;
@@ -44,6 +47,9 @@ pub(crate) struct Drawn {
 }
 
 pub(crate) fn draw(file: &Path, request: &Request) -> Result<Drawn> {
+    if let Some(budget) = Budget::find(&Dataset::find(file)?, request.field.as_deref())? {
+        return budget.draw(request);
+    }
     let field = Field::describe(file, request.field.as_deref())?;
     let frames = Selection::frames(&field, request)?;
     let picture = PictureFile::choose(&field, request)?;

@@ -106,7 +106,7 @@ impl<'a> Selection<'a> {
         self.field.axes.iter().zip(self.treatments.iter().copied())
     }
 
-    fn with(&self, index: usize, point: usize) -> Self {
+    pub fn with(&self, index: usize, point: usize) -> Self {
         let mut selection = self.clone();
         selection.treatments[index] = Treatment::At(point);
         selection

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::formula::{Array, Evaluator, Formula, Input, Inputs, RandomKey, Routine, Row};
 use crate::grid::{Grid, Location, W, X, Y, Z};
 use crate::human;
-use crate::lowering::{Filling, Lowering, Need, Surroundings, check_tables};
+use crate::lowering::{Lowering, Need, Surroundings, check_tables};
 use crate::model::{Initial, Model};
 
 pub(super) struct Derived {

@@ -3,6 +3,7 @@
 //! Each tolerance stands beside its check, with the error of the method that it follows from.
 
 mod agreement;
+mod budgets;
 mod conservation;
 mod convection;
 mod convergence;
@@ -80,6 +81,10 @@ pub(crate) const STUDIES: &[Study] = studies! {
         "The logarithmic layer over a rough floor, with k-epsilon";
     "taylor_green_3d", taylor_green_3d::study, Some(Need::FullTier),
         "The breakdown of a vortex at Re = 1600";
+    "taylor_green_weno", budgets::taylor_green, Some(Need::FullTier),
+        "The same vortex on a coarse grid, where WENO does part of the dissipation";
+    "eady_budget", budgets::eady, None,
+        "The energy budget of an Eady wave, against linear theory";
     "seamount_at_rest", topography::rest, None,
         "Stratified water stays still over topography";
     "tidal_conversion", topography::tidal_conversion, Some(Need::F64),

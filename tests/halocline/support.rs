@@ -70,6 +70,14 @@ pub fn run(case: &Case, backend: Backend, precision: Precision) -> Simulation {
     simulation
 }
 
+/// Runs a case for its files.
+pub fn recorded(case: &Case, backend: Backend, precision: Precision) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let builder = Simulation::builder(case).backend(backend).precision(precision);
+    builder.output(folder.path()).build().unwrap().run().unwrap();
+    folder
+}
+
 pub fn values(simulation: &mut Simulation, name: &str) -> Vec<f64> {
     simulation.field(name).unwrap().values().to_vec()
 }

@@ -23,6 +23,7 @@ on_both_backends!(
     a_random_walk_is_the_same_on_any_ranks,
     a_run_resumes_on_any_number_of_ranks,
     records_of_many_chunks_arrive_whole,
+    budgets_and_reductions_match_one_rank,
 );
 
 const TOLERANCE: f64 = 1e-12;
@@ -113,6 +114,38 @@ fn maps_and_fields_from_other_grids_match_one_rank(backend: Backend) {
         "--set=fields.v.initial=integral_from_top(ddx(c) - 1e-6 * horizontal_mean(T))",
     ];
     assert_eq!(compare(backend, crate::data::maps::folder().path(), &case, TOLERANCE), 3);
+}
+
+fn budgets_and_reductions_match_one_rank(backend: Backend) {
+    let case = "adjustable = ['rate']
+        parameters.rate = 1e-3
+        auxiliary.mask = 'x * z'
+        grid = { size = [6, 5, 21], x = [0, 60], y = [0, 50], z = [-42, 0] }
+        physics = { advection = 'weno5', buoyancy = 'b' }
+        closure = [{ kind = 'amd' }]
+        particles.p = { count = 21, x = 5, y = 5, z = '-2 * index', deposit.c = 1 }
+        time = { dt = 1, steps = 4 }
+        checkpoint.every_steps = 3
+        define.h = 'column_integral(b) * rate * ddz(mask)'
+        [fields]
+        u.initial = '0.1 * randn()'
+        w.initial = '0.1 * randn()'
+        b.initial = '1e-3 * randn()'
+        c = { initial = 'rand()', forcing = 'h' }
+        [output]
+        budget = { budget = ['tke', 'c'], every = 2, time_mean = true, mean = ['x'], precision = 'f64' }
+        sorted = { fields = ['sorted_height', 'h'], every = 2, stride = [2, 1, 4], precision = 'f64' }
+        least = { fields = ['c', 'w'], every = 2, min = ['y', 'z'], time_mean = true, precision = 'f64' }
+        spectra = { fields = ['c', 'w'], every = 2, spectrum = ['x'], mean = ['z'], precision = 'f64' }";
+    let periodic = [
+        "--set=grid.topology=['periodic', 'periodic', 'periodic']",
+        "--set=output.spectra={ fields = ['c'], every = 2, spectrum = ['z'], precision = 'f64' }",
+    ];
+    for more in [&[][..], &periodic] {
+        let folder = folder_with("budgets", case);
+        // What the time stepping adds is the small difference of large numbers.
+        assert_eq!(compare(backend, folder.path(), &[&["case.toml"], more].concat(), 1e-9), 3);
+    }
 }
 
 fn the_reference_cases_match_one_rank(backend: Backend) {
