@@ -79,6 +79,11 @@ fn programs<T: Real>() -> Vec<Program> {
          diffusivity = 'u^2', release = 1, at_bottom = 'settle' }",
     );
     programs.push(program::<T>("headland_wake", &[("grid.size", "[64, 32, 16]"), floats], false));
+    let diagnosed = [
+        ("output", "{ a = { every = 1, budget = ['b_variance'], mean = ['x', 'y'] } }"),
+        ("output.b", "{ every = 1, max = ['x', 'z'], fields.h = 'expint(column_integral(sorted_height))' }"),
+    ];
+    programs.push(program::<T>("eady", &diagnosed, false));
     programs.push(program::<T>("internal_tide", &[("physics.advection", "upwind3")], true));
     let drifters = [
         ("grid.size", "[64, 64, 32]"),
@@ -106,6 +111,7 @@ fn programs<T: Real>() -> Vec<Program> {
         is_single,
         [0, 1 + usize::from(is_single)],
     ));
+    let floats = ("particles.floats", "{ x = 0, y = 0, z = 0, sample = ['w'], every = 1 }");
     programs.push(program::<T>("wave_packet", &[floats], is_single));
     let nothing =
         [("grid.size", "[1, 1, 1]"), ("physics", "{}"), ("fields", "{}"), ("closure", "[]")];

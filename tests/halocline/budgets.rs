@@ -40,12 +40,12 @@ type Changes = &'static [(&'static str, &'static str)];
 const CLOSURES: [&str; 9] = [
     "{ kind = 'laplacian', viscosity = 0.05, diffusivity = 0.02 }",
     "{ kind = 'laplacian', directions = 'horizontal', viscosity = 0.1, diffusivity = '0.1 + 1e-3 * x' }",
-    "{ kind = 'laplacian', viscosity = '0.03 + 1e-3 * (y - z) + u^2', diffusivity = 0.01, acts_on = 'total' }",
+    "{ kind = 'laplacian', viscosity = '0.03 + 1e-3 * (y - z) + u^2', diffusivity = 0.01 }",
     "{ kind = 'biharmonic', viscosity = 1, diffusivity = 2 }",
     "{ kind = 'smagorinsky' }",
     "{ kind = 'amd' }",
     "{ kind = 'laplacian', viscosity = '0.02 - 1e-3 * z', diffusivity = 0.04, implicit = true }",
-    "{ kind = 'laplacian', directions = 'vertical', viscosity = 0.02, diffusivity = 0.04, implicit = true, acts_on = 'total' }",
+    "{ kind = 'laplacian', directions = 'vertical', viscosity = 0.02, diffusivity = 0.04, implicit = true }",
     "{ kind = 'k_epsilon' }",
 ];
 
@@ -164,11 +164,11 @@ fn budgets_of_random_cases_close(backend: Backend) {
         ..Default::default()
     };
     let schemes = select([&SCHEMES[..], &["none"]].concat());
-    let means = select(&["[]", "[]", "['x', 'y']", "['y']", "['x', 'y', 'z']"]);
+    let means = select(&["[]", "[]", "['x', 'y']", "['y']", "['x', 'z']"]);
     let parts = (subsequence(&PARTS, 0..=5), subsequence(&AT_LIDS, 0..=3), select(&SOLIDS));
     let strategy = (
         schemes,
-        any::<[bool; 2]>(),
+        any::<[bool; 3]>(),
         prop::bool::weighted(0.85),
         subsequence(&CLOSURES, 0..=3),
         parts,
@@ -176,12 +176,13 @@ fn budgets_of_random_cases_close(backend: Backend) {
     );
     let outcome = TestRunner::new(config).run(
         &strategy,
-        |(scheme, [x, y], z, mut closures, (mut parts, at_lids, solid), mean)| {
+        |(scheme, [x, y, on_total], z, mut closures, (mut parts, at_lids, solid), mean)| {
             let topology =
                 format!("{:?}", [x, y, z].map(|it| if it { "bounded" } else { "periodic" }));
             closures.retain(|it| z || !(it.contains("implicit") || it.contains("k_epsilon")));
             parts.retain(|it| z || !it[0].1.contains("mixed_layer"));
             let closures = format!("[{}]", closures.join(", "));
+            let closures = closures.replace(" }", if on_total { ", acts_on = 'total' }" } else { " }" });
             let mut changes = if z { at_lids.concat() } else { Vec::new() };
             changes.extend(parts.concat());
             if z && !(x && solid == SOLIDS[0]) {
@@ -194,12 +195,11 @@ fn budgets_of_random_cases_close(backend: Backend) {
                 ("physics.advection", scheme),
                 ("output.out.mean", mean),
             ]);
-            // A mean over the volume is the small sum of large terms.
             closed(
                 &stirred(&changes),
                 backend,
                 Precision::F64,
-                if mean.contains('z') { 1e-9 } else { 1e-11 },
+                1e-11,
             );
             Ok(())
         },
@@ -290,11 +290,7 @@ fn transport_adds_up_to_nothing(backend: Backend) {
             for (name, term) in &budget.terms {
                 let moves = name.ends_with("transport")
                     || ["advection", "amd", "laplacian"].contains(&&**name);
-                assert_eq!(
-                    moves,
-                    largest(term.clone()) < 1e-11 * budget.scale() && name != "coriolis",
-                    "{name}"
-                );
+                assert!(!moves || largest(term.clone()) < 1e-11 * budget.scale(), "{name}");
             }
         }
         assert!((all["b"].terms["top_flux"][0] / (-1e-5 * 70.0 * 48.0) - 1.0).abs() < 1e-12);

@@ -34,6 +34,7 @@ const VARIANTS: [Variant; 4] = [
         ("fields.P.initial", "randn()"),
         ("define.lost", "clipped(P) + boundary_total(D, 'bottom') * npzd_light"),
         ("output.tracer.fields", "['lost', 'pressure']"),
+        ("output.terms", "{ budget = ['N', 'u_variance'], mean = ['x', 'y'], every_steps = 3 }"),
         (
             "particles.rafts",
             "{ count = 999, x = '1e3 * rand()', y = 1, z = 0, deposit.N = '-P', sample = ['lost'], every_steps = 2 }",
