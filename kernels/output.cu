@@ -101,7 +101,8 @@ void deliver(VariableInputs<Variable> inputs, In<double> rows, Destination<Resul
     if (threadIdx.x % 32 > 0) return;
   } else {
 #pragma unroll 4
-    for (Index n = 0; n < TERMS; ++n) all.take(Own::at(inputs, i, j + n % TERMS_Y, k + n / TERMS_Y));
+    for (Index n = 0; n < TERMS; ++n)
+      all.take(Own::at(inputs, i, j + n % TERMS_Y, k + n / TERMS_Y));
   }
   destination.put(index, all.value);
 }

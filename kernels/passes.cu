@@ -37,12 +37,14 @@ void integrate_from_top(In<real> state, Out<real> auxiliary, In<double> lookup_t
     real parts[Formula::RESULTS];
     Formula::evaluate(Inputs<Out<real>>{state, auxiliary, lookup_table}, cell, parts);
     for_each<0, Formula::RESULTS>([&](auto n) {
-      if (!IS_WHOLE) around(cell, auxiliary, FIRST + n.value)[0] = above[n.value] + real(0.5) * parts[n.value];
+      if (!IS_WHOLE)
+        around(cell, auxiliary, FIRST + n.value)[0] = above[n.value] + real(0.5) * parts[n.value];
       above[n.value] += parts[n.value];
     });
   }
   for (Cell cell = whole_column(OWN.first); IS_WHOLE && cell.k < OWN.end; ++cell.k) {
-    for_each<0, Formula::RESULTS>([&](auto n) { around(cell, auxiliary, FIRST + n.value)[0] = above[n.value]; });
+    for_each<0, Formula::RESULTS>(
+        [&](auto n) { around(cell, auxiliary, FIRST + n.value)[0] = above[n.value]; });
   }
   if (!IS_SPLIT) return;
   for_each<0, Formula::RESULTS>([&](auto n) {
@@ -62,9 +64,9 @@ void add_other_slabs(Out<real> auxiliary) {
 
 #define INTEGRAL_KERNELS(NAME, FIRST) VERTICAL_KERNELS(NAME, FIRST, false)
 #define COLUMN_KERNELS(NAME, FIRST) VERTICAL_KERNELS(NAME, FIRST, true)
-#define VERTICAL_KERNELS(NAME, FIRST, IS_WHOLE)                                                             \
+#define VERTICAL_KERNELS(NAME, FIRST, IS_WHOLE)                                                   \
   extern "C" __global__ void NAME(In<real> state, Out<real> auxiliary, In<double> lookup_table) { \
-    integrate_from_top<Formula, FIRST, IS_WHOLE>(state, auxiliary, lookup_table);                           \
+    integrate_from_top<Formula, FIRST, IS_WHOLE>(state, auxiliary, lookup_table);                 \
   }                                                                                               \
   extern "C" __global__ void NAME##_above(Out<real> auxiliary) {                                  \
     add_other_slabs<FIRST, Formula::RESULTS>(auxiliary);                                          \

@@ -162,6 +162,7 @@ def start(tmp_path, monkeypatch):
 
 def tutorial_made_its_pictures(reader):
     pictures = ["front/surface_vorticity_z.png", "front/surface_vorticity_z.gif", "growth.png"]
+    pictures.append("storm/budgets_tke_budget.png")
     assert [name for name in pictures if not (reader.folder / name).exists()] == []
     assert reader.names["energy"][-1] > 1000 * reader.names["energy"][1]
 

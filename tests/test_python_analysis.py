@@ -108,3 +108,22 @@ def test_xarray_masks_the_solid(tmp_path):
     snapshots = xr.load_dataset(tmp_path / "case/snapshots.nc")
     assert snapshots.b.isnull().any()
     np.testing.assert_array_equal(snapshots.b.notnull(), snapshots.fluid)
+
+
+def test_a_script_evaluates_formulas_and_steers_the_run():
+    case = {
+        "adjustable": ["rate"],
+        "parameters": {"rate": 1},
+        "auxiliary": {"mask": 0},
+        "grid": {"size": [2, 1, 3], "x": [0, 2], "y": [0, 1], "z": [-3, 0]},
+        "fields": {"c": {"forcing": "rate * mask"}},
+        "time": {"dt": 1, "steps": 2},
+    }
+    with halocline.Simulation(case, backend="cpu") as simulation:
+        simulation.set_parameter("rate", 3)
+        simulation.set_field("mask", [0, 1])
+        simulation.step()
+        assert simulation.parameter("rate") == 3
+        np.testing.assert_allclose(simulation.evaluate("column_integral(c)"), [[[0, 9]]] * 3)
+        with pytest.raises(halocline.InputError, match="unknown name `d`"):
+            simulation.evaluate("d")

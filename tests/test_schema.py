@@ -32,6 +32,8 @@ FIRST = """
 title = "Every key"
 seed = 1
 parameters.depth = 2
+adjustable = ["depth"]
+auxiliary.mask = "z"
 topography = { bottom = -2, solid = "-x - y - z - 0.25" }
 pressure = { tolerance = 1e-6, max_iterations = 50 }
 tables.cast = { file = "cast.csv", by = "depth", column = "heat", gaps = "refuse" }
@@ -125,7 +127,10 @@ fields.b.initial = { file = "spin_up/state.nc", variable = "b", time = 0, interp
 fields.c.initial = { file = "spin_up/state.nc", variable = "b", select.time = 0 }
 particles.floats = { file = "release.csv", every_steps = 1 }
 output.state = { every_steps = 1, mean = ["x"] }
-output.section = { every_steps = 1, mean = "y" }
+output.section = { every_steps = 1, sum = "y", budget = ["b"], stride = [2, 1, 1] }
+output.largest = { every_steps = 1, max = ["x"] }
+output.least = { every_steps = 1, min = ["x"] }
+output.spectra = { every_steps = 1, spectrum = ["x"] }
 """
 
 

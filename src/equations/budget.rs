@@ -41,6 +41,8 @@ struct Square<'a> {
     mean: Option<Expression>,
     /// Whether S̄ counts. It adds nothing to a mean over whole levels.
     needs_means: bool,
+    /// Whether only sums over whole levels count, in which all that moves sideways cancels.
+    is_one_dimensional: bool,
     phi: Expression,
 }
 
@@ -65,6 +67,7 @@ impl Equations<'_> {
                 index,
                 points: Location::of(index).stagger(),
                 weight,
+                is_one_dimensional: is_over_levels && self.has_periodic_levels(),
                 needs_means: mean.is_some() && !(is_over_levels && self.model.grid.solid.is_none()),
                 phi: mirrored(index) - mean.clone().unwrap_or(0.0.into()),
                 mean,
@@ -85,6 +88,14 @@ impl Equations<'_> {
             tendency: of_each(&|it| it.gain_from(&self.rate_of_change(it.index))),
             terms,
         }
+    }
+
+    /// Whether every flux that leaves a level at one side comes back at the other.
+    fn has_periodic_levels(&self) -> bool {
+        let grid = &self.model.grid;
+        let is_periodic =
+            |axis: usize| !grid.bounded[axis] && !self.background(axis).varies_along(axis);
+        grid.solid.is_none() && is_periodic(X) && is_periodic(Y)
     }
 
     fn budget_of_field(&self, index: usize, is_zero: &mut IsZero) -> Budget {
@@ -120,10 +131,10 @@ impl Square<'_> {
         for Rate { name, source, flux, excess } in equations.rates(index) {
             all_excess = AXES.map(|axis| &all_excess[axis] + &excess[axis]);
             if has_any(is_zero, &flux) {
-                let whole = self.gain_from(&(source + equations.convergence(index, &flux)));
-                let dissipation = self.dissipation(&flux);
-                terms.push((format!("{name}_transport"), whole - &dissipation));
-                terms.push((format!("{name}_dissipation"), dissipation));
+                let moving = self.moving(&flux);
+                let whole = self.gain_from(&(source + equations.convergence(index, &moving)));
+                terms.push((format!("{name}_transport"), whole - self.dissipation(&moving)));
+                terms.push((format!("{name}_dissipation"), self.dissipation(&flux)));
             } else if !is_zero(&source, self.points) {
                 terms.extend(self.terms_of_source(name, &source));
             }
@@ -132,10 +143,10 @@ impl Square<'_> {
             terms.push((NUMERICAL_DISSIPATION.into(), 0.0.into()));
             return terms;
         }
-        let whole = self.gain_from(&equations.convergence_of_excess(index, &all_excess));
-        let dissipation = self.dissipation(&all_excess);
-        terms.push(("numerical_transport".into(), whole - &dissipation));
-        terms.push((NUMERICAL_DISSIPATION.into(), dissipation));
+        let moving = self.moving(&all_excess);
+        let whole = self.gain_from(&equations.convergence_of_excess(index, &moving));
+        terms.push(("numerical_transport".into(), whole - self.dissipation(&moving)));
+        terms.push((NUMERICAL_DISSIPATION.into(), self.dissipation(&all_excess)));
         terms
     }
 
@@ -162,17 +173,35 @@ impl Square<'_> {
         vec![(name.into(), whole)]
     }
 
+    /// The parts of a flux whose transport counts.
+    fn moving(&self, flux: &[Expression; 3]) -> [Expression; 3] {
+        AXES.map(
+            |axis| {
+                if self.is_one_dimensional && axis != Z { 0.0.into() } else { flux[axis].clone() }
+            },
+        )
+    }
+
+    /// The mean of a `value` over the `points` around a cell. In a sum over a periodic level, each point
+    /// may as well count wholly for one cell.
+    fn averaged(&self, value: Expression, mut points: Stagger) -> Expression {
+        let sideways = [X, Y].into_iter().filter(|_| self.is_one_dimensional);
+        let moved = sideways.fold(value, |value, axis| {
+            value.shifted(axis, -i32::from(std::mem::take(&mut points[axis])))
+        });
+        moved.at(points)
+    }
+
     /// 2c φ (S − S̄)
     fn gain_from(&self, source: &Expression) -> Expression {
         let mean = source.within(Kind::HorizontalMean);
         let departure = if self.needs_means { source - mean } else { source.clone() };
-        (&self.phi * departure * self.weight).at(self.points)
+        self.averaged(&self.phi * departure * self.weight, self.points)
     }
 
     /// 2c F·∇φ. Where levels are whole and periodic, F is taken without its mean, which only moves X.
     fn dissipation(&self, flux: &[Expression; 3]) -> Expression {
-        let grid = &self.equations.model.grid;
-        let is_uniform = grid.solid.is_none() && !grid.bounded[X] && !grid.bounded[Y];
+        let is_uniform = self.equations.has_periodic_levels();
         let along = |axis: usize| {
             let mean = flux[axis].within(Kind::HorizontalMean);
             let flux = if self.needs_means && is_uniform {
@@ -180,7 +209,7 @@ impl Square<'_> {
             } else {
                 flux[axis].clone()
             };
-            self.at_centers(axis, self.phi.difference(axis) * flux)
+            self.at_centers(axis, flux * self.phi.difference(axis))
         };
         AXES.into_iter().map(along).sum::<Expression>() * self.weight
     }
@@ -188,6 +217,6 @@ impl Square<'_> {
     /// A product on the sides across `axis`. The fluid cells around each side share all of it.
     fn at_centers(&self, axis: usize, product: Expression) -> Expression {
         let shared = (product / Variable::FluidShare).only_if(Variable::FluidShare, 0.0);
-        shared.at(flux_points(self.index, axis))
+        self.averaged(shared, flux_points(self.index, axis))
     }
 }

@@ -81,7 +81,10 @@ fn programs<T: Real>() -> Vec<Program> {
     programs.push(program::<T>("headland_wake", &[("grid.size", "[64, 32, 16]"), floats], false));
     let diagnosed = [
         ("output", "{ a = { every = 1, budget = ['b_variance'], mean = ['x', 'y'] } }"),
-        ("output.b", "{ every = 1, max = ['x', 'z'], fields.h = 'expint(column_integral(sorted_height))' }"),
+        (
+            "output.b",
+            "{ every = 1, max = ['x', 'z'], fields.h = 'expint(column_integral(sorted_height))' }",
+        ),
     ];
     programs.push(program::<T>("eady", &diagnosed, false));
     programs.push(program::<T>("internal_tide", &[("physics.advection", "upwind3")], true));

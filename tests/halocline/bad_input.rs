@@ -260,7 +260,7 @@ fn a_hint_keeps_the_meaning_and_a_list_holds_each_name_once() {
         ("grid.x_faces", "s"),
         ("time.dt_max_change", "1"),
         ("fields.b.initial", "sind(x)"),
-        ("fields.b.initial", "erfc(x)"),
+        ("fields.b.initial", "coth(x)"),
     ] {
         assert!(!refused(key, value).contains("did you mean"), "{key}={value}");
     }

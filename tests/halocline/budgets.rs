@@ -16,6 +16,7 @@ on_both_backends!(
     numerical_dissipation_is_what_the_scheme_destroys,
     transport_adds_up_to_nothing,
     terms_have_their_known_values,
+    profiles_are_the_means_of_the_fields,
     a_time_mean_matches_the_change_between_records,
     hooks_and_deposits_are_terms,
     a_budget_leaves_the_run_s_bits_alone,
@@ -182,7 +183,8 @@ fn budgets_of_random_cases_close(backend: Backend) {
             closures.retain(|it| z || !(it.contains("implicit") || it.contains("k_epsilon")));
             parts.retain(|it| z || !it[0].1.contains("mixed_layer"));
             let closures = format!("[{}]", closures.join(", "));
-            let closures = closures.replace(" }", if on_total { ", acts_on = 'total' }" } else { " }" });
+            let closures =
+                closures.replace(" }", if on_total { ", acts_on = 'total' }" } else { " }" });
             let mut changes = if z { at_lids.concat() } else { Vec::new() };
             changes.extend(parts.concat());
             if z && !(x && solid == SOLIDS[0]) {
@@ -195,12 +197,7 @@ fn budgets_of_random_cases_close(backend: Backend) {
                 ("physics.advection", scheme),
                 ("output.out.mean", mean),
             ]);
-            closed(
-                &stirred(&changes),
-                backend,
-                Precision::F64,
-                1e-11,
-            );
+            closed(&stirred(&changes), backend, Precision::F64, 1e-11);
             Ok(())
         },
     );
@@ -294,6 +291,23 @@ fn transport_adds_up_to_nothing(backend: Backend) {
             }
         }
         assert!((all["b"].terms["top_flux"][0] / (-1e-5 * 70.0 * 48.0) - 1.0).abs() < 1e-12);
+    }
+}
+
+fn profiles_are_the_means_of_the_fields(backend: Backend) {
+    let case = stirred(&[BUSY, &[("output.out.budget", "['tke', 'b_variance']")]].concat());
+    let [fields, profiles] = ["[]", "['x', 'y']"].map(|mean| {
+        closed(&with(case.clone(), &[("output.out.mean", mean)]), backend, Precision::F64, 1e-11)
+    });
+    for (of, budget) in &fields {
+        for (name, field) in &budget.terms {
+            let means: Vec<f64> =
+                field.chunks(42).map(|level| level.iter().sum::<f64>() / 42.0).collect();
+            assert!(
+                largest_difference(&means, &profiles[of].terms[name]) < 1e-13 * budget.scale(),
+                "{of}: {name}"
+            );
+        }
     }
 }
 
