@@ -99,7 +99,7 @@ fn each_mistake_is_explained() {
         ("closure=[{ kind = 'smagorinsky', prandtl = 0 }]", "above 0"),
         ("define.H=1", "already the name of a parameter"),
         ("define.q={ formula = 'u', at = ['face'] }", "a list of 3"),
-        ("output.snapshots.fields=['u * b']", "give the formula a name in [define]"),
+        ("output.snapshots.fields=['u * b']", "give the formula a name"),
         ("grid.z_faces=s + x", "`x` cannot be used here"),
         ("output.snapshots.slice.z=1", "z runs from -100 to 0, so it has no slice at 1"),
         ("output.snapshots.slice.t=1", "unknown key `t` in a slice"),

@@ -103,7 +103,7 @@ fn what_needs_a_lid_is_refused() {
         ("grid.size", "[4, 4, 3]", "needs 4 levels"),
         ("topography.bottom", "0.5", "z is periodic"),
         ("fields.c.top.flux", "1", "no top wall"),
-        ("fields.c.forcing", "integral_from_top(c)", "needs a top"),
+        ("fields.c.forcing", "integral_from_top(c)", "needs lids"),
         ("closure", "[{ kind = 'k_epsilon' }]", "z is periodic"),
     ] {
         let refusal = refusal(&with(periodic("[4, 4, 8]", "time.stop = 1"), &[(key, value)]));

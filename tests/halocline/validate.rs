@@ -39,7 +39,7 @@ fn the_backends_own_tier_passes(backend: Backend) {
     let results = passing(&[], backend);
     let skipped: &[&str] = match backend {
         Backend::Gpu => &[],
-        _ => &["convection", "taylor_green_3d", "cylinder", "gpu_against_cpu"],
+        _ => &["convection", "taylor_green_3d", "taylor_green_weno", "cylinder", "gpu_against_cpu"],
     };
     assert_eq!(with_status(&results, "skipped"), skipped);
     let count = |name: &str, ending: &str| {
