@@ -2,7 +2,8 @@
 // methods.
 //
 // The generated constants give the `HOOK`'s number and, for every field, the hash of its name and
-// whether the hook `READS` and `WRITES` it.
+// whether the hook `READS` and `WRITES` it. Among several ranks the state `IS_GATHERED`: it has every
+// level of the fields that are read, and then the fluid's mask, at their `GATHERED_ORIGINS`.
 
 // A name in quotes, which the compiler turns into a field.
 class FieldName {
@@ -37,7 +38,8 @@ class Column {
   double z(Index k) const { return 0.5 * (z_faces[level(k)] + z_faces[level(k) + 1]); }
   double dz(Index k) const { return z_faces[level(k) + 1] - z_faces[level(k)]; }
   bool is_fluid(Index k) const {
-    return code_of(auxiliary, {own.i, own.j, int(level(k))}).bits > 0;
+    const Cell cell{own.i, own.j, int(level(k))};
+    return IS_GATHERED && HAS_SOLID ? gathered(cell, FIELDS) > 0 : code_of(auxiliary, cell).bits > 0;
   }
 
   __forceinline__ double get(FieldName name, Index k) const { return neighbour(name, 0, 0, k); }
@@ -45,12 +47,14 @@ class Column {
   __forceinline__ double neighbour(FieldName name, Index east, Index north, Index k) const {
     const Index i = shifted<X>(east), j = shifted<Y>(north);
     const int field = check<false>(name, i, j, k);
-    return field < 0 ? 0 : around({int(i), int(j), int(k)}, state, field)[0];
+    const Cell cell{int(i), int(j), int(k)};
+    return field < 0 ? 0 : IS_GATHERED ? gathered(cell, field) : around(cell, state, field)[0];
   }
 
   __forceinline__ void add(FieldName name, Index k, double rate) const {
     const int field = check<true>(name, own.i, own.j, k);
-    if (field >= 0 && k < NZ) around({own.i, own.j, int(k)}, rates, field)[0] += real(rate);
+    if (field < 0 || !OWN.holds(int(k))) return;
+    around({own.i, own.j, int(k)}, rates, field)[0] += real(rate);
   }
 
  private:
@@ -60,6 +64,15 @@ class Column {
   Out<real> rates;
   Out<double> refusal;
   Cell own;
+
+  __forceinline__ real gathered(Cell cell, int array) const {
+    Index origin = 0;
+    for_each<0, FIELDS + 1>([&](auto known) {
+      constexpr Index ORIGIN = GATHERED_ORIGINS[known.value];
+      if (array == known.value) origin = ORIGIN;
+    });
+    return state[origin + cell.offset()];
+  }
 
   static Index level(Index k) { return k < 0 || k >= NZ ? NZ - 1 : k; }
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -25,6 +26,16 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
+def _listed(devices: Iterable[int] | Literal["all"]) -> list[int] | None:
+    if isinstance(devices, str) and devices == "all":
+        return None
+    listed = list(devices) if isinstance(devices, Iterable) else [None]
+    numbers = [int(each) for each in listed if isinstance(each, Integral) and int(each) >= 0]
+    if len(numbers) < len(listed):
+        raise InputError(f'`devices` is "all", or a list of GPUs as in [0, 1], not {devices!r}')
+    return numbers
+
+
 class Simulation:
     """A case being solved. As a context manager, it is closed at the end."""
 
@@ -37,6 +48,7 @@ class Simulation:
         precision: Literal["f64", "f32"] = "f64",
         threads: int | None = None,
         device: int = 0,
+        devices: Iterable[int] | Literal["all"] | None = None,
         overwrite: bool = False,
         resume: bool = False,
         debug_gpu: bool = False,
@@ -47,12 +59,14 @@ class Simulation:
         """
         if device < 0 or (threads is not None and threads < 1):
             raise InputError("`device` counts from 0, and `threads` from 1")
+        if device != 0 and devices is not None:
+            raise InputError("a run takes `device` or `devices`, not both")
         options = {
             "output": output,
             "backend": backend,
             "precision": precision,
             "threads": threads,
-            "device": device,
+            "devices": [device] if devices is None else _listed(devices),
             "overwrite": overwrite,
             "resume": resume,
             "debug_gpu": debug_gpu,

@@ -27,7 +27,8 @@ struct Options {
     backend: String,
     precision: String,
     threads: Option<usize>,
-    device: usize,
+    /// None stands for all of them.
+    devices: Option<Vec<usize>>,
     overwrite: bool,
     resume: bool,
     debug_gpu: bool,
@@ -57,10 +58,13 @@ impl Simulation {
         let mut builder = halocline::Simulation::builder(&case.0)
             .backend(choose("backend", &options.backend, &BACKENDS)?)
             .precision(choose("precision", &options.precision, &PRECISIONS)?)
-            .device(options.device)
             .overwrite(options.overwrite)
             .resume(options.resume)
             .debug_gpu(options.debug_gpu);
+        builder = match options.devices {
+            Some(devices) => builder.devices(devices),
+            None => builder.all_devices(),
+        };
         if let Some(threads) = options.threads {
             builder = builder.threads(threads);
         }

@@ -23,8 +23,9 @@ pub(crate) struct Measurement {
     pub predicted_bytes: u64,
     /// How often a step on the GPU reads or writes a field-sized array.
     passes: f64,
-    /// Among several ranks, the bytes and the seconds of a step's communication.
-    pub communication: Option<[f64; 2]>,
+    pub ranks: usize,
+    /// Among several ranks, a step's messages, bytes, synchronisations and seconds of communication.
+    pub communication: Option<[f64; 4]>,
     /// The seconds a step of each kernel, launched one by one. Empty on the CPU.
     pub kernels: Vec<(String, f64)>,
 }
@@ -49,7 +50,7 @@ pub(crate) fn measure(
     plan: Plan,
     settings: &Settings,
 ) -> Result<Measurement> {
-    let needed = MemoryNeeded::new(&plan, settings.precision);
+    let (ranks, needed) = (settings.place()?.count, MemoryNeeded::new(&plan, settings.precision));
     let passes = gpu::passes_a_step(&plan.model, settings.precision);
     let mut simulation = settings.build(plan)?;
     simulation.step()?;
@@ -58,15 +59,17 @@ pub(crate) fn measure(
     let (traffic, steps) = (simulation.solver().take_traffic()?, (simulation.steps() - 1) as f64);
     let on_device = simulation.solver().device_bytes_in_use()?;
     let each = if on_device.is_some() { needed.gpu_total() } else { needed.host_alone };
-    let predicted_bytes = each * settings.ranks.count() as u64;
+    let predicted_bytes = each * ranks as u64;
     Ok(Measurement {
         configuration,
         seconds_a_step,
-        bytes: on_device.filter(|_| settings.ranks.is_alone()).unwrap_or(predicted_bytes),
+        bytes: on_device.filter(|_| ranks == 1).unwrap_or(predicted_bytes),
         predicted_bytes,
         passes,
-        communication: traffic
-            .map(|Traffic { bytes, seconds }| [bytes as f64 / steps, seconds / steps]),
+        ranks,
+        communication: traffic.map(|Traffic { messages, bytes, synchronisations, seconds }| {
+            [messages as f64, bytes as f64, synchronisations as f64, seconds].map(|all| all / steps)
+        }),
         kernels: if on_device.is_some() { kernel_times(&mut simulation)? } else { Vec::new() },
     })
 }

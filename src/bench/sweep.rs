@@ -35,6 +35,10 @@ pub(crate) struct Configuration {
     pub scheme: Scheme,
     /// The case gets passive tracers until it has this many.
     pub tracers: usize,
+    /// How many of the listed devices it takes.
+    pub devices: usize,
+    /// Whether the levels have grown with those devices, as in weak scaling.
+    pub is_weak: bool,
 }
 
 /// What the user asked for. An empty list leaves the choice to the benchmark.
@@ -43,6 +47,8 @@ pub(crate) struct Sweep {
     pub precisions: Vec<Precision>,
     pub schemes: Vec<Scheme>,
     pub tracers: Vec<usize>,
+    /// How many devices are listed.
+    pub devices: usize,
 }
 
 fn or_default<T: Clone>(chosen: &[T], default: &[T]) -> Vec<T> {
@@ -51,6 +57,34 @@ fn or_default<T: Clone>(chosen: &[T], default: &[T]) -> Vec<T> {
 
 impl Sweep {
     pub fn configurations(&self, on_gpu: bool) -> Vec<Configuration> {
+        if self.devices == 1 {
+            return self.on_one_device(on_gpu);
+        }
+        let first = Self {
+            sizes: or_default(&self.sizes, &[DETAILED_SIZES[usize::from(!on_gpu)]]),
+            precisions: or_default(&self.precisions, &[Precision::F64]),
+            schemes: or_default(&self.schemes, &[Scheme::Weno5]),
+            tracers: self.tracers.clone(),
+            devices: 1,
+        };
+        let counts =
+            || (1..=self.devices).filter(|count| count.is_power_of_two() || *count == self.devices);
+        let scaled = |first: Configuration| {
+            let [nx, ny, nz] = first.size;
+            let weak = move |devices| Configuration {
+                size: [nx, ny, nz.saturating_mul(devices)],
+                devices,
+                is_weak: true,
+                ..first
+            };
+            counts()
+                .map(move |devices| Configuration { devices, ..first })
+                .chain(counts().skip(1).map(weak))
+        };
+        first.on_one_device(on_gpu).into_iter().flat_map(scaled).collect()
+    }
+
+    fn on_one_device(&self, on_gpu: bool) -> Vec<Configuration> {
         let is_open = self.sizes.is_empty() && self.schemes.is_empty() && self.tracers.is_empty();
         let mut configurations = Vec::new();
         for size in or_default(&self.sizes, &SIZES) {
@@ -65,8 +99,14 @@ impl Sweep {
                 variants.extend([(Scheme::Weno5, 5), (Scheme::Weno5, 10)]);
             }
             for precision in or_default(&self.precisions, &[Precision::F64, Precision::F32]) {
-                let configuration =
-                    |&(scheme, tracers)| Configuration { size, precision, scheme, tracers };
+                let configuration = |&(scheme, tracers)| Configuration {
+                    size,
+                    precision,
+                    scheme,
+                    tracers,
+                    devices: 1,
+                    is_weak: false,
+                };
                 configurations.extend(variants.iter().map(configuration));
             }
         }
@@ -77,6 +117,13 @@ impl Sweep {
 impl Configuration {
     pub fn cells(&self) -> usize {
         self.size.iter().product()
+    }
+
+    /// The run on one device that this one scales up.
+    pub fn unscaled(self) -> Self {
+        let [nx, ny, nz] = self.size;
+        let size = [nx, ny, if self.is_weak { nz / self.devices } else { nz }];
+        Self { size, devices: 1, is_weak: false, ..self }
     }
 
     /// `case` in this configuration, with no end and no output. The configuration comes back with
@@ -103,7 +150,14 @@ mod tests {
         let case = Case::example("benchmark").unwrap().set("fields.c.initial", 1).unwrap();
         for (asked, expected) in [(1, 2), (5, 5)] {
             let (precision, scheme) = (Precision::F64, Scheme::Weno5);
-            let wanted = Configuration { size: [4; 3], precision, scheme, tracers: asked };
+            let wanted = Configuration {
+                size: [4; 3],
+                precision,
+                scheme,
+                tracers: asked,
+                devices: 1,
+                is_weak: false,
+            };
             let (planned, plan) = wanted.plan(&case).unwrap();
             assert_eq!((planned.tracers, plan.model.fields.len()), (expected, 3 + expected));
         }

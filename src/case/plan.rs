@@ -15,7 +15,7 @@ use crate::real::Precision;
 /// The shortest time that the clock resolves, as a share of what it reads.
 pub(crate) const CLOCK_RESOLUTION: f64 = 1e-13;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub title: String,
     pub model: Arc<DiscreteModel>,
@@ -72,7 +72,7 @@ pub(crate) enum Stepping {
     Adaptive { cfl: f64, min_dt: f64, max_dt: f64 },
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Output {
     pub name: String,
     /// Its part of the model's output variables.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::bench_report::Machine;
-use super::options::{self, HardwareOptions, named};
+use super::options::{self, HardwareOptions, SplitOptions, named};
 use super::report;
 use crate::advection::Scheme;
 use crate::bench::{Configuration, Measurement, Sweep, measure, scaling_figure};
@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::output::Destination;
 use crate::ranks::Ranks;
 use crate::real::Precision;
-use crate::simulation::{Hardware, MemoryNeeded, Settings};
+use crate::simulation::{Devices, Hardware, Settings};
 
 /// Unless a size was asked for, one whose step would take longer than this is left out.
 const SLOWEST_STEP: f64 = 1.0;
@@ -57,6 +57,9 @@ pub(super) struct Arguments {
     #[command(flatten)]
     hardware: HardwareOptions,
 
+    #[command(flatten)]
+    split: SplitOptions,
+
     /// Print JSON instead of the table
     #[arg(long)]
     json: bool,
@@ -74,27 +77,47 @@ fn parse_size(text: &str) -> Result<[usize; 3], &'static str> {
 
 pub(super) fn bench(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
     let case = options::load_case(&arguments.path, &arguments.overrides)?;
-    let settings = Settings { ranks: ranks.clone(), ..arguments.hardware.settings() };
+    let settings = Settings {
+        ranks: ranks.clone(),
+        ..arguments.split.applied_to(arguments.hardware.settings())
+    };
+    let (gpus, place) = (settings.gpus_on_node()?, settings.place()?);
     let hardware = settings.hardware(&*settings.thread_pool()?)?;
     let sweep = Sweep {
         sizes: arguments.sizes.clone(),
         precisions: arguments.precisions.clone(),
         schemes: arguments.schemes.clone(),
         tracers: arguments.tracers.iter().map(|count| usize::from(*count)).collect(),
+        devices: if place.shares_process { place.count } else { 1 },
     };
-    let mut runs = Vec::new();
+    let settings_of = |Configuration { precision, devices, .. }| Settings {
+        precision,
+        devices: Devices::Listed(gpus[..devices].to_vec()),
+        ..settings.clone()
+    };
+    let (mut runs, mut left_out) = (Vec::new(), Vec::new());
     for configuration in sweep.configurations(hardware.is_gpu()) {
         let (configuration, mut plan) = configuration.plan(&case)?;
-        let fits = plan.split(0, ranks.count()).and_then(|()| {
-            let memory = MemoryNeeded::new(&plan, configuration.precision)
-                .shared_by(ranks.place().count_on_node);
-            memory.check(&plan, configuration.precision, hardware.room_on_gpu())
+        let settings = settings_of(configuration);
+        let fits = plan.split(0, settings.place()?.count).and_then(|()| {
+            settings.memory_needed(&plan)?.check(
+                &plan,
+                configuration.precision,
+                hardware.room_on_gpu(),
+            )
         });
         match fits {
             Ok(()) => runs.push((configuration, plan)),
+            Err(error) if sweep.devices > 1 => left_out.push(error),
             Err(error) if !sweep.sizes.is_empty() => return Err(error),
             Err(_) => {}
         }
+    }
+    for error in left_out {
+        if runs.is_empty() {
+            return Err(error);
+        }
+        report::warn(format_args!("one run is left out: {}", error.summary()));
     }
     let destination =
         Destination { folder: arguments.output.clone(), overwrite: arguments.overwrite };
@@ -103,17 +126,17 @@ pub(super) fn bench(arguments: &Arguments, ranks: &Ranks) -> Result<()> {
     if let Hardware::Cpu { instead_of_gpu: Some(reason), .. } = &hardware {
         report::warn(format_args!("timing the CPU, because {}", reason.summary()));
     }
-    let machine = Machine::measure(hardware, ranks.place())?;
+    let machine = Machine::measure(hardware, place)?;
     if !arguments.json {
         machine.print_heading();
     }
     let mut measurements: Vec<Measurement> = Vec::new();
     for (configuration, plan) in runs {
-        if sweep.sizes.is_empty() && is_too_slow(configuration, &measurements) {
+        if sweep.sizes.is_empty() && sweep.devices == 1 && is_too_slow(configuration, &measurements)
+        {
             continue;
         }
-        let settings = Settings { precision: configuration.precision, ..settings.clone() };
-        let measurement = measure(configuration, plan, &settings)?;
+        let measurement = measure(configuration, plan, &settings_of(configuration))?;
         if !arguments.json {
             report::say(machine.row(&measurement));
         }

@@ -43,7 +43,7 @@ impl Machine {
 
     /// The step's traffic as a share of the copy bandwidth, as if each rank had a GPU to itself.
     fn share_of_copy(&self, measurement: &Measurement) -> Option<f64> {
-        self.copy_bandwidth.map(|most| measurement.traffic() / (most * self.place.count as f64))
+        self.copy_bandwidth.map(|most| measurement.traffic() / (most * measurement.ranks as f64))
     }
 
     pub fn print_heading(&self) {
@@ -52,7 +52,10 @@ impl Machine {
             "grid", "", "scheme", "tracers", "ms a step", "Mcells/s", "B/cell"
         );
         if self.place.count > 1 {
-            heading += &format!("{:>10}{:>11}", "MB sent", "ms in MPI");
+            heading += &format!(
+                "{:>7}{:>10}{:>10}{:>7}{:>12}",
+                "ranks", "messages", "MB sent", "syncs", "ms waiting"
+            );
         }
         match self.copy_bandwidth {
             Some(bandwidth) => {
@@ -70,7 +73,7 @@ impl Machine {
     }
 
     pub fn row(&self, measurement: &Measurement) -> String {
-        let Configuration { size: [nx, ny, nz], precision, scheme, tracers } =
+        let Configuration { size: [nx, ny, nz], precision, scheme, tracers, .. } =
             measurement.configuration;
         let mut row = format!(
             "{:16}{:5}{:10}{tracers:7}{:11.3}{:10.1}{:8.1}",
@@ -81,8 +84,13 @@ impl Machine {
             1e-6 * measurement.cells_a_second(),
             measurement.bytes_a_cell(),
         );
-        if let Some([bytes, seconds]) = measurement.communication {
-            row += &format!("{:10.2}{:11.3}", 1e-6 * bytes, 1e3 * seconds);
+        if self.place.count > 1 {
+            let [messages, bytes, synchronisations, seconds] =
+                measurement.communication.unwrap_or_default();
+            let (ranks, megabytes, waiting) = (measurement.ranks, 1e-6 * bytes, 1e3 * seconds);
+            row += &format!(
+                "{ranks:7}{messages:10.1}{megabytes:10.2}{synchronisations:7.1}{waiting:12.3}"
+            );
         }
         if let Some(share) = self.share_of_copy(measurement) {
             row += &format!("{:8.0}%", 100.0 * share);
@@ -114,8 +122,12 @@ impl Machine {
                 "bytes": measurement.bytes,
                 "predicted_bytes": measurement.predicted_bytes,
                 "share_of_copy_bandwidth": self.share_of_copy(measurement),
-                "bytes_sent_per_step": measurement.communication.map(|[bytes, _]| bytes),
-                "communication_ms_per_step": measurement.communication.map(|[_, seconds]| 1e3 * seconds),
+                "ranks": measurement.ranks,
+                "scaling": self.place.shares_process.then_some(if configuration.is_weak { "weak" } else { "strong" }),
+                "messages_per_step": measurement.communication.map(|[messages, ..]| messages),
+                "bytes_sent_per_step": measurement.communication.map(|[_, bytes, ..]| bytes),
+                "synchronisations_per_step": measurement.communication.map(|[.., count, _]| count),
+                "communication_ms_per_step": measurement.communication.map(|[.., seconds]| 1e3 * seconds),
                 "kernel_ms_per_step": kernels.collect::<serde_json::Map<_, _>>(),
             })
         });
@@ -125,7 +137,7 @@ impl Machine {
             "backend": self.hardware.backend_name(),
             "hardware": self.name,
             "ranks": self.place.count,
-            "mpi_takes_device_pointers": self.place.takes_device_pointers,
+            "mpi_takes_device_pointers": self.place.takes_device_pointers && !self.place.shares_process,
             "nvrtc": self.copy_bandwidth.and(gpu::nvrtc_version().ok()).map(|version| version.to_string()),
             "copy_bytes_per_second": self.copy_bandwidth,
             "runs": runs.collect::<Vec<_>>(),

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
-use super::options::{CaseOptions, MachineOptions};
+use super::options::{CaseOptions, MachineOptions, SplitOptions};
 use super::{describe, report};
 use crate::case::{Plan, Stepping};
 use crate::error::Result;
@@ -19,6 +19,9 @@ pub(super) struct Arguments {
 
     #[command(flatten)]
     machine: MachineOptions,
+
+    #[command(flatten)]
+    split: SplitOptions,
 
     /// Print JSON
     #[arg(long)]
@@ -37,11 +40,13 @@ struct Findings {
 
 /// A grid that is too large here is only a warning, since a case is often checked on a login node.
 pub(super) fn check(arguments: &Arguments) -> Result<()> {
-    let (plan, settings) = (arguments.case.load()?.plan()?, arguments.machine.settings());
+    let (mut plan, settings) =
+        (arguments.case.load()?.plan()?, arguments.split.applied_to(arguments.machine.settings()));
     let (precision, threads) = (settings.precision, settings.thread_pool()?);
     let preview = threads.install(|| Preview::new(&plan, precision))?;
     let hardware = settings.hardware(&threads)?;
-    let memory = MemoryNeeded::new(&plan, precision);
+    plan.split(0, settings.place()?.count)?;
+    let memory = settings.memory_needed(&plan)?;
     let shortage = memory.check(&plan, precision, hardware.room_on_gpu()).err();
     let warnings = (plan.warnings.iter().chain(&preview.warnings).cloned())
         .chain(preview.stable_step.map(|stable| stable.warning()))
@@ -73,8 +78,9 @@ impl Findings {
             "first_dt": self.preview.first_step.dt,
             "first_dt_limited_by": self.preview.first_step.cause,
             "gpu_memory_bytes": self.memory.gpu_total(),
-            "cpu_memory_bytes": self.memory.host_alone,
+            "cpu_memory_bytes": self.memory.cpu_total(),
             "fits": self.fits,
+            "ranks": model.slab.ranks,
             "most_ranks": model.most_ranks(),
             "disk_bytes": self.preview.disk_bytes,
             "outputs": outputs
@@ -137,10 +143,11 @@ impl Findings {
             row("Checkpoints", describe::checkpoints(checkpoints));
         }
         row("Disk", human::bytes(preview.disk_bytes));
-        let [gpu, cpu] = [self.memory.gpu_total(), self.memory.host_alone].map(human::bytes);
-        row("Memory", format!("{gpu} on a GPU, or {cpu} on the CPU, in {}", self.precision));
+        let [gpu, cpu] = [self.memory.gpu_total(), self.memory.cpu_total()].map(human::bytes);
+        let which = if model.slab.is_whole() { "a" } else { "the first" };
+        row("Memory", format!("{gpu} on {which} GPU, or {cpu} on the CPU, in {}", self.precision));
         row("Ranks", format!("at most {}", model.most_ranks()));
-        row("Backend", self.hardware.describe());
+        row("Backend", human::on_ranks(model.slab.ranks, &self.hardware.describe()));
         rows
     }
 }

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
-use super::options::{CaseOptions, MachineOptions};
+use super::options::{CaseOptions, MachineOptions, SplitOptions};
 use super::{progress, report};
 use crate::error::{Error, Result};
 use crate::human;
@@ -25,6 +25,9 @@ pub(super) struct Arguments {
     #[command(flatten)]
     machine: MachineOptions,
 
+    #[command(flatten)]
+    split: SplitOptions,
+
     /// Check bounds and wait after each launch, so that a GPU fault names its kernel
     #[arg(long)]
     debug_gpu: bool,
@@ -35,7 +38,10 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn compare(arguments: &Arguments) -> Result<()> {
-    let settings = Settings { debug_gpu: arguments.debug_gpu, ..arguments.machine.settings() };
+    let settings = Settings {
+        debug_gpu: arguments.debug_gpu,
+        ..arguments.split.applied_to(arguments.machine.settings())
+    };
     if arguments.tolerance.is_some_and(|tolerance| tolerance.is_nan() || tolerance < 0.0) {
         return Err(Error::input("--tolerance must be 0 or more"));
     }

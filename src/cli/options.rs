@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::case::{Case, EXAMPLES};
 use crate::error::{Error, Result};
 use crate::real::Precision;
-use crate::simulation::{Backend, Settings};
+use crate::simulation::{Backend, Devices, Settings};
 
 const BACKENDS: [(&str, Backend); 3] =
     [("auto", Backend::Auto), ("gpu", Backend::Gpu), ("cpu", Backend::Cpu)];
@@ -75,7 +75,7 @@ pub(super) struct HardwareOptions {
 impl HardwareOptions {
     pub fn settings(&self) -> Settings {
         let Self { backend, threads, device } = *self;
-        Settings { backend, threads, device, ..Settings::default() }
+        Settings { backend, threads, devices: Devices::Listed(vec![device]), ..Settings::default() }
     }
 }
 
@@ -92,5 +92,18 @@ pub(super) struct MachineOptions {
 impl MachineOptions {
     pub fn settings(&self) -> Settings {
         Settings { precision: self.precision, ..self.hardware.settings() }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct SplitOptions {
+    /// Split the grid among these GPUs, as in 0,1,2,3, or `all`
+    #[arg(long, value_name = "LIST", conflicts_with = "device")]
+    pub devices: Option<Devices>,
+}
+
+impl SplitOptions {
+    pub fn applied_to(&self, settings: Settings) -> Settings {
+        Settings { devices: self.devices.clone().unwrap_or(settings.devices), ..settings }
     }
 }

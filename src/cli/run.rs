@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 
 use super::interruption::{Interruption, parse_wall_time};
-use super::options::{CaseOptions, MachineOptions};
+use super::options::{CaseOptions, MachineOptions, SplitOptions};
 use super::progress::Progress;
 use super::report;
 use crate::error::Result;
@@ -46,6 +46,9 @@ pub(super) struct Arguments {
     #[command(flatten)]
     machine: MachineOptions,
 
+    #[command(flatten)]
+    split: SplitOptions,
+
     /// Check bounds and wait after each launch, so that a GPU fault names its kernel
     #[arg(long)]
     debug_gpu: bool,
@@ -83,7 +86,7 @@ pub(super) fn run(arguments: &Arguments, ranks: &Ranks) -> Result<u8> {
         existing: arguments.existing(),
         debug_gpu: arguments.debug_gpu,
         ranks: ranks.clone(),
-        ..arguments.machine.settings()
+        ..arguments.split.applied_to(arguments.machine.settings())
     };
     if let Some(warnings) = settings.find_finished(&plan)? {
         warnings.iter().for_each(report::warn);
@@ -101,8 +104,7 @@ pub(super) fn run(arguments: &Arguments, ranks: &Ranks) -> Result<u8> {
     }
     let plan = simulation.plan();
     arguments.say(format_args!("{}: {}", plan.title, report::describe_grid(&plan.model)));
-    let hardware = human::on_ranks(ranks.count(), &simulation.hardware());
-    arguments.say(format_args!("Running in {} on {hardware}", settings.precision));
+    arguments.say(format_args!("Running in {} on {}", settings.precision, simulation.hardware()));
     if let Some(checkpoint) = simulation.resumed_from() {
         let time = human::duration(simulation.time());
         arguments.say(format_args!("Resuming at t = {time} from {}", checkpoint.display()));

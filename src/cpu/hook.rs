@@ -6,13 +6,15 @@ use super::array::Array;
 use super::flow::Flow;
 use super::slices::cut;
 use crate::error::Result;
-use crate::grid::{W, X, Y, Z};
+use crate::grid::{Location, W, X, Y, Z};
 use crate::model::{Column, ColumnValues};
 use crate::real::Real;
 
-/// The rates of every field on every level, in some neighbouring columns.
+/// The rates of every field on the slab's levels, in some neighbouring columns.
 struct Section<'a, T> {
     flow: &'a Flow<T>,
+    /// Among several ranks, the whole of each field that is read.
+    gathered: &'a [Option<Vec<f64>>],
     /// The numbers of the columns, which count along x first.
     columns: Range<usize>,
     /// How far its first column lies from the grid's.
@@ -22,16 +24,29 @@ struct Section<'a, T> {
 
 impl<T: Real> ColumnValues for Section<'_, T> {
     fn get(&self, field: usize, point: [usize; 3]) -> f64 {
-        self.flow.state[field][self.flow.layout.offset(point)].into()
+        let Some(whole) = &self.gathered[field] else {
+            return self.flow.state[field][self.flow.layout.offset(point)].into();
+        };
+        let ([i, j, k], [nx, ny, _]) = (point, self.flow.model.grid.shape(Location::of(field)));
+        whole[(k * ny + j) * nx + i]
     }
 
     fn add(&mut self, field: usize, [i, j, k]: [usize; 3], rate: f64) {
-        let levels = self.flow.layout.size[Z];
-        if field != W || !self.flow.model.grid.bounded[Z] || (1..levels).contains(&k) {
+        let own = self.flow.layout.slab.own();
+        if own.contains(&k) && (field != W || !self.flow.model.grid.bounded[Z] || k > 0) {
             let column = self.flow.layout.distance([0; 3], [i, j, 0]) - self.start;
-            self.rates[field * levels + k][column] += T::of(rate);
+            self.rates[field * own.len() + k - own.start][column] += T::of(rate);
         }
     }
+}
+
+/// The whole of a field, on every rank.
+fn gather<T: Real>(flow: &Flow<T>, field: usize) -> Result<Vec<f64>> {
+    let [nx, ny, nz] = flow.model.grid.shape(Location::of(field));
+    let rows = flow.layout.slab.share(&(0..=nz - 1)).flat_map(|k| (0..ny).map(move |j| (j, k)));
+    let points = rows.flat_map(|(j, k)| (0..nx).map(move |i| flow.layout.offset([i, j, k])));
+    let own: Vec<f64> = points.map(|offset| flow.state[field][offset].into()).collect();
+    flow.ranks.concatenate(&own, true)
 }
 
 /// Adds to the `rates` of the fields.
@@ -40,12 +55,17 @@ pub(super) fn run<T: Real>(flow: &Flow<T>, rates: &mut [Array<T>]) -> Result<()>
     if model.hooks.is_empty() {
         return Ok(());
     }
+    let mut gathered = vec![None; model.fields.len()];
+    for field in model.fields_gathered_for_hooks() {
+        gathered[field] = Some(gather(flow, field)?);
+    }
     let (layout, [nx, ny]) = (&flow.layout, [X, Y].map(|axis| model.grid.size[axis]));
     let place = |column: usize| layout.distance([0; 3], [column % nx, column / nx, 0]);
     let each = flow.threads.portion(nx * ny);
     let shares = (0..nx * ny).step_by(each).map(|first| first..(first + each).min(nx * ny));
     let section = |columns: Range<usize>| Section {
         flow,
+        gathered: &gathered,
         start: place(columns.start),
         columns,
         rates: Vec::new(),

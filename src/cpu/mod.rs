@@ -77,6 +77,7 @@ pub(crate) fn memory_needed(model: &DiscreteModel, precision: Precision) -> u64 
         + particles::bytes_needed(model)
         + (model.routines.lookup_table.length
             + Vector::COUNT * model.boundary().cells.len()
+            + 2 * model.fields_gathered_for_hooks().count() * model.grid.cells()
             + model.summed_values())
             * size_of::<f64>()) as u64
 }

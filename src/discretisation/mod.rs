@@ -90,6 +90,12 @@ impl DiscreteModel {
         !self.slab.is_whole() || self.grid.solid.is_some() || self.has_unsteady_background()
     }
 
+    /// A hook may read any level, so each of several ranks keeps a copy of the whole of these.
+    pub fn fields_gathered_for_hooks(&self) -> impl Iterator<Item = usize> {
+        let is_read = |field: &usize| self.hooks.iter().any(|hook| hook.reads[*field]);
+        (0..self.fields.len()).filter(|_| !self.slab.is_whole()).filter(is_read)
+    }
+
     pub fn most_ranks(&self) -> usize {
         Slab::most_ranks(self.grid.size[Z], halo_levels(self, &self.routines))
     }

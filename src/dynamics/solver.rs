@@ -60,7 +60,7 @@ pub(crate) trait Solver: Send {
     /// All the memory in use on the GPU, if there is one.
     fn device_bytes_in_use(&mut self) -> Result<Option<u64>>;
 
-    /// The most bytes that any rank has sent since the last call, and the mean time that took.
+    /// The most that any rank has sent since the last call, and the mean time that took.
     fn take_traffic(&mut self) -> Result<Option<Traffic>> {
         Ok(None)
     }

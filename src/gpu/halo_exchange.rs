@@ -94,7 +94,14 @@ impl HaloExchange {
             let to = (&mut messages.outgoing, packed.sent.start);
             queue.duplicate(Stream::Compute, (buffer, own.sent.start), to, own.sent.len())?;
         }
-        let posted = messages.post(queue, routes.iter().map(|route| route.0.clone()).collect())?;
+        // All that goes to one rank lies together, and so makes one message.
+        let joined = routes.chunk_by(|a, b| a.0.peer == b.0.peer).map(|parts| {
+            let (first, last) = (&parts[0].0, &parts[parts.len() - 1].0);
+            let (sent, received) =
+                (first.sent.start..last.sent.end, first.received.start..last.received.end);
+            Route { peer: first.peer, sent, received }
+        });
+        let posted = messages.post(queue, joined.collect())?;
         Ok(Self { arrays: halos.arrays, routes, posted })
     }
 

@@ -8,7 +8,12 @@ pub(crate) struct Gpu(pub(super) Queue);
 impl Gpu {
     /// With `debug`, kernels check bounds and each launch is waited for.
     pub fn open(ordinal: usize, debug: bool) -> Result<Self> {
-        Queue::open(ordinal, debug).map(Self)
+        Self::open_among(ordinal, &[], debug)
+    }
+
+    /// It will copy from the memory of its `peers`, which this process has open too.
+    pub fn open_among(ordinal: usize, peers: &[usize], debug: bool) -> Result<Self> {
+        Queue::open(ordinal, peers, debug).map(Self)
     }
 
     pub fn free_bytes(&mut self) -> Result<u64> {

@@ -3,14 +3,18 @@
 use super::assembly::{Assembly, File, embed};
 use super::constants::Header;
 use super::formulas::StateView;
+use super::gathered_fields::{self, GatheredFields};
 use super::launch::{
     Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Region, Stream,
 };
+use super::storage::Storage;
 use super::transfers::zeros;
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::Stage;
 use crate::error::Result;
 use crate::model::{BoundHook, Refusal};
+use crate::ranks::Ranks;
+use crate::real::Real;
 
 const HOOK: [File; 1] = embed!["hook.cuh"];
 /// The values that `Column::refuse` in kernels/hook.cuh writes.
@@ -20,6 +24,8 @@ pub(super) struct HookKernels(Vec<Kernel>);
 
 pub(super) struct Hooks {
     kernels: Vec<Kernel>,
+    /// What they read in place of the state, among several ranks.
+    gathered: Option<GatheredFields>,
     refusal: Buffer,
     seen: HostBuffer,
 }
@@ -43,6 +49,7 @@ impl HookKernels {
             header.list("unsigned long long NAME_HASHES", hashes);
             header.list("bool READS", reads);
             header.list("bool WRITES", writes);
+            gathered_fields::describe(&mut header, model, assembly.storage);
             // In a namespace, the hook's names hide ours rather than clash with them.
             let main = "namespace hook {\n#include \"hook.cu\"\n}\nHOOK_KERNEL(run_hook)";
             assembly.add_unit_with(&header.0, &HOOK, main);
@@ -65,12 +72,21 @@ impl HookKernels {
 
 impl Hooks {
     /// Gives `None` if there is no hook.
-    pub fn new(queue: &mut Queue, HookKernels(kernels): HookKernels) -> Result<Option<Self>> {
+    pub fn new<T: Real>(
+        queue: &mut Queue,
+        model: &DiscreteModel,
+        storage: &Storage,
+        ranks: &Ranks,
+        HookKernels(kernels): HookKernels,
+    ) -> Result<Option<Self>> {
         if kernels.is_empty() {
             return Ok(None);
         }
         Ok(Some(Self {
             kernels,
+            gathered: (!ranks.is_alone())
+                .then(|| GatheredFields::new::<T>(queue, model, storage, ranks))
+                .transpose()?,
             refusal: zeros::<f64>(queue, "refusal", RECORD_LENGTH)?,
             seen: queue.allocate_host(Element::F64, RECORD_LENGTH)?,
         }))
@@ -86,8 +102,12 @@ impl Hooks {
         rates: &mut Buffer,
     ) -> Result<()> {
         use Argument::{Integer, Read, Write};
+        let state = match &mut self.gathered {
+            Some(gathered) => gathered.update(queue, view.state)?,
+            None => view.state,
+        };
         let arguments = [
-            Read(view.state),
+            Read(state),
             Read(view.auxiliary),
             Read(view.z_faces),
             Read(clock),

@@ -2,7 +2,7 @@
 
 use super::launch::Capacity;
 use super::storage::Storage;
-use super::{boundary, halo_exchange, implicit, particles};
+use super::{boundary, gathered_fields, halo_exchange, implicit, particles};
 use crate::discretisation::DiscreteModel;
 use crate::model::is_compensated;
 use crate::real::Precision;
@@ -26,6 +26,7 @@ pub(crate) fn memory_needed(model: &DiscreteModel, precision: Precision) -> u64 
         + storage.pivots_length()
         + storage.responses_length()
         + 2 * halo_exchange::message_length(model, &storage)
+        + gathered_fields::values_needed(model, &storage)
         + storage.backgrounds.length
         + storage.auxiliary_length();
     (values * precision.bytes()

@@ -7,6 +7,7 @@ mod compilation_tests;
 mod constants;
 mod emit;
 mod formulas;
+mod gathered_fields;
 mod halo_exchange;
 mod handle;
 mod hooks;

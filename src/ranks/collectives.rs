@@ -4,54 +4,64 @@ use bytemuck::Pod;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Message, Ranks, decode, encode};
+use super::{Message, Ranks};
 use crate::error::Result;
 
 impl Ranks {
+    /// Waits for every rank, and fails if any has failed.
     pub fn barrier(&self) -> Result<()> {
-        self.exchange(&mut [])
+        self.in_group(|group, state| group.agree(state, None))
     }
 
     pub fn broadcast<T: Pod>(&self, from: usize, values: &mut [T]) -> Result<()> {
-        self.exchange(&mut Message::broadcast(self.place(), from, values))
+        self.in_group(|group, state| {
+            group.agree(state, None)?;
+            group.communicator.broadcast(from, bytemuck::cast_slice_mut(values));
+            Ok(())
+        })
     }
 
     /// Sends block r of `outgoing` to rank r, and fills block r of `incoming` from it. All the blocks
     /// have one length.
     pub fn all_to_all<T: Pod>(&self, outgoing: &[T], incoming: &mut [T]) -> Result<()> {
-        let block = outgoing.len() / self.count();
-        self.swap(outgoing.chunks(block), incoming.chunks_mut(block))
-    }
-
-    fn swap<'a, T: Pod>(
-        &self,
-        outgoing: impl Iterator<Item = &'a [T]>,
-        incoming: impl Iterator<Item = &'a mut [T]>,
-    ) -> Result<()> {
-        if self.is_alone() {
-            incoming.zip(outgoing).for_each(|(to, from)| to.copy_from_slice(from));
+        if self.is_alone() || outgoing.is_empty() {
+            incoming.copy_from_slice(outgoing);
             return Ok(());
         }
-        let outgoing = outgoing.enumerate().map(|(peer, values)| Message::to(peer, values));
-        let incoming = incoming.enumerate().map(|(peer, values)| Message::from(peer, values));
-        self.exchange(&mut outgoing.chain(incoming).collect::<Vec<_>>())
+        let (outgoing, incoming) =
+            (bytemuck::cast_slice(outgoing), bytemuck::cast_slice_mut(incoming));
+        let count = self.count();
+        self.in_group(|group, state| {
+            state.traffic.add(std::iter::repeat_n(outgoing.len() / count, count - 1), true);
+            group.transfer(state, |communicator| communicator.all_to_all(outgoing, incoming, count))
+        })
     }
 
     /// Sends each rank a list of any length, and gives the list that each has sent.
     fn trade<T: Pod>(&self, outgoing: &[impl AsRef<[T]>]) -> Result<Vec<Vec<T>>> {
+        if self.is_alone() {
+            return Ok(vec![outgoing[0].as_ref().to_vec()]);
+        }
         let sent: Vec<usize> = outgoing.iter().map(|list| list.as_ref().len()).collect();
         let mut lengths = vec![0; self.count()];
         self.all_to_all(&sent, &mut lengths)?;
         let mut incoming: Vec<_> =
             lengths.iter().map(|length| vec![T::zeroed(); *length]).collect();
-        self.swap(outgoing.iter().map(AsRef::as_ref), incoming.iter_mut().map(Vec::as_mut_slice))?;
+        let mut messages = Message::with_each(
+            outgoing.iter().map(AsRef::as_ref),
+            incoming.iter_mut().map(Vec::as_mut_slice),
+        );
+        messages.retain(|message| message.bytes > 0);
+        self.exchange(&mut messages)?;
         Ok(incoming)
     }
 
-    /// Gives every rank the `own` values of all, in the order of the ranks.
-    pub fn gather<T: Serialize + DeserializeOwned>(&self, own: &T) -> Result<Vec<T>> {
-        let all = self.trade(&vec![encode(own)?; self.count()])?;
-        all.iter().map(|bytes| decode(bytes)).collect()
+    /// Gives rank 0 the `own` values of all, in the order of the ranks. The others get none.
+    pub fn gather<T: Serialize + DeserializeOwned>(&self, own: T) -> Result<Vec<T>> {
+        if self.rank() > 0 {
+            return self.send(0..1, &own).map(|()| Vec::new());
+        }
+        std::iter::once(Ok(own)).chain((1..self.count()).map(|peer| self.receive(peer))).collect()
     }
 
     /// Replaces each of a few values by its sum over the ranks.

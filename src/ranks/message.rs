@@ -1,9 +1,9 @@
-//! Memory that is lent to MPI for one transfer.
+//! Memory that is lent for one transfer.
 #![allow(unsafe_code)]
 
-use std::marker::PhantomData;
-
 use bytemuck::Pod;
+
+use crate::error::{Error, Result};
 
 /// One rank's place among the others.
 #[derive(Clone, Copy, Debug)]
@@ -12,7 +12,23 @@ pub(crate) struct Place {
     pub count: usize,
     pub rank_on_node: usize,
     pub count_on_node: usize,
+    /// Whether the ranks are threads.
+    pub shares_process: bool,
     pub takes_device_pointers: bool,
+}
+
+impl Place {
+    pub fn of_thread(rank: usize, count: usize) -> Self {
+        let (rank_on_node, count_on_node, is_split) = (rank, count, count > 1);
+        Self {
+            rank,
+            count,
+            rank_on_node,
+            count_on_node,
+            shares_process: is_split,
+            takes_device_pointers: is_split,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +41,20 @@ pub(crate) enum Direction {
 pub(crate) struct Message<'a> {
     pub(super) direction: Direction,
     pub(super) peer: usize,
-    #[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "only MPI reads the memory"))]
     pub(super) address: *mut u8,
     pub(super) bytes: usize,
-    loan: PhantomData<&'a ()>,
+    /// What fills it from another thread's message, if it is on a GPU.
+    copy: Option<&'a DeviceCopy<'a>>,
+}
+
+/// Copies some bytes to the first address from the second, and waits for them.
+pub(crate) type DeviceCopy<'a> = dyn Fn(u64, u64, usize) -> Result<()> + 'a;
+
+/// Where the bytes of an outgoing message lie, for another thread.
+#[derive(Clone, Copy)]
+pub(super) struct Offer {
+    address: usize,
+    bytes: usize,
 }
 
 impl<'a> Message<'a> {
@@ -45,16 +71,44 @@ impl<'a> Message<'a> {
 
     /// # Safety
     /// The bytes must last as long as the message. Meanwhile nothing may write them, nor read any
-    /// that are coming in. They may be on a GPU only if MPI takes device pointers.
+    /// that are coming in. They may be on a GPU only if the ranks take device pointers.
     pub unsafe fn at(address: *mut u8, bytes: usize, direction: Direction, peer: usize) -> Self {
-        Self { direction, peer, address, bytes, loan: PhantomData }
+        Self { direction, peer, address, bytes, copy: None }
     }
 
-    /// This rank's messages, when the `values` of one go to all the others.
-    pub(super) fn broadcast<T: Pod>(place: Place, from: usize, values: &'a mut [T]) -> Vec<Self> {
-        if place.rank != from {
-            return vec![Self::from(from, values)];
+    pub fn copied_by(self, copy: &'a DeviceCopy<'a>) -> Self {
+        Self { copy: Some(copy), ..self }
+    }
+
+    /// A message to each rank in turn, and one from each.
+    pub(super) fn with_each<T: Pod>(
+        outgoing: impl Iterator<Item = &'a [T]>,
+        incoming: impl Iterator<Item = &'a mut [T]>,
+    ) -> Vec<Self> {
+        let outgoing = outgoing.enumerate().map(|(peer, values)| Self::to(peer, values));
+        outgoing
+            .chain(incoming.enumerate().map(|(peer, values)| Self::from(peer, values)))
+            .collect()
+    }
+
+    pub(super) fn offer(&self) -> Offer {
+        Offer { address: self.address.expose_provenance(), bytes: self.bytes }
+    }
+
+    /// Fills an incoming message.
+    ///
+    /// # Safety
+    /// The message that was offered must still exist, and be in the same kind of memory.
+    pub(super) unsafe fn take(&mut self, Offer { address, bytes }: Offer) -> Result<()> {
+        if bytes != self.bytes {
+            return Err(Error::other("a bug in Halocline has put the ranks out of step")
+                .help("please report it, with the case"));
         }
-        (0..place.count).filter(|peer| *peer != from).map(|peer| Self::to(peer, values)).collect()
+        if let Some(copy) = self.copy {
+            return copy(self.address.addr() as u64, address as u64, bytes);
+        }
+        // SAFETY: both are on loan and this long, and the incoming bytes are borrowed by nothing else.
+        unsafe { self.address.copy_from(std::ptr::with_exposed_provenance(address), bytes) };
+        Ok(())
     }
 }

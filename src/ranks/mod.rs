@@ -1,44 +1,48 @@
-//! All communication between the processes of one run.
+//! All communication between the ranks of one run, which are processes or threads.
 //!
-//! Every rank makes the same calls in the same order. Each exchange starts with the ranks agreeing
-//! that none has failed. So a rank that fails anywhere only has to [conclude](Ranks::conclude): the
-//! others hear of it at their next exchange, with no message in flight, and nobody is left waiting.
+//! Every rank makes its exchanges in the same order, and waits only for those that it exchanges with.
+//! A rank that fails raises an alarm, which interrupts the others wherever they wait. All then agree
+//! on one error, and discard the messages in flight, so nobody is left waiting.
 
 mod collectives;
+mod communicator;
 mod launcher;
 mod message;
 #[cfg(feature = "mpi")]
 mod mpi;
+#[cfg(test)]
+mod tests;
+mod threads;
+mod values;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+pub(crate) use communicator::{Communicator, Interrupted};
 pub(crate) use launcher::{has_joined, join};
 pub(crate) use message::{Direction, Message, Place};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
-/// The operations that Halocline needs from MPI.
-pub(crate) trait Communicator: Send + Sync {
-    /// Returns when every message has gone or arrived. Two ranks match their messages in order.
-    fn transfer(&self, messages: &mut [Message]);
-
-    /// The maximum of each value over all ranks.
-    fn largest(&self, values: [u64; 2]) -> [u64; 2];
-
-    /// Ends every rank at once.
-    fn abort(&self, status: u8);
-
-    fn finalize(&self);
-}
-
 /// What one rank has sent, and how long it has spent on exchanges, waiting included.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Traffic {
+    pub messages: u64,
     pub bytes: u64,
+    /// The exchanges that no rank can leave before all have come.
+    pub synchronisations: u64,
     pub seconds: f64,
+}
+
+impl Traffic {
+    fn add(&mut self, lengths: impl Iterator<Item = usize>, synchronises: bool) {
+        for bytes in lengths {
+            self.messages += 1;
+            self.bytes += bytes as u64;
+        }
+        self.synchronisations += u64::from(synchronises);
+    }
 }
 
 #[derive(Default)]
@@ -52,11 +56,10 @@ struct State {
 struct Group {
     communicator: Box<dyn Communicator>,
     place: Place,
-    /// The lock on the state also keeps two threads from calling MPI at once.
     state: Mutex<State>,
 }
 
-/// The processes of one run. The default is a process on its own, for which no call communicates.
+/// One rank's link to the others. The default is a rank on its own, for which no call communicates.
 #[derive(Clone, Default)]
 pub(crate) struct Ranks(Option<Arc<Group>>);
 
@@ -66,45 +69,44 @@ impl std::fmt::Debug for Ranks {
     }
 }
 
-fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
-    postcard::to_allocvec(value).map_err(|error| Error::other(format!("cannot send: {error}")))
-}
-
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    postcard::from_bytes(bytes).map_err(|_| {
-        Error::other("the ranks do not understand each other")
-            .help("start the same version of Halocline on every node")
-    })
-}
-
 impl Group {
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Gives every rank the `bytes` of one.
-    fn spread(&self, from: usize, mut bytes: Vec<u8>) -> Vec<u8> {
-        let mut length = [bytes.len()];
-        self.communicator.transfer(&mut Message::broadcast(self.place, from, &mut length));
-        bytes.resize(length[0], 0);
-        self.communicator.transfer(&mut Message::broadcast(self.place, from, &mut bytes));
-        bytes
+    /// Makes a `transfer`. If that is interrupted, the ranks drain before its memory is given back.
+    fn transfer(
+        &self,
+        state: &mut State,
+        transfer: impl FnOnce(&dyn Communicator) -> Result<(), Interrupted>,
+    ) -> Result<()> {
+        state.failure.clone().map_or(Ok(()), Err)?;
+        match transfer(&*self.communicator) {
+            Ok(()) => Ok(()),
+            Err(Interrupted::Alarm) => self.agree(state, None),
+            Err(Interrupted::Failed(error)) => self.agree(state, Some(&error)),
+        }
     }
 
-    /// Fails with the error of the lowest rank that has one.
+    /// Waits for every rank, and fails with the error of the lowest that has one.
     fn agree(&self, state: &mut State, own: Option<&Error>) -> Result<()> {
-        if let Some(failure) = &state.failure {
-            return Err(failure.clone());
-        }
-        let Place { rank, count, .. } = self.place;
+        state.failure.clone().map_or(Ok(()), Err)?;
+        let (Place { rank, count, .. }, communicator) = (self.place, &self.communicator);
+        own.iter().for_each(|_| communicator.raise_alarm());
         let claim = own.map_or(0, |_| count - rank) as u64;
-        let [claim, signals] = self.communicator.largest([claim, state.is_signalled.into()]);
+        let [claim, signals] = communicator.largest([claim, state.is_signalled.into()]);
         state.is_signalled = signals > 0;
+        state.traffic.synchronisations += 1;
         if claim == 0 {
             return Ok(());
         }
-        let failed = count - claim as usize;
-        let report = self.spread(failed, own.map(Error::to_bytes).unwrap_or_default());
+        communicator.drain();
+        let (failed, mut report) =
+            (count - claim as usize, own.map(Error::to_bytes).unwrap_or_default());
+        let mut length = report.len();
+        communicator.broadcast(failed, bytemuck::bytes_of_mut(&mut length));
+        report.resize(length, 0);
+        communicator.broadcast(failed, &mut report);
         let failure = own.filter(|_| failed == rank).cloned();
         let failure = failure.unwrap_or_else(|| Error::of_rank(failed, &report));
         Err(state.failure.insert(failure).clone())
@@ -112,20 +114,12 @@ impl Group {
 }
 
 impl Ranks {
-    #[cfg(any(test, feature = "mpi"))]
     pub fn over(communicator: Box<dyn Communicator>, place: Place) -> Self {
         Self(Some(Arc::new(Group { communicator, place, state: Mutex::default() })))
     }
 
     pub fn place(&self) -> Place {
-        const ALONE: Place = Place {
-            rank: 0,
-            count: 1,
-            rank_on_node: 0,
-            count_on_node: 1,
-            takes_device_pointers: false,
-        };
-        self.0.as_ref().map_or(ALONE, |group| group.place)
+        self.0.as_ref().map_or(Place::of_thread(0, 1), |group| group.place)
     }
 
     pub fn rank(&self) -> usize {
@@ -140,47 +134,44 @@ impl Ranks {
         self.0.is_none()
     }
 
-    /// Sends and receives. Every rank calls it, if only with no messages, and so waits for the
-    /// rest.
-    pub fn exchange(&self, messages: &mut [Message]) -> Result<()> {
+    /// Does and times `work`, unless this rank is alone.
+    fn in_group(&self, work: impl FnOnce(&Group, &mut State) -> Result<()>) -> Result<()> {
         let Some(group) = &self.0 else { return Ok(()) };
         let (mut state, started) = (group.lock(), Instant::now());
-        group.agree(&mut state, None)?;
-        group.communicator.transfer(messages);
-        let leaving = messages
-            .iter()
-            .filter(|message| message.direction == Direction::Out && message.peer != self.rank());
-        state.traffic.bytes += leaving.map(|message| message.bytes as u64).sum::<u64>();
+        let result = work(group, &mut state);
         state.traffic.seconds += started.elapsed().as_secs_f64();
-        Ok(())
+        result
     }
 
-    /// Ends a piece of shared work. If any rank has failed in it, all get the same error.
+    /// Sends and receives. It counts as a synchronisation if every rank is heard from, this one too.
+    pub fn exchange(&self, messages: &mut [Message]) -> Result<()> {
+        self.in_group(|group, state| {
+            let (Place { rank, count, .. }, all) = (group.place, messages.iter());
+            let hears =
+                |peer| all.clone().any(|it| it.direction == Direction::In && it.peer == peer);
+            let leaving =
+                all.clone().filter(|it| it.direction == Direction::Out && it.peer != rank);
+            state.traffic.add(leaving.map(|message| message.bytes), (0..count).all(hears));
+            group.transfer(state, |communicator| communicator.transfer(messages))
+        })
+    }
+
+    /// Ends a piece of shared work. If any rank has failed in it or before, all get the same error.
     pub fn conclude<T>(&self, result: Result<T>) -> Result<T> {
-        let Some(group) = &self.0 else { return result };
-        let (mut state, started) = (group.lock(), Instant::now());
-        let agreed = group.agree(&mut state, result.as_ref().err());
-        state.failure = None;
-        state.traffic.seconds += started.elapsed().as_secs_f64();
+        let agreed = self.in_group(|group, state| {
+            let agreed = group.agree(state, result.as_ref().err());
+            state.failure = None;
+            agreed
+        });
         agreed.and(result)
     }
 
-    /// Rank 0 tells the others, which are [listening](Self::listen), of the next piece of work.
-    pub fn announce(&self, order: &impl Serialize) -> Result<()> {
-        let Some(group) = &self.0 else { return Ok(()) };
-        let _state = group.lock();
-        encode(order).map(|bytes| drop(group.spread(0, bytes)))
+    /// Ends a piece of shared work without waiting. Others hear of a failure when they next wait.
+    pub fn conclude_if_failed<T>(&self, result: Result<T>) -> Result<T> {
+        result.or_else(|error| self.conclude(Err(error)))
     }
 
-    pub fn listen<T: DeserializeOwned>(&self) -> Result<T> {
-        let heard = self.0.as_ref().map(|group| {
-            let _state = group.lock();
-            group.spread(0, Vec::new())
-        });
-        decode(&heard.unwrap_or_default())
-    }
-
-    /// Notes that this rank has been signalled. The other ranks learn of it at the next exchange.
+    /// Notes that this rank has been signalled. The others learn of it when they next conclude.
     pub fn note_signal(&self) {
         self.0.iter().for_each(|group| group.lock().is_signalled = true);
     }

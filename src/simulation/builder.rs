@@ -9,7 +9,7 @@ use super::clock::Clock;
 use super::distributed::RootRank;
 use super::hardware::{Backend, Hardware};
 use super::initial::InitialState;
-use super::{Settings, Simulation, StepLimit};
+use super::{Devices, Settings, Simulation, StepLimit};
 use crate::case::{Case, Plan};
 use crate::dynamics::StateArray;
 use crate::error::{Error, Result};
@@ -55,8 +55,20 @@ impl SimulationBuilder {
     }
 
     /// Which GPU to use, counting from 0.
-    pub fn device(mut self, device: usize) -> Self {
-        self.settings.device = device;
+    pub fn device(self, device: usize) -> Self {
+        self.devices([device])
+    }
+
+    /// Splits the grid's levels among these GPUs. A number may repeat, which tests the splitting on
+    /// one GPU. On the CPU, only the length of the list counts.
+    pub fn devices(mut self, devices: impl IntoIterator<Item = usize>) -> Self {
+        self.settings.devices = Devices::Listed(devices.into_iter().collect());
+        self
+    }
+
+    /// Splits the grid's levels among all the GPUs that there are.
+    pub fn all_devices(mut self) -> Self {
+        self.settings.devices = Devices::All;
         self
     }
 
@@ -113,11 +125,13 @@ impl Settings {
         is_finished.then(|| folder.check_finished(plan, &finished)).transpose()
     }
 
-    pub fn build(&self, plan: Plan) -> Result<Simulation> {
-        self.build_on(plan, |threads| self.acquire(threads))
+    pub fn build(&self, mut plan: Plan) -> Result<Simulation> {
+        plan.split(0, self.place()?.count)?;
+        let settings = self.with_workers()?;
+        settings.build_on(plan, |threads| settings.acquire(threads))
     }
 
-    /// Builds on the hardware that `acquire` gives. All that bad input can break comes before
+    /// Builds rank 0's `plan` on the hardware that `acquire` gives. All that bad input can break comes before
     /// anything is allocated or overwritten.
     pub fn build_on(
         &self,
@@ -125,7 +139,6 @@ impl Settings {
         acquire: impl FnOnce(&rayon::ThreadPool) -> Result<(Hardware, Option<Gpu>)>,
     ) -> Result<Simulation> {
         let threads = self.thread_pool()?;
-        plan.split(0, self.ranks.count())?;
         plan.model.check_precision(self.precision)?;
         if self.existing == Existing::Resume && self.output.is_none() {
             return Err(Error::input("there is no output folder to resume from"));

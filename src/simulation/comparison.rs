@@ -1,6 +1,6 @@
 //! Runs a case on the GPU and on the CPU, and measures how far apart they end.
 
-use super::{Backend, Settings, Simulation};
+use super::{Backend, Devices, Settings, Simulation};
 use crate::case::Case;
 use crate::error::Result;
 use crate::grid::W;
@@ -51,9 +51,11 @@ impl Comparison {
     ) -> Result<Self> {
         // Iterations that stop short of round-off may stop at different places.
         let case = case.clone().set("pressure.tolerance", 0)?;
-        let start =
-            |backend| Settings { backend, ..settings.clone() }.build(case.plan()?.for_steps(steps));
-        let (mut gpu, mut cpu) = (start(Backend::Gpu)?, start(Backend::Cpu)?);
+        let start = |backend, devices| {
+            Settings { backend, devices, ..settings.clone() }.build(case.plan()?.for_steps(steps))
+        };
+        let mut gpu = start(Backend::Gpu, settings.devices.clone())?;
+        let mut cpu = start(Backend::Cpu, Devices::default())?;
         while !cpu.is_finished() {
             gpu.step()?;
             cpu.step()?;

@@ -87,13 +87,14 @@ impl Hardware {
 /// The bytes that a run needs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct MemoryNeeded {
-    /// The bytes on the GPU, without its context.
+    /// One rank's bytes on the GPU, without its context.
     pub gpu_arrays: u64,
     /// One rank's bytes on the host, in a run on a GPU.
     pub host_beside_gpu: u64,
     /// One rank's bytes on the host, in a run on the CPU.
     pub host_alone: u64,
     ranks_on_host: u64,
+    ranks_on_gpu: u64,
 }
 
 impl MemoryNeeded {
@@ -128,23 +129,30 @@ impl MemoryNeeded {
                 + kept * size_of::<f64>() as u64
                 + setting_up.max(recording + saving.max(longest * (8 - real) * 2)) as u64,
             ranks_on_host: 1,
+            ranks_on_gpu: 1,
         }
     }
 
-    /// The needs of a run that has this many ranks on one host.
-    pub fn shared_by(self, ranks: usize) -> Self {
-        Self { ranks_on_host: ranks as u64, ..self }
+    /// The needs of a run that has this many ranks on one host, and on one GPU.
+    pub fn shared_by(self, on_host: usize, on_gpu: usize) -> Self {
+        Self { ranks_on_host: on_host as u64, ranks_on_gpu: on_gpu as u64, ..self }
     }
 
+    /// The bytes on one GPU, with its context.
     pub fn gpu_total(&self) -> u64 {
-        self.gpu_arrays + gpu::CONTEXT_BYTES
+        self.gpu_arrays * self.ranks_on_gpu + gpu::CONTEXT_BYTES
+    }
+
+    /// The bytes on one host, in a run on the CPU.
+    pub fn cpu_total(&self) -> u64 {
+        self.host_alone * self.ranks_on_host
     }
 
     /// Checks the host's free memory, and the GPU's if its free bytes are given.
     pub fn check(&self, plan: &Plan, precision: Precision, free_on_gpu: Option<u64>) -> Result<()> {
         let on_host = if free_on_gpu.is_some() { self.host_beside_gpu } else { self.host_alone };
         let places = [
-            ("GPU", self.gpu_arrays, free_on_gpu),
+            ("GPU", self.gpu_arrays * self.ranks_on_gpu, free_on_gpu),
             ("host", on_host * self.ranks_on_host, free_on_host()),
         ];
         let refuse = |place, needed, but: &str| {
@@ -161,7 +169,7 @@ impl MemoryNeeded {
             }
             if model.slab.ranks > 1 {
                 what += &format!(" on {} ranks", model.slab.ranks);
-                help += ", or more ranks or nodes";
+                help += ", or more GPUs or nodes";
             }
             Error::input(format!("{what} needs {needed} of {place} memory, but {but}")).help(help)
         };

@@ -11,6 +11,7 @@ mod checkpoint;
 mod clock;
 mod comparison;
 mod derived;
+mod devices;
 mod distributed;
 mod evaluation;
 mod field_array;
@@ -35,6 +36,7 @@ pub use callbacks::Every;
 pub(crate) use check::Preview;
 use clock::Clock;
 pub(crate) use comparison::Comparison;
+pub(crate) use devices::Devices;
 pub(crate) use distributed::{dismiss_workers, follow};
 pub use field_array::FieldArray;
 pub use hardware::Backend;
@@ -47,6 +49,7 @@ use stokes_jumps::RoughDrift;
 use crate::case::Plan;
 use crate::dynamics::{Reductions, Solver};
 use crate::error::{Error, ErrorKind, Result};
+use crate::human;
 use crate::real::Precision;
 
 /// A fixed step needs no reductions, so its health is checked this often, and before each record.
@@ -269,7 +272,7 @@ impl Simulation {
 
     /// Where it runs in words, with the reason if a GPU was passed over.
     pub fn hardware(&self) -> String {
-        self.hardware.describe()
+        human::on_ranks(self.plan.model.slab.ranks, &self.hardware.describe())
     }
 
     /// The length of the last step.

@@ -9,7 +9,7 @@ use crate::ranks::Ranks;
 pub(in crate::gpu) struct MessageBuffers {
     pub outgoing: Buffer,
     pub incoming: Buffer,
-    /// Pinned copies of the two, unless MPI takes device pointers.
+    /// Pinned copies of the two, unless the ranks take device pointers.
     staging: Option<[HostBuffer; 2]>,
     ranks: Ranks,
 }

@@ -46,8 +46,8 @@ pub(in crate::gpu) struct Queue {
 }
 
 impl Queue {
-    pub fn open(ordinal: usize, debug: bool) -> Result<Self> {
-        Ok(Self::over(Box::new(CudaDevice::open(ordinal)?), debug))
+    pub fn open(ordinal: usize, peers: &[usize], debug: bool) -> Result<Self> {
+        Ok(Self::over(Box::new(CudaDevice::open(ordinal, peers)?), debug))
     }
 
     pub(super) fn over(device: Box<dyn Device>, debug: bool) -> Self {
@@ -235,7 +235,7 @@ impl Queue {
     }
 
     /// Returns once the elements have gone and arrived. Other work on the device goes on meanwhile.
-    pub(super) fn exchange(
+    pub fn exchange(
         &mut self,
         from: &Buffer,
         to: &mut Buffer,

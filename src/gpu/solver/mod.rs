@@ -156,7 +156,7 @@ impl<T: Real> GpuSolver<T> {
             implicit: Implicit::new(&mut queue, &model, implicit)?,
             clipper: clip.map(|clip| Clipper::new(&mut queue, clip)).transpose()?,
             particles: Particles::new(&mut queue, &model, particles)?,
-            hooks: Hooks::new(&mut queue, hooks)?,
+            hooks: Hooks::new::<T>(&mut queue, &model, &storage, &ranks, hooks)?,
             dt: f64::NAN,
             tile_summaries: queue.allocate("tile summaries", Element::F64, summaries_length)?,
             summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::threads::without_panic;
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::{Give, Readable, Reductions, Sampling, Solver, StateArray, Step, Take};
 use crate::error::Result;
@@ -14,16 +15,25 @@ use crate::ranks::{Message, Ranks, Traffic};
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Task {
     Load(StateArray),
-    Read { source: Readable, piece: usize },
+    Read {
+        source: Readable,
+        piece: usize,
+    },
     Project,
-    Prepare { time: f64 },
+    Prepare {
+        time: f64,
+    },
     Advance(Step),
     KeepState,
-    RestoreState { time: f64 },
+    RestoreState {
+        time: f64,
+    },
     StartReductions,
     FinishReductions,
     StartSample(usize, Sampling),
     TakeTraffic,
+    /// Waits for every rank.
+    Conclude,
 }
 
 pub(super) struct Member {
@@ -33,6 +43,19 @@ pub(super) struct Member {
 }
 
 impl Member {
+    /// Does the `work` of a task. The ranks agree once a step that none has failed.
+    pub fn take_part<T>(
+        &mut self,
+        task: Task,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let result = without_panic(|| work(self));
+        match task {
+            Task::Advance(_) | Task::Conclude => self.ranks.conclude(result),
+            _ => self.ranks.conclude_if_failed(result),
+        }
+    }
+
     /// Does this rank's part of a task, without giving or taking any values of the whole grid.
     pub fn perform(&mut self, task: Task) -> Result<()> {
         match task {
@@ -47,18 +70,22 @@ impl Member {
             Task::FinishReductions => self.finish_reductions().map(drop),
             Task::StartSample(variable, sampling) => self.backend.start_sample(variable, sampling),
             Task::TakeTraffic => self.take_traffic().map(drop),
+            Task::Conclude => Ok(()),
         }
     }
 
     pub fn finish_reductions(&mut self) -> Result<Reductions> {
-        let all = self.ranks.gather(&self.backend.finish_reductions()?)?;
+        let all = self.ranks.gather(self.backend.finish_reductions()?)?;
         Ok(all.into_iter().reduce(Reductions::merge).unwrap_or_default())
     }
 
     pub fn take_traffic(&mut self) -> Result<Traffic> {
-        let all = self.ranks.gather(&self.ranks.take_traffic())?;
+        let all = self.ranks.gather(self.ranks.take_traffic())?;
+        let most = |count: fn(&Traffic) -> u64| all.iter().map(count).fold(0, u64::max);
         Ok(Traffic {
-            bytes: all.iter().map(|own| own.bytes).fold(0, u64::max),
+            messages: most(|own| own.messages),
+            bytes: most(|own| own.bytes),
+            synchronisations: most(|own| own.synchronisations),
             seconds: all.iter().map(|own| own.seconds).sum::<f64>() / all.len() as f64,
         })
     }
@@ -73,7 +100,7 @@ impl Member {
                 match slab.rank {
                     0 => self.ranks.exchange(&mut [Message::to(other.rank, &give(part)?)]),
                     _ if other == slab => self.ranks.exchange(&mut [Message::from(0, &mut own)]),
-                    _ => self.ranks.barrier(),
+                    _ => Ok(()),
                 }?;
             }
         }
@@ -141,12 +168,11 @@ impl Member {
                     self.ranks.exchange(&mut [Message::from(peer, &mut incoming)])?;
                     &incoming
                 }
-                (_, 0) => continue,
-                (rank, peer) => {
-                    let sent = (rank == peer).then(|| Message::to(0, &own[within]));
-                    self.ranks.exchange(&mut Vec::from_iter(sent))?;
+                (rank, peer) if rank == peer => {
+                    self.ranks.exchange(&mut [Message::to(0, &own[within])])?;
                     continue;
                 }
+                _ => continue,
             };
             let place = &mut values[start - wanted.start..end - wanted.start];
             match partition {

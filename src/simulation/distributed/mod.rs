@@ -4,28 +4,22 @@
 //! each call on as an order to the others, so that they have no decisions of their own to make.
 
 mod member;
+mod threads;
 mod worker;
 
 use member::{Member, Task};
 use serde::{Deserialize, Serialize};
+use threads::{WorkerThreads, without_panic};
 pub(crate) use worker::follow;
 
-use super::{Hardware, Settings};
+use super::{Backend, Hardware, Settings};
 use crate::case::{Plan, Recipe};
 use crate::dynamics::{Give, Readable, Reductions, Sampling, Solver, StateArray, Step, Take};
 use crate::error::Result;
 use crate::ranks::{Ranks, Traffic};
 use crate::real::{Precision, ValuesMut};
 
-#[derive(Serialize, Deserialize)]
-enum Order {
-    Start(Box<Setup>),
-    Work(Task),
-    /// Frees the backend.
-    Stop,
-    Exit,
-}
-
+/// What another process needs to start its part of a run.
 #[derive(Serialize, Deserialize)]
 struct Setup {
     recipe: Recipe,
@@ -46,11 +40,14 @@ fn fingerprint(plan: &Plan) -> String {
 
 /// Ends [`follow`] on the other ranks.
 pub(crate) fn dismiss_workers(ranks: &Ranks) -> Result<()> {
-    ranks.announce(&Order::Exit)
+    ranks.send(1..ranks.count(), &None::<Setup>)
 }
 
 /// Rank 0's solver for the whole grid, which has every rank do its part of each call.
-pub(super) struct RootRank(Member);
+pub(super) struct RootRank {
+    member: Member,
+    _threads: WorkerThreads,
+}
 
 impl RootRank {
     /// Starts a backend on every rank. `start` makes rank 0's, while the others make theirs.
@@ -61,19 +58,28 @@ impl RootRank {
         starts_afresh: bool,
         start: impl FnOnce() -> Result<Box<dyn Solver>>,
     ) -> Result<Self> {
-        let &Settings { ref ranks, threads, device, debug_gpu, precision, .. } = settings;
-        ranks.announce(&Order::Start(Box::new(Setup {
-            recipe: plan.recipe.clone(),
-            fingerprint: fingerprint(plan),
-            is_gpu: hardware.is_gpu(),
-            is_single_precision: precision == Precision::F32,
-            threads,
-            device,
-            debug_gpu,
-            starts_afresh,
-        })))?;
-        let backend = ranks.conclude(start())?;
-        Ok(Self(Member { model: plan.model.clone(), ranks: ranks.clone(), backend }))
+        let &Settings { ref ranks, threads, debug_gpu, precision, .. } = settings;
+        let backend = if hardware.is_gpu() { Backend::Gpu } else { Backend::Cpu };
+        let _threads =
+            WorkerThreads::start(&Settings { backend, ..settings.clone() }, plan, starts_afresh)?;
+        if !ranks.place().shares_process {
+            let setup = Setup {
+                recipe: plan.recipe.clone(),
+                fingerprint: fingerprint(plan),
+                is_gpu: hardware.is_gpu(),
+                is_single_precision: precision == Precision::F32,
+                threads,
+                device: settings.gpus_on_node()?[0],
+                debug_gpu,
+                starts_afresh,
+            };
+            ranks.send(1..ranks.count(), &Some(setup))?;
+        }
+        let backend = ranks.conclude(without_panic(start))?;
+        Ok(Self {
+            member: Member { model: plan.model.clone(), ranks: ranks.clone(), backend },
+            _threads,
+        })
     }
 
     /// This rank's `work` must make the same exchanges as the `task` does on the others.
@@ -82,9 +88,10 @@ impl RootRank {
         task: Task,
         work: impl FnOnce(&mut Member) -> Result<T>,
     ) -> Result<T> {
-        self.0.ranks.announce(&Order::Work(task))?;
-        let result = work(&mut self.0);
-        self.0.ranks.conclude(result)
+        self.member.take_part(task, |member| {
+            member.ranks.send(1..member.ranks.count(), &Some(task))?;
+            work(member)
+        })
     }
 
     fn order(&mut self, task: Task) -> Result<()> {
@@ -104,8 +111,10 @@ impl RootRank {
 
 impl Drop for RootRank {
     fn drop(&mut self) {
-        let ranks = &self.0.ranks;
-        ranks.announce(&Order::Stop).and_then(|()| ranks.conclude(Ok(()))).ok();
+        // A failure that has not been heard of yet would discard the last order.
+        self.order(Task::Conclude).ok();
+        let ranks = &self.member.ranks;
+        ranks.send(1..ranks.count(), &None::<Task>).and_then(|()| ranks.conclude(Ok(()))).ok();
     }
 }
 
@@ -152,7 +161,7 @@ impl Solver for RootRank {
     }
 
     fn device_bytes_in_use(&mut self) -> Result<Option<u64>> {
-        self.0.backend.device_bytes_in_use()
+        self.member.backend.device_bytes_in_use()
     }
 
     fn take_traffic(&mut self) -> Result<Option<Traffic>> {

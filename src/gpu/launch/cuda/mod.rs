@@ -4,14 +4,16 @@
 //! whose own event tracking would stand between the queue and the streams.
 #![allow(unsafe_code)]
 
+mod context;
 mod memory;
 mod modules;
 mod transform;
 
 use std::ffi::c_void;
 
+use context::Context;
+use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUevent_flags, CUevent_wait_flags};
-use cudarc::driver::{DriverError, result};
 use memory::Block;
 use modules::{Compilation, Modules};
 use transform::Plans;
@@ -49,36 +51,15 @@ pub(super) struct CudaDevice {
     blocks: Vec<Block>,
     /// For each argument, the index at which a kernel last strayed from it.
     strays: Block,
+    _peers: Vec<Context>,
     context: Context,
 }
 
 // SAFETY: CUDA's handles belong to no thread, and each method makes the context current first.
 unsafe impl Send for CudaDevice {}
 
-struct Context(sys::CUdevice, sys::CUcontext);
-
-impl Context {
-    fn retain(ordinal: usize) -> Result<Self, DriverError> {
-        let device = result::device::get(ordinal as i32)?;
-        // SAFETY: the driver has just given this device.
-        Ok(Self(device, unsafe { result::primary_ctx::retain(device) }?))
-    }
-
-    fn enter(&self) -> Result<()> {
-        // SAFETY: the context is retained until `self` is dropped.
-        unsafe { result::ctx::set_current(self.1) }.map_err(driver_error)
-    }
-}
-
-impl Drop for Context {
-    fn drop(&mut self) {
-        // SAFETY: this matches the one `retain`.
-        unsafe { result::primary_ctx::release(self.0) }.ok();
-    }
-}
-
 impl CudaDevice {
-    pub fn open(ordinal: usize) -> Result<Self> {
+    pub fn open(ordinal: usize, peers: &[usize]) -> Result<Self> {
         let DeviceInfo { capability, capacity, .. } = DeviceInfo::usable(ordinal)?;
         let context = Context::retain(ordinal).map_err(|error| {
             Error::gpu(format!("cannot use GPU {ordinal}: {}", driver_error(error)))
@@ -98,6 +79,7 @@ impl CudaDevice {
             plans: Vec::new(),
             blocks: Vec::new(),
             strays,
+            _peers: peers.iter().filter_map(|peer| context.reach(*peer)).collect(),
             context,
         };
         for _ in Stream::ALL {
@@ -300,13 +282,20 @@ impl Device for CudaDevice {
 
     fn exchange(&mut self, [from, to]: [usize; 2], ranks: &Ranks, routes: &[Route]) -> Result<()> {
         self.context.enter()?;
+        let stream = self.stream(Stream::Copy);
+        // SAFETY: both ends are on loan until this returns. The driver tells their GPUs by address.
+        let copy = |to, from, bytes| unsafe {
+            let started = sys::cuMemcpyAsync(to, from, bytes, stream).result();
+            started.and_then(|()| result::stream::synchronize(stream)).map_err(driver_error)
+        };
         let lend = |route: &Route| {
             [(from, &route.sent, Direction::Out), (to, &route.received, Direction::In)].map(
                 |(buffer, elements, direction)| {
                     let (address, bytes) = self.blocks[buffer].part(elements.clone());
                     // SAFETY: the queue has checked the routes, and waited for all work on both
-                    // buffers. They are on the device only if MPI takes that.
+                    // buffers. They are on the device only if the ranks take that.
                     unsafe { Message::at(address as *mut u8, bytes, direction, route.peer) }
+                        .copied_by(&copy)
                 },
             )
         };

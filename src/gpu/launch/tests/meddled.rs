@@ -29,7 +29,7 @@ struct Meddler {
 
 impl Meddler {
     fn open(meddling: Meddling) -> Box<dyn Device> {
-        Box::new(Self { device: CudaDevice::open(0).unwrap(), meddling, steps: 0 })
+        Box::new(Self { device: CudaDevice::open(0, &[]).unwrap(), meddling, steps: 0 })
     }
 }
 

@@ -14,7 +14,7 @@ use crate::Result;
 use crate::dynamics::{Sampling, Solver, Step};
 use crate::gpu::launch::Capacity;
 use crate::gpu::{Gpu, GpuSolver};
-use crate::ranks::{Communicator, Message, Place, Ranks};
+use crate::ranks::{Communicator, Interrupted, Message, Place, Ranks};
 
 /// A stream, or `None` for the host.
 type Actor = Option<Stream>;
@@ -267,15 +267,19 @@ fn reductions_and_records_overlap_the_next_tendencies() {
 struct Silence;
 
 impl Communicator for Silence {
-    fn transfer(&self, _: &mut [Message]) {}
+    fn transfer(&self, _: &mut [Message]) -> Result<(), Interrupted> {
+        Ok(())
+    }
+
+    fn raise_alarm(&self) {}
 
     fn largest(&self, values: [u64; 2]) -> [u64; 2] {
         values
     }
 
-    fn abort(&self, _: u8) {}
+    fn broadcast(&self, _: usize, _: &mut [u8]) {}
 
-    fn finalize(&self) {}
+    fn drain(&self) {}
 }
 
 #[test]
@@ -285,8 +289,7 @@ fn messages_are_ordered_like_other_work_and_travel_beside_the_inner_tendencies()
     {
         let mut plan = case(variant).set("grid.size", "[40, 20, 30]").unwrap().plan().unwrap();
         plan.split(1, 3).unwrap();
-        let place =
-            Place { rank: 1, count: 3, rank_on_node: 0, count_on_node: 1, takes_device_pointers };
+        let place = Place { takes_device_pointers, ..Place::of_thread(1, 3) };
         let (ranks, recorder) = (Ranks::over(Box::new(Silence), place), Recorder::default());
         let gpu = Gpu(Queue::over(Box::new(recorder.clone()), false));
         let mut solver = GpuSolver::<f64>::new(plan.model.clone(), ranks, gpu).unwrap();
