@@ -2,8 +2,8 @@
 // methods.
 //
 // The generated constants give the `HOOK`'s number and, for every field, the hash of its name and
-// whether the hook `READS` and `WRITES` it. Among several ranks the state `IS_GATHERED`: it has every
-// level of the fields that are read, and then the fluid's mask, at their `GATHERED_ORIGINS`.
+// whether the hook `READS` and `WRITES` it. Among several ranks the state `IS_GATHERED`: it has
+// every level of the fields that are read, and then the fluid's mask, at their `GATHERED_ORIGINS`.
 
 // A name in quotes, which the compiler turns into a field.
 class FieldName {
@@ -39,7 +39,8 @@ class Column {
   double dz(Index k) const { return z_faces[level(k) + 1] - z_faces[level(k)]; }
   bool is_fluid(Index k) const {
     const Cell cell{own.i, own.j, int(level(k))};
-    return IS_GATHERED && HAS_SOLID ? gathered(cell, FIELDS) > 0 : code_of(auxiliary, cell).bits > 0;
+    return IS_GATHERED && HAS_SOLID ? gathered(cell, FIELDS) > 0
+                                    : code_of(auxiliary, cell).bits > 0;
   }
 
   __forceinline__ double get(FieldName name, Index k) const { return neighbour(name, 0, 0, k); }

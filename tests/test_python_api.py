@@ -231,3 +231,22 @@ def test_particles_either_fit_a_limit_on_memory_or_are_refused():
             break
         assert "with 2,000,000 particles" in finished.stderr and "ulimit -v" in finished.stderr
     assert finished.returncode == 0 and megabytes > 500, finished.stderr
+
+
+def test_several_devices_give_the_fields_of_one():
+    def stirred(**options):
+        case = small_eady().set("grid.size", [12, 10, 12])
+        with halocline.Simulation(case, backend="cpu", **options) as simulation:
+            simulation.set_field("u", 1e-3 * np.random.default_rng(1).normal(size=(12, 10, 12)))
+            simulation.step(3)
+            return simulation.hardware, simulation.field("w")
+
+    (_, whole), (hardware, split) = stirred(devices="all"), stirred(devices=np.zeros(3, int))
+    assert hardware.startswith("3 ranks")
+    np.testing.assert_allclose(split, whole, rtol=0, atol=1e-12 * abs(whole).max())
+
+
+@pytest.mark.parametrize("devices", [2, "0,1", [], [0, -1], [0.5]])
+def test_a_bad_list_of_devices_is_refused(devices):
+    with pytest.raises(halocline.InputError, match="devices"):
+        halocline.Simulation(small_eady(), devices=devices)

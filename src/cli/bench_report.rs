@@ -76,7 +76,7 @@ impl Machine {
         let Configuration { size: [nx, ny, nz], precision, scheme, tracers, .. } =
             measurement.configuration;
         let mut row = format!(
-            "{:16}{:5}{:10}{tracers:7}{:11.3}{:10.1}{:8.1}",
+            "{:16}{:5}{:10}{tracers:7}{:11.3}{:10.1} {:7.1}",
             format!("{nx}x{ny}x{nz}"),
             precision.to_string(),
             scheme.name(),

@@ -152,10 +152,11 @@ fn nvrtc_refuses_a_kernel_that_writes_what_it_declares_it_reads() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn nvrtc_compiles_a_hook_or_blames_it() {
-    let compiled = |body: &str| {
+    let compiled_on = |ranks: usize, body: &str| {
         let cuda = format!("void tendency(Column column) {{\n{body}\n}}");
         let hook = Hook::new("grazing", &cuda, |_| {}).reads(["u"]).writes(["b"]);
-        let model = Case::example("eady").unwrap().plan_with(&[hook]).unwrap().model;
+        let case = Case::example("internal_tide").unwrap();
+        let model = case.plan_with(&[hook]).unwrap().model.for_rank(0, ranks).unwrap();
         let program = StepKernels::assemble::<f32>(
             &model,
             &Storage::new(&model, f32::PRECISION, Capacity::A100),
@@ -164,13 +165,15 @@ fn nvrtc_compiles_a_hook_or_blames_it() {
         .program;
         compile(program.units.iter().find(|unit| unit.hook.is_some()).unwrap(), Target::Portable)
     };
-    let sound = r#"column.add("b", 1, column.neighbour("u", 1, 0, 0) * column.x() * column.y() * column.z(1) / column.dz(1));"#;
-    let assembly = String::from_utf8(compiled(sound).unwrap()).unwrap();
-    assert!(!assembly.contains("1099511628211"), "a name is hashed as the kernel runs");
+    let sound = r#"column.add("b", 1, column.neighbour("u", 1, 0, 0) * column.x() * column.y() * column.z(1) / column.dz(1) * column.is_fluid(2));"#;
+    for ranks in [1, 2] {
+        let assembly = String::from_utf8(compiled_on(ranks, sound).unwrap()).unwrap();
+        assert!(!assembly.contains("1099511628211"), "a name is hashed as the kernel runs");
+    }
     for (body, expected) in
         [("columns.add();", "hook.cu(2)"), ("column.rates[0] = 1;", "inaccessible")]
     {
-        let error = compiled(body).unwrap_err();
+        let error = compiled_on(1, body).unwrap_err();
         let message = error.to_string();
         assert!(
             error.kind() == ErrorKind::Input

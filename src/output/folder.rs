@@ -1,12 +1,12 @@
 //! A run's folder: who may write there, and its checkpoints.
 
-use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use super::checkpoint::{Checkpoint, CheckpointWriter};
+use super::checkpoint::Checkpoint;
+use super::checkpoint_folder::{self, NextCheckpoint};
 use super::destination::Destination;
-use super::failure::{ANOTHER_FOLDER, cannot_read, cannot_write, exists, if_present, unusable};
+use super::failure::{ANOTHER_FOLDER, cannot_write, exists, if_present, unusable};
 use super::finished::Finished;
 use super::layout::{FileLayout, Provenance};
 use super::mark::FileMark;
@@ -105,15 +105,7 @@ impl RunFolder {
 
     /// The paths of the checkpoints, oldest first.
     pub fn checkpoints(&self) -> Result<Vec<PathBuf>> {
-        let folder = self.path.join(CHECKPOINTS);
-        let entries = std::fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        let entries = if_present(entries).map_err(|error| cannot_read(&folder, error))?;
-        let numbered = entries.into_iter().flatten().filter_map(|entry| {
-            let name = entry.file_name();
-            let step = name.to_str()?.strip_prefix("step_")?.strip_suffix(".h5")?;
-            Some((step.parse::<u64>().ok()?, entry.path()))
-        });
-        Ok(numbered.collect::<BTreeMap<_, _>>().into_values().collect())
+        checkpoint_folder::list(&self.path.join(CHECKPOINTS))
     }
 
     /// The newest whole checkpoint, if the run is to be resumed. Each damaged one gets a warning.
@@ -223,25 +215,15 @@ impl RunFolder {
         Writer::start(files.collect::<Result<_>>()?, plan)
     }
 
-    /// Has `fill` write a checkpoint of about `bytes`, and then removes all but the last `keep`.
-    pub fn write_checkpoint(
+    /// A checkpoint of about `bytes`, after which all but the last `keep` are removed.
+    pub fn next_checkpoint(
         &mut self,
         (time, step): (f64, u64),
         bytes: u64,
         keep: usize,
-        fill: impl FnOnce(&CheckpointWriter) -> Result<()>,
-    ) -> Result<PathBuf> {
+    ) -> Result<NextCheckpoint> {
         self.lock()?;
-        let folder = self.path.join(CHECKPOINTS);
-        std::fs::create_dir_all(&folder).map_err(|error| cannot_write(&folder, error))?;
-        let path = folder.join(format!("step_{step:010}.h5"));
-        let writer = CheckpointWriter::create(folder.join(".partial"), path.clone(), time, bytes)?;
-        fill(&writer)?;
-        writer.commit()?;
-        for old in self.checkpoints()?.iter().rev().skip(keep) {
-            std::fs::remove_file(old).map_err(|error| cannot_write(old, error))?;
-        }
-        Ok(path)
+        Ok(NextCheckpoint { folder: self.path.join(CHECKPOINTS), time, step, bytes, keep })
     }
 
     /// Notes that the run has ended without a checkpoint, if it wrote anything.

@@ -1,6 +1,7 @@
 //! The files that a run writes. docs/output.md and docs/restart.md describe them.
 
 mod checkpoint;
+mod checkpoint_folder;
 mod contents;
 mod destination;
 mod failure;
@@ -21,6 +22,7 @@ mod variables;
 mod writer;
 
 pub(crate) use checkpoint::{Checkpoint, CheckpointWriter};
+pub(crate) use checkpoint_folder::NextCheckpoint;
 pub(crate) use destination::Destination;
 pub(crate) use finished::Finished;
 pub(crate) use folder::{Existing, RunFolder};

@@ -1,4 +1,4 @@
-//! A thread that writes records, so that the solver need not wait for the disk.
+//! A thread that writes records and checkpoints, so that the solver need not wait for the disk.
 
 use std::collections::BTreeSet;
 use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
@@ -21,9 +21,11 @@ pub(crate) fn buffered_records(output: &Output, model: &Model) -> usize {
     (BUFFERED_BYTES / (output.length(model) * output.precision.bytes())).clamp(1, 64)
 }
 
+type AfterSync = Box<dyn FnOnce(Vec<FileMark>) -> Result<()> + Send>;
+
 enum Job {
     Append(usize, Record),
-    Sync(Sender<Vec<FileMark>>),
+    Sync(AfterSync),
     /// Ends the work, as a failure does.
     Fail(Error),
 }
@@ -73,9 +75,9 @@ fn work(
                 returns[output].send(room).ok();
             }
             Job::Fail(error) => return Err(error),
-            Job::Sync(reply) => {
+            Job::Sync(then) => {
                 let marks = files.iter_mut().flatten().map(RecordFile::sync);
-                reply.send(marks.collect::<Result<_>>()?).ok();
+                then(marks.collect::<Result<_>>()?)?;
             }
         }
         Ok(())
@@ -166,8 +168,19 @@ impl Writer {
     /// Waits until every record is on the disk.
     pub fn sync(&mut self) -> Result<Vec<FileMark>> {
         let (reply, marks) = channel();
-        self.send(Job::Sync(reply))?;
+        self.after_sync(move |found| {
+            reply.send(found).ok();
+            Ok(())
+        })?;
         marks.recv().map_err(|_| self.failure())
+    }
+
+    /// Queues `work`, for when every record so far is on the disk and before any later one is begun.
+    pub fn after_sync(
+        &mut self,
+        work: impl FnOnce(Vec<FileMark>) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        self.send(Job::Sync(Box::new(work)))
     }
 
     /// Fails if a record could not be written, without waiting.

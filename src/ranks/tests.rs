@@ -23,29 +23,54 @@ fn work(ranks: &Ranks, failure: Option<[usize; 2]>) -> Result<f64> {
                 Message::from((rank + count - 1) % count, &mut value),
             ])?,
             2 => ranks.total(&mut value)?,
-            _ => drop(ranks.gather(vec![own; 100])?),
+            _ => drop(ranks.gather(vec![own; 50_000])?),
         }
     }
     Ok(value[0])
 }
 
+/// Every rank hears of a failure anywhere, and the next work is sound.
+fn fail_everywhere(ranks: &Ranks) {
+    let count = ranks.count();
+    for failure in (0..count).flat_map(|rank| (0..=EXCHANGES).map(move |at| [rank, at])) {
+        let error = ranks.conclude(work(ranks, Some(failure))).unwrap_err();
+        assert_eq!(error.to_string(), format!("{} before {}", failure[0], failure[1]));
+        let sum = ranks.conclude(work(ranks, None)).unwrap();
+        assert_eq!(sum, (count * count * (count - 1) / 2) as f64);
+    }
+}
+
 #[test]
-fn every_rank_hears_of_a_failure_anywhere_and_the_next_work_is_sound() {
-    for count in 2..=4 {
-        let live = |ranks: Ranks| {
-            for failure in (0..count).flat_map(|rank| (0..=EXCHANGES).map(move |at| [rank, at])) {
-                let error = ranks.conclude(work(&ranks, Some(failure))).unwrap_err();
-                assert_eq!(error.to_string(), format!("{} before {}", failure[0], failure[1]));
-                let sum = ranks.conclude(work(&ranks, None)).unwrap();
-                assert_eq!(sum, (count * count * (count - 1) / 2) as f64);
-            }
-        };
+fn threads_recover_from_a_failure_anywhere() {
+    for all in (2..=4).map(Ranks::of_threads) {
         thread::scope(|scope| {
-            Ranks::of_threads(count)
-                .into_iter()
-                .for_each(|ranks| drop(scope.spawn(|| live(ranks))));
+            all.iter().for_each(|ranks| drop(scope.spawn(|| fail_everywhere(ranks))))
         });
     }
+}
+
+/// Each process runs this same test.
+#[cfg(feature = "mpi")]
+#[test]
+fn processes_recover_from_a_failure_anywhere() {
+    let ranks = super::join().unwrap();
+    if !ranks.is_alone() {
+        fail_everywhere(&ranks);
+        return ranks.finalize();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let job = std::process::Command::new("mpirun")
+        .args(
+            "--allow-run-as-root --oversubscribe --timeout 120 --mca mpi_yield_when_idle 1 -n 3"
+                .split(' '),
+        )
+        .arg(std::env::current_exe().unwrap())
+        .arg("processes_recover_from_a_failure_anywhere")
+        .env("TMPDIR", folder.path())
+        .output()
+        .unwrap();
+    let log = String::from_utf8_lossy(&job.stdout);
+    assert!(job.status.success() && log.matches("1 passed").count() == 3, "{job:?}");
 }
 
 #[test]

@@ -1,18 +1,20 @@
 //! All that a run with a folder writes: its records and its checkpoints.
 
 use std::path::PathBuf;
+use std::sync::mpsc;
 use std::time::Instant;
 
 use super::changes::Change;
-use super::checkpoint::{self, Saved, State};
+use super::checkpoint::{self, Contents, Saved, StoredArray};
 use super::clock::Clock;
+use super::hardware::has_room_to_spare;
 use super::recorder::Recorder;
 use super::schedule::Schedule;
 use super::unwritten;
 use crate::case::{Interval, Plan};
-use crate::dynamics::Solver;
+use crate::dynamics::{Readable, Solver, Take};
 use crate::error::Result;
-use crate::output::{Continuation, Existing, FileMark, Provenance, RunFolder};
+use crate::output::{Continuation, Existing, NextCheckpoint, Provenance, RunFolder};
 
 pub(super) struct Archive {
     // Dropped first, so that the files are closed before the folder is let go.
@@ -24,6 +26,8 @@ pub(super) struct Archive {
     /// When checkpoints are due. No step is shortened to land on one.
     schedules: Vec<Schedule>,
     last_checkpoint: Instant,
+    /// Its sender is dropped when the checkpoint that was started has been written.
+    being_written: Option<mpsc::Receiver<()>>,
 }
 
 impl Archive {
@@ -57,6 +61,7 @@ impl Archive {
             changes,
             schedules: intervals.into_iter().flatten().map(schedule).collect(),
             last_checkpoint: Instant::now(),
+            being_written: None,
         })
     }
 
@@ -75,18 +80,62 @@ impl Archive {
         solver: &mut dyn Solver,
     ) -> Result<PathBuf> {
         let marks = self.recorder.writer.sync()?;
-        let (provenance, changes) = (&self.provenance, &self.changes);
-        let durations = &self.recorder.durations();
-        let state = State { plan, provenance, changes, clock, durations, marks: &marks };
-        let bytes = checkpoint::checkpoint_bytes(plan, provenance.precision)
-            + marks.iter().map(FileMark::bytes).sum::<u64>();
-        let keep = plan.checkpoints.unwrap_or_default().keep;
-        let path = self.folder.write_checkpoint((clock.time, clock.steps), bytes, keep, |to| {
-            state.save(to, solver)
+        let (next, contents) = self.next_checkpoint(plan, clock)?;
+        let path = next.write(&marks, |to| {
+            contents.save(to, &marks, |array, take| {
+                solver.read_in_pieces(Readable::StateArray(array.source), array.piece(), take)
+            })
         })?;
+        self.note_checkpoint(clock);
+        Ok(path)
+    }
+
+    /// The same, but from a copy of the state while the run steps on, if the host has room for that.
+    pub fn start_checkpoint(
+        &mut self,
+        plan: &Plan,
+        clock: &Clock,
+        solver: &mut dyn Solver,
+    ) -> Result<()> {
+        // There is only ever one copy.
+        self.being_written.take().iter().for_each(|written| written.recv().unwrap_or_default());
+        self.recorder.writer.check()?;
+        let (next, contents) = self.next_checkpoint(plan, clock)?;
+        let sources = || contents.arrays.iter().map(|array| array.source);
+        if !has_room_to_spare(
+            sources().map(|source| source.length(&plan.model) * size_of::<f64>()).sum(),
+        ) {
+            return self.write_checkpoint(plan, clock, solver).map(drop);
+        }
+        let copies: Vec<_> = sources().map(|source| solver.read(source)).collect::<Result<_>>()?;
+        let (writing, written) = mpsc::channel();
+        self.being_written = Some(written);
+        self.note_checkpoint(clock);
+        self.recorder.writer.after_sync(move |marks| {
+            let (_writing, mut copies) = (writing, copies.into_iter());
+            let read = |array: &StoredArray, take: &mut Take| {
+                copies.next().unwrap_or_default().chunks(array.piece()).try_for_each(take)
+            };
+            next.write(&marks, |to| contents.save(to, &marks, read)).map(drop)
+        })
+    }
+
+    fn next_checkpoint(
+        &mut self,
+        plan: &Plan,
+        clock: &Clock,
+    ) -> Result<(NextCheckpoint, Contents)> {
+        let bytes = checkpoint::checkpoint_bytes(plan, self.provenance.precision);
+        let keep = plan.checkpoints.unwrap_or_default().keep;
+        Ok((
+            self.folder.next_checkpoint((clock.time, clock.steps), bytes, keep)?,
+            Contents::new(plan, &self.provenance, &self.changes, clock, &self.recorder.durations()),
+        ))
+    }
+
+    fn note_checkpoint(&mut self, clock: &Clock) {
         self.schedules.iter_mut().for_each(|schedule| *schedule = schedule.after(clock));
         self.last_checkpoint = Instant::now();
-        Ok(path)
     }
 
     /// Leaves what a resumed run needs to see that this one has ended. Gives any warnings.

@@ -6,7 +6,7 @@ use super::changes::{Change, RecordedCase};
 use super::clock::Clock;
 use crate::case::{Output, Plan};
 use crate::discretisation::DiscreteModel;
-use crate::dynamics::{REMEMBERED, Readable, Solver, StateArray, Take};
+use crate::dynamics::{REMEMBERED, Solver, StateArray, Take};
 use crate::error::{Error, Result};
 use crate::grid::{Grid, X, Y, Z};
 use crate::human;
@@ -120,68 +120,107 @@ pub(super) fn checkpoint_bytes(plan: &Plan, precision: Precision) -> u64 {
         + plan.text.len()) as u64
 }
 
-/// What a checkpoint saves, besides the solver's arrays.
-pub(super) struct State<'a> {
-    pub plan: &'a Plan,
-    pub provenance: &'a Provenance,
-    pub changes: &'a [String],
-    pub clock: &'a Clock,
-    /// How much of its window each output has summed.
-    pub durations: &'a [f64],
-    pub marks: &'a [FileMark],
+/// One of the solver's arrays, as a checkpoint stores it.
+pub(super) struct StoredArray {
+    name: String,
+    pub source: StateArray,
+    shape: Vec<usize>,
+    precision: Precision,
 }
 
-impl State<'_> {
-    pub fn save(&self, to: &CheckpointWriter, solver: &mut dyn Solver) -> Result<()> {
-        let (plan, model) = (self.plan, &self.plan.model);
-        let mut put = |name: &str, array: StateArray| {
-            let (shape, precision) = match array {
-                StateArray::Field(field) | StateArray::RoundingError(field) => {
-                    (model.shape(field).into_iter().rev().collect(), self.provenance.precision)
-                }
-                _ => (vec![array.length(model)], Precision::F64),
-            };
-            let (source, piece) = (Readable::StateArray(array), piece_length(&shape));
-            let fill = |take: &mut Take| solver.read_in_pieces(source, piece, take);
-            match precision {
-                Precision::F64 => to.put_pieces::<f64>(name, &shape, fill),
-                Precision::F32 => to.put_pieces::<f32>(name, &shape, fill),
+impl StoredArray {
+    /// How many values are written at a time.
+    pub fn piece(&self) -> usize {
+        piece_length(&self.shape)
+    }
+}
+
+/// All that a checkpoint will hold, but for the values of the arrays and the marks of the outputs.
+pub(super) struct Contents {
+    pub arrays: Vec<StoredArray>,
+    bytes: Vec<(&'static str, Vec<u8>)>,
+    numbers: Vec<(String, Vec<f64>)>,
+    counts: Vec<u64>,
+    outputs: Vec<String>,
+}
+
+impl Contents {
+    /// The `durations` are how much of its window each output has summed.
+    pub fn new(
+        plan: &Plan,
+        provenance: &Provenance,
+        changes: &[String],
+        clock: &Clock,
+        durations: &[f64],
+    ) -> Self {
+        let (model, (times, counts)) = (&plan.model, clock.to_numbers());
+        let fields = model.fields.iter().enumerate();
+        let mut arrays: Vec<_> =
+            fields.map(|(index, field)| (field.name.clone(), StateArray::Field(index))).collect();
+        arrays.extend(totals(model, provenance.precision));
+        for (set, particles) in model.particles.iter().enumerate() {
+            for (variable, own) in particles.variables.iter().enumerate() {
+                arrays
+                    .push((of_particles(particles, own), StateArray::Particles { set, variable }));
             }
-        };
-        for (index, field) in model.fields.iter().enumerate() {
-            put(&field.name, StateArray::Field(index))?;
+        }
+        let mut numbers =
+            vec![(GRID.into(), grid_numbers(&model.grid)), (TIMES.into(), times.into())];
+        for (output, duration) in
+            plan.outputs.iter().zip(durations).filter(|(_, duration)| **duration > 0.0)
+        {
+            numbers
+                .push((of_output(output, "mean"), vec![*duration, layout_id(plan, output).into()]));
+            arrays.extend(sums(output, model));
         }
         let texts = [
             (CASE, plan.text.clone()),
-            (CHANGES, self.changes.iter().map(|line| format!("{line}\n")).collect()),
+            (CHANGES, changes.iter().map(|line| format!("{line}\n")).collect()),
             (FIELDS, field_names(plan)),
             (TABLES, plan.table_digests.join(", ")),
-            (SOLVER, solver_name(self.provenance)),
+            (SOLVER, solver_name(provenance)),
         ];
-        texts.iter().try_for_each(|(name, text)| to.put_list(name, text.as_bytes()))?;
-        let (times, counts) = self.clock.to_numbers();
-        to.put_list(GRID, &grid_numbers(&model.grid))?;
-        model.grid.solid.iter().try_for_each(|solid| to.put_list(SOLID, &solid.digest()))?;
-        model.grid.solid.iter().try_for_each(|solid| to.put_list(FLUID, &solid.bits()))?;
-        to.put_list(TIMES, &times)?;
-        to.put_list(COUNTS, &counts)?;
-        for (name, array) in totals(model, self.provenance.precision) {
-            put(&name, array)?;
+        let mut bytes = Vec::from(texts.map(|(name, text)| (name, text.into_bytes())));
+        if let Some(solid) = &model.grid.solid {
+            bytes.extend([(SOLID, solid.digest()), (FLUID, solid.bits())]);
         }
-        for (set, particles) in model.particles.iter().enumerate() {
-            for (variable, own) in particles.variables.iter().enumerate() {
-                put(&of_particles(particles, own), StateArray::Particles { set, variable })?;
-            }
+        let stored = |(name, source)| {
+            let (shape, precision) = match source {
+                StateArray::Field(field) | StateArray::RoundingError(field) => {
+                    (model.shape(field).into_iter().rev().collect(), provenance.precision)
+                }
+                _ => (vec![source.length(model)], Precision::F64),
+            };
+            StoredArray { name, source, shape, precision }
+        };
+        let outputs = plan.outputs.iter().map(|output| output.name.clone()).collect();
+        Self {
+            arrays: arrays.into_iter().map(stored).collect(),
+            bytes,
+            numbers,
+            counts: counts.into(),
+            outputs,
         }
-        for ((output, mark), duration) in plan.outputs.iter().zip(self.marks).zip(self.durations) {
-            to.put_mark(&output.name, mark)?;
-            if *duration > 0.0 {
-                let mean = [*duration, layout_id(plan, output).into()];
-                to.put_list(&of_output(output, "mean"), &mean)?;
-                sums(output, model).try_for_each(|(name, array)| put(&name, array))?;
-            }
+    }
+
+    /// `read` hands over the values of each array in turn, in its pieces.
+    pub fn save(
+        &self,
+        to: &CheckpointWriter,
+        marks: &[FileMark],
+        mut read: impl FnMut(&StoredArray, &mut Take) -> Result<()>,
+    ) -> Result<()> {
+        for array in &self.arrays {
+            let fill = |take: &mut Take| read(array, take);
+            match array.precision {
+                Precision::F64 => to.put_pieces::<f64>(&array.name, &array.shape, fill),
+                Precision::F32 => to.put_pieces::<f32>(&array.name, &array.shape, fill),
+            }?;
         }
-        Ok(())
+        self.bytes.iter().try_for_each(|(name, bytes)| to.put_list(name, bytes))?;
+        self.numbers.iter().try_for_each(|(name, numbers)| to.put_list(name, numbers))?;
+        to.put_list(COUNTS, &self.counts)?;
+        self.outputs.iter().zip(marks).try_for_each(|(output, mark)| to.put_mark(output, mark))
     }
 }
 

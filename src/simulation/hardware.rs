@@ -185,6 +185,14 @@ impl MemoryNeeded {
     }
 }
 
+/// Whether the host can give these bytes, and keep as many free.
+pub(super) fn has_room_to_spare(bytes: usize) -> bool {
+    const TRIFLE: usize = 8 << 20;
+    bytes < TRIFLE
+        || free_on_host().is_some_and(|free| free / 2 > bytes as u64)
+            && fits_address_space(2 * bytes)
+}
+
 /// Reserving the memory touches none of it. The extra eighth is for the allocator's waste.
 pub(super) fn fits_address_space(bytes: usize) -> bool {
     memmap2::MmapMut::map_anon(bytes + bytes / 8).is_ok()

@@ -11,7 +11,11 @@ impl Simulation {
     /// it is launched, so that a GPU works on all three at once.
     pub(super) fn advance(&mut self) -> Result<()> {
         if self.archive.as_ref().is_some_and(|it| it.is_checkpoint_due(&self.plan, &self.clock)) {
-            self.write_checkpoint()?;
+            self.flush_records()?;
+            let Self { archive, plan, clock, solver, .. } = self;
+            archive
+                .iter_mut()
+                .try_for_each(|it| it.start_checkpoint(plan, clock, &mut **solver))?;
         }
         let recording = self.archive.as_ref().is_some_and(|it| it.recorder.is_due(&self.clock));
         let adaptive = self.control.is_adaptive();

@@ -35,7 +35,6 @@ mod periodic_z;
 mod physics;
 mod plot;
 mod properties;
-#[cfg(feature = "mpi")]
 mod ranks;
 mod reductions;
 mod restart;

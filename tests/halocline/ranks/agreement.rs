@@ -6,7 +6,7 @@ use std::path::Path;
 use halocline::Backend;
 use rayon::prelude::*;
 
-use super::{on_ranks, succeed};
+use super::{LAUNCHERS, on_devices, succeed};
 use crate::support::{backend_flag, halocline, largest, largest_difference, records};
 
 on_both_backends!(
@@ -93,9 +93,19 @@ fn compare(backend: Backend, folder: &Path, case: &[&str], tolerance: f64) -> us
     assert_eq!(alone.status, 0, "{}", alone.stderr);
     let counts = 2..=most.min(4) as usize;
     for ranks in counts.clone() {
-        let split = succeed(ranks, folder, &[&run[..], &[&format!("--output={ranks}")]].concat());
+        let split = succeed(
+            on_devices,
+            ranks,
+            folder,
+            &[&run[..], &[&format!("--output={ranks}")]].concat(),
+        );
         assert_eq!(split.stderr, alone.stderr);
         assert_alike(&folder.join(ranks.to_string()), &folder.join("1"), tolerance);
+    }
+    // Processes give the very bits that threads do.
+    for launch in LAUNCHERS[1..].iter().filter(|_| case[0] == "case.toml" && most >= 3) {
+        succeed(*launch, 3, folder, &[&run[..], &["--output=processes"]].concat());
+        assert_alike(&folder.join("processes"), &folder.join("3"), 0.0);
     }
     counts.count()
 }
@@ -331,10 +341,11 @@ fn particles_may_leap_over_slabs(backend: Backend) {
 fn a_run_resumes_on_any_number_of_ranks(backend: Backend) {
     let folder = folder_with("resumed", EVERYTHING);
     let run = |ranks, output: &str, steps: u32| {
+        let launch = LAUNCHERS[steps as usize % LAUNCHERS.len()];
         let [output, steps] = [format!("--output={output}"), format!("--set=time.steps={steps}")];
         let flags =
             ["run", "case.toml", "--resume", "--debug-gpu", backend_flag(backend), &output, &steps];
-        succeed(ranks, folder.path(), &flags).stdout
+        succeed(launch, ranks, folder.path(), &flags).stdout
     };
     run(1, "unbroken", 12);
     // The stops fall within the windows of the time means.
@@ -362,12 +373,12 @@ fn records_of_many_chunks_arrive_whole(backend: Backend) {
     let output = "--set=output.all={ every_steps = 1, compress = true, precision = 'f64' }";
     let run = |ranks, name: &str, steps: &str| {
         let case = ["run", "benchmark", "--set=grid.size=[128,128,67]", output, "--resume"];
-        let finished = on_ranks(
+        succeed(
+            LAUNCHERS[ranks % LAUNCHERS.len()],
             ranks,
             folder.path(),
             &[&case[..], &[backend_flag(backend), "--output", name, "--set", steps]].concat(),
         );
-        assert_eq!(finished.status, 0, "{}", finished.stderr);
     };
     run(1, "alone", "time.steps=2");
     run(3, "split", "time.steps=1");

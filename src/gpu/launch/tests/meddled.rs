@@ -1,14 +1,17 @@
 //! Runs on a real GPU with streams delayed, waits dropped, or a fault planted.
 
 use std::process::Command;
+use std::sync::Arc;
 
 use super::super::cuda::CudaDevice;
 use super::super::device::{Device, Memory, Operation, StrayAccess};
 use super::super::work::TransformShape;
 use super::super::{Argument, Element, Program, Queue, Route, Stream};
-use super::{VARIANTS, Variant, simulation};
+use super::{VARIANTS, Variant, case, hooks, simulation};
 use crate::Result;
+use crate::dynamics::{Solver, StateArray, Step};
 use crate::gpu::launch::Capacity;
+use crate::gpu::{Gpu, GpuSolver};
 use crate::ranks::Ranks;
 
 #[derive(Clone, Copy, Default)]
@@ -161,6 +164,57 @@ fn gpu_bits_with_each_stream_delayed_are_those_of_waiting_after_every_launch() {
         for stream in Stream::ALL.map(Some).into_iter().chain([None]) {
             let delayed = bits(variant, Meddling { delayed: stream, ..Meddling::default() });
             assert!(delayed.unwrap() == patient, "{stream:?} delayed, with {variant:?}");
+        }
+    }
+}
+
+/// The bits of every field on each of three ranks, after two steps.
+fn bits_of_ranks(variant: Variant, meddling: impl Fn(usize) -> Meddling + Sync) -> Vec<Vec<u64>> {
+    let plan =
+        case(variant).set("grid.size", "[16, 12, 18]").unwrap().plan_with(&hooks(variant)).unwrap();
+    let live = |ranks: Ranks| {
+        let model = Arc::new(plan.model.for_rank(ranks.rank(), ranks.count())?);
+        let gpu = Gpu(Queue::over(Meddler::open(meddling(ranks.rank())), false));
+        let mut solver = GpuSolver::<f64>::new(model.clone(), ranks, gpu)?;
+        let fields = || (0..model.fields.len()).map(StateArray::Field);
+        for field in fields() {
+            let values = field.partition(&model).part(model.slab).map(|n| 1e-3 * (n as f64).sin());
+            solver.load(field, &values.collect::<Vec<_>>())?;
+        }
+        for (set, particles) in model.particles.iter().enumerate() {
+            for (variable, values) in particles.starts(&model.grid, 0)?.iter().enumerate() {
+                solver.load(StateArray::Particles { set, variable }, values)?;
+            }
+        }
+        solver.project().and_then(|()| solver.prepare(0.0))?;
+        for start in [0.0, 1.0] {
+            solver.start_reductions()?;
+            solver.advance(Step { start, dt: 1.0, end: start + 1.0 })?;
+            assert!(solver.finish_reductions()?.is_finite());
+        }
+        let all = fields().map(|field| solver.read(field)).collect::<Result<Vec<_>>>()?;
+        Ok(all.concat().into_iter().map(f64::to_bits).collect())
+    };
+    std::thread::scope(|scope| {
+        let start =
+            |ranks: Ranks| scope.spawn(move || ranks.conclude(live(ranks.clone())).unwrap());
+        let threads: Vec<_> = Ranks::of_threads(3).into_iter().map(start).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_ranks_give_the_same_bits_whichever_streams_are_delayed() {
+    for variant in VARIANTS {
+        let undisturbed = bits_of_ranks(variant, |_| Meddling::default());
+        for turn in 0..Stream::ALL.len() {
+            let delayed = |rank| Some(Stream::ALL[(rank + turn) % Stream::ALL.len()]);
+            let bits = bits_of_ranks(variant, |rank| Meddling {
+                delayed: delayed(rank),
+                ..Meddling::default()
+            });
+            assert!(bits == undisturbed, "turn {turn}, with {variant:?}");
         }
     }
 }
