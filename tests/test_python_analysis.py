@@ -12,6 +12,8 @@ import pytest
 import xarray as xr
 import xgcm
 
+import halocline
+
 COMMAND = os.environ.get("HALOCLINE", Path(__file__).parents[1] / "target/release/halocline")
 CASE = """
 include = ["baroclinic_adjustment"]
