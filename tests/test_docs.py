@@ -37,7 +37,11 @@ FENCE = re.compile(r"^ *(```+|~~~+)(.*)\n((?:.*\n)*?) *\1 *$", re.MULTILINE)
 
 SMALL = {"grid.size": [8, 8, 4]}
 # The tutorial promises seconds, so it runs as printed. Slurm's runs take three jobs of one step.
-SETTINGS = {"docs/tutorial.md": {}, "docs/slurm.md": SMALL | {"time.steps": 3}}
+SETTINGS = {
+    "docs/tutorial.md": {},
+    "docs/slurm.md": SMALL | {"time.steps": 3},
+    "docs/mpi.md": {"grid.size": [8, 8, 16], "time.steps": 3},
+}
 # What a part of a case is laid over. It has the size of the runs that blocks start from.
 BASE = f"include = ['eady']\ngrid.size = {SMALL['grid.size']}\n"
 # What pages take for granted.

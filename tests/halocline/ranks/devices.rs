@@ -61,7 +61,13 @@ fn hooks_callbacks_and_edits_match_one_device(backend: Backend) {
             simulation.add_callback(Every::Steps(2), edit).unwrap();
             simulation.run().unwrap();
             assert_eq!(simulation.hardware().starts_with(&format!("{parts} ranks")), parts > 1);
-            ["u", "w", "c", "pressure", "vorticity_x"].map(|name| values(&mut simulation, name))
+            ["u", "w", "c", "pressure", "vorticity_x"].map(|name| {
+                // The solid holds NaN.
+                values(&mut simulation, name)
+                    .into_iter()
+                    .filter(|value| !value.is_nan())
+                    .collect::<Vec<_>>()
+            })
         };
         let whole = results(1);
         for parts in 2..=4 {
