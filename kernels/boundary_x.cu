@@ -12,13 +12,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, POTENTIAL_BATCH.blocks)
   RowPairs& lines = shared_memory<RowPairs, POTENTIAL_BATCH.shared_bytes>();
   const Boundary boundary{table};
   const int first_row = blockIdx.x % TILES * 2 * LINES, end_row = min(first_row + 2 * LINES, NY),
-            k = blockIdx.x / TILES;
+            k = OWN.first + blockIdx.x / TILES;
   const Index first = boundary.before_row(first_row, k), end = boundary.before_row(end_row, k);
   if (first == end) {
     if (adds || k >= SOURCE_LEVELS) return;
     share_out<FAST_MODES * 2 * LINES, THREADS>([&](unsigned task, int) {
       const int j = first_row + task % (2 * LINES);
-      if (j < NY) spectrum(scratch, k, Index(task / (2 * LINES)) * NY + j) = {0, 0};
+      if (j < NY) spectrum(scratch, k - OWN.first, Index(task / (2 * LINES)) * NY + j) = {0, 0};
     });
     return;
   }
@@ -35,7 +35,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, POTENTIAL_BATCH.blocks)
                  [&](complex mode, complex& place) { place = adds ? place + mode : mode; });
 }
 
-// Leaves phi on the rows that hold a boundary cell or a neighbour of one.
+// On one rank, leaves phi on the rows that hold a boundary cell or a neighbour of one.
 extern "C" __global__ void __launch_bounds__(THREADS, POTENTIAL_BATCH.blocks)
     boundary_potential_x(In<double> table, In<real> roots, Out<real> scratch) {
   const int first_row = blockIdx.x % TILES * 2 * LINES, end_row = min(first_row + 2 * LINES, NY),

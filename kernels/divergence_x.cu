@@ -7,7 +7,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, DIVERGENCE_BATCH.blocks)
     divergence_x(In<real> state, In<real> level_table, In<real> roots, Out<real> scratch) {
   RowPairs& lines = shared_memory<RowPairs, DIVERGENCE_BATCH.shared_bytes>();
   constexpr int TILES = pieces(NY, 2 * LINES);
-  const int first_row = blockIdx.x % TILES * 2 * LINES, k = blockIdx.x / TILES;
+  const int first_row = blockIdx.x % TILES * 2 * LINES, k = OWN.first + blockIdx.x / TILES;
   share_out<NX, THREADS>([&](int i, int) {
     for_each<0, LINES>([&](auto line) {
       const auto side = [&](int row) {

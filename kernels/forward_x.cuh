@@ -17,6 +17,6 @@ __forceinline__ void transform_rows(Lines<NX, LINES, THREADS, 0>& lines, In<real
                   mirror = conjugate(lines.mode(row / 2, (NX - mode) % NX));
     if (first_row + row < NY)
       take(real(0.5) * (row % 2 ? times_i(mirror - z) : z + mirror),
-           spectrum(scratch, k, Index(mode) * NY + first_row + row));
+           spectrum(scratch, k - OWN.first, Index(mode) * NY + first_row + row));
   });
 }

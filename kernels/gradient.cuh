@@ -35,11 +35,12 @@ struct PendingGradient {
   void prefetch(Cell cell) const { scratch.prefetch(place(cell)); }
 
  private:
-  // phi has no halos. Mirrored in a wall, it has no gradient there.
+  // phi has halos only toward other ranks. Mirrored in a wall, it has no gradient there.
   static Index place(Cell cell) {
     int sign = 1;
+    const int held = max(OWN.first - HALO_LEVELS - 1, min(cell.k, OWN.end + HALO_LEVELS - 1));
     return in_scratch(image<X>(cell.i, false, sign), image<Y>(cell.j, false, sign),
-                      level_within(cell.k, NZ - 1));
+                      IS_SPLIT ? level_near(held, 0, NZ - 1) : level_within(cell.k, NZ - 1));
   }
 
   template <int COUNT>

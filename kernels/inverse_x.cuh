@@ -14,8 +14,8 @@ __forceinline__ void transform_back(Lines<NX, LINES, THREADS, 0>& lines, In<real
   share_out<TASKS, THREADS>([&](unsigned task, int nth) {
     const int j = first_row + 2 * (task % LINES) + 1;
     const Index start = Index(task / LINES) * NY;
-    rows[nth][0] = spectrum(scratch, k, start + previous<Y>(min(j, NY)));
-    rows[nth][1] = spectrum(scratch, k, start + min(j, NY - 1));
+    rows[nth][0] = spectrum(scratch, k - OWN.first, start + previous<Y>(min(j, NY)));
+    rows[nth][1] = spectrum(scratch, k - OWN.first, start + min(j, NY - 1));
   });
   barrier();
   share_out<TASKS, THREADS>([&](unsigned task, int nth) {

@@ -7,6 +7,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, POTENTIAL_BATCH.blocks)
     potential_x(In<real> roots, Out<real> scratch) {
   auto& lines = shared_memory<Lines<NX, LINES, THREADS, 0>, POTENTIAL_BATCH.shared_bytes>();
   constexpr int TILES = pieces(NY, 2 * LINES);
-  const int first_row = blockIdx.x % TILES * 2 * LINES, k = blockIdx.x / TILES;
+  const int first_row = blockIdx.x % TILES * 2 * LINES, k = OWN.first + blockIdx.x / TILES;
   leave_potential(lines, roots, scratch, first_row, k);
 }

@@ -80,7 +80,7 @@ impl BoundaryKernels {
 
         let along_x = assembly.storage.fused.map(|tiling| {
             assembly.add_unit_with(&header.0, &[&FUSED_SOLVE[..], &ALONG_X].concat(), "");
-            let ([_, ny, nz], batch) = (model.grid.size, tiling.potential);
+            let ([_, ny, nz], batch) = (model.own_size(), tiling.potential);
             let shape = (ny.div_ceil(batch.lines) * nz, [batch.threads, 1]);
             let mut declare = |name, parameters: &[_]| {
                 assembly.program.declare_sharing(name, parameters, shape, batch.shared_bytes)

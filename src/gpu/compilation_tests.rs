@@ -114,6 +114,13 @@ fn programs<T: Real>() -> Vec<Program> {
         is_single,
         [0, 1 + usize::from(is_single)],
     ));
+    let fused = [("grid.size", "[64, 48, 30]")];
+    programs.push(program_of_rank::<T>(
+        if is_single { "headland_wake" } else { "benchmark" },
+        &fused,
+        false,
+        [1, 3],
+    ));
     let floats = ("particles.floats", "{ x = 0, y = 0, z = 0, sample = ['w'], every = 1 }");
     programs.push(program::<T>("wave_packet", &[floats], is_single));
     let nothing =

@@ -230,6 +230,7 @@ fn write_tiling(header: &mut Header, model: &DiscreteModel, storage: &Storage, t
         }
         // The levels that hold a cell beside the solid or a neighbour of one, in whole batches.
         let highest = model.grid.solid.as_ref().and_then(|solid| solid.boundary.last());
+        let highest = highest.filter(|_| model.slab.is_whole());
         let levels = highest.map_or(model.grid.size[Z], |cell| cell.point[Z] + 2);
         header.constant("int SOURCE_LEVELS", levels.next_multiple_of(fused.yz.lines));
         header.constant("int GRADIENT_LEVELS", fused.gradient_levels);

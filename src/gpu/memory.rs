@@ -48,7 +48,11 @@ pub(crate) fn passes_a_step(model: &DiscreteModel, precision: Precision) -> f64 
         false => 10.0,
     });
     // The divergence takes 4 passes and the gradient 7. Between them, cuFFT's solve takes 10.5.
-    let (solve, keeping_potential) = if fused.is_some() { (3.0, 2.0) } else { (10.5, 0.0) };
+    let (solve, keeping_potential) = match fused {
+        Some(_) if model.slab.is_whole() => (3.0, 2.0),
+        Some(_) => (5.0, 0.0),
+        None => (10.5, 0.0),
+    };
     let spared = if stages.defers_gradient {
         7.0 - keeping_potential - stages.groups.len() as f64
     } else {

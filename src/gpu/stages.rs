@@ -10,7 +10,7 @@ use crate::grid::{Layout, W, Y};
 use crate::model::is_compensated;
 use crate::real::Precision;
 
-/// On a grid this large, memory matters, and a strip of it still fills a GPU.
+/// On a slab this large, memory matters, and a strip of it still fills a GPU.
 const CELLS_FOR_STRIPS: usize = 1 << 25;
 
 pub(super) struct Stages {
@@ -40,13 +40,11 @@ impl Stages {
             !(gathered[field] || model.is_kept_positive(field) || is_compensated(field, precision))
         };
         let (is_large, has_rows) =
-            (model.grid.cells() >= CELLS_FOR_STRIPS, rows >= 8 * MOST_TILE_ROWS);
+            (model.grid.cells() / model.slab.ranks >= CELLS_FOR_STRIPS, rows >= 8 * MOST_TILE_ROWS);
         // On a large grid, only strips make up for the memory of the scratch.
         // The solve for implicit mixing reads the whole state, after the tendency kernels.
-        let keeps_velocity = model.slab.is_whole()
-            && !model.has_implicit_mixing()
-            && (0..=W).all(is_plain)
-            && (has_rows || !is_large);
+        let keeps_velocity =
+            !model.has_implicit_mixing() && (0..=W).all(is_plain) && (has_rows || !is_large);
         let keeps_old_value: Vec<bool> =
             fields.map(|field| keeps_velocity && is_plain(field)).collect();
         let in_strips =

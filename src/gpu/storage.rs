@@ -93,11 +93,12 @@ impl Storage {
         }
     }
 
-    /// Where the fused solve keeps four values for each mode and batch of levels, from which
-    /// kernels/solve_yz.cu restarts. They take the place of φ, which comes later, if they fit.
+    /// Where the fused solve keeps four values for each mode and batch of levels, or six on a
+    /// slab, from which kernels/sweeps_yz.cuh restarts. They take the place of φ, which comes later, if they fit.
     pub fn restarts(&self) -> Range<usize> {
         let batches = |fused: FusedTiling| self.transform.batch.div_ceil(fused.yz.lines);
-        let length = 4 * self.transform.modes() * self.fused.map_or(0, batches);
+        let each = if self.layout.slab.is_whole() { 4 } else { 6 };
+        let length = each * self.transform.modes() * self.fused.map_or(0, batches);
         let start =
             if length <= self.transform.spectrum_start() { 0 } else { self.transform.work_start() };
         start..start + length
@@ -124,8 +125,13 @@ impl Storage {
         complex * if fast_walls { 2 } else { 1 }
     }
 
+    /// The fused solve finds its pivots as it goes, from those at the bottom of its slab.
     pub fn pivots_length(&self) -> usize {
-        if self.fused.is_some() { 0 } else { self.distinct_modes() * self.transform.batch }
+        match self.fused {
+            None => self.distinct_modes() * self.transform.batch,
+            Some(_) if self.layout.slab.is_whole() => 0,
+            Some(_) => 2 * self.transform.modes(),
+        }
     }
 
     /// The columns of each rank's share of the reduced system in

@@ -25,11 +25,15 @@ const TENDENCY: [File; 7] = embed![
 /// On a grid this large, it pays to compile each stage apart.
 const CELLS_FOR_STAGES: usize = 1 << 22;
 
-/// The kernel of one group of fields, and the rows that it steps.
-pub(super) type Launch = (Kernel, Range<usize>);
+/// The kernel of one group of fields, and the rows and the levels that it steps.
+pub(super) struct Launch {
+    pub kernel: Kernel,
+    pub rows: Range<usize>,
+    pub part: Levels,
+}
 
 pub(super) struct Tendencies {
-    /// For each stage, the launches for the levels that other ranks wait for, and for the rest.
+    /// For each stage, the launches that other ranks wait for, and the rest.
     stages: [[Vec<Launch>; 2]; 3],
 }
 
@@ -47,20 +51,26 @@ impl Tendencies {
                 Stage::Second => storage.stages.strips.iter().rev().cloned().collect(),
                 Stage::Third => storage.stages.strips.clone(),
             };
-            [Levels::Edges, Levels::Interior].map(|levels| {
-                let launches = strips.iter().flat_map(|strip| {
-                    let tiles = tiling.layer(columns, strip.len());
-                    let layers = match levels {
-                        Levels::Edges => 2 * usize::from(!slab.is_whole()),
-                        Levels::Interior => {
-                            tiling.layers(tiles, slab.own().len().saturating_sub(2 * slab.edge()))
-                        }
+            let mut launches = [Vec::new(), Vec::new()];
+            for (number, strip) in strips.iter().enumerate() {
+                let tiles = tiling.layer(columns, strip.len());
+                let inner = tiling.layers(tiles, slab.own().len().saturating_sub(2 * slab.edge()));
+                // The next strip of the second stage writes over the state that this one reads.
+                let must_finish = stage == Stage::Second && number + 1 < strips.len();
+                for (part, layers) in
+                    [(Levels::Edges, 2 * usize::from(!slab.is_whole())), (Levels::Interior, inner)]
+                {
+                    let when = if must_finish { Levels::Edges } else { part };
+                    let launch = |kernel: &Kernel| Launch {
+                        kernel: kernel.with_blocks(layers * tiles),
+                        rows: strip.clone(),
+                        part,
                     };
-                    let kernels = kernels.iter().filter(move |_| layers > 0);
-                    kernels.map(move |kernel| (kernel.with_blocks(layers * tiles), strip.clone()))
-                });
-                launches.collect()
-            })
+                    launches[when as usize]
+                        .extend(kernels.iter().filter(|_| layers > 0).map(launch));
+                }
+            }
+            launches
         };
         Self { stages: Stage::OF_A_STEP.map(of_stage) }
     }

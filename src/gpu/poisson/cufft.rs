@@ -1,43 +1,30 @@
 //! The solve for φ with cuFFT and a batched tridiagonal kernel.
 
 use super::Sides;
+use super::differences::Differences;
 use crate::error::Result;
 use crate::gpu::assembly::{Assembly, File, embed, plain};
 use crate::gpu::launch::Argument::{Read, Write};
 use crate::gpu::launch::Stream::Compute;
-use crate::gpu::launch::{
-    Buffer, Direction, Element, Kernel, MessageBuffers, Parameter, Queue, Region, Transform,
-};
+use crate::gpu::launch::{Buffer, Direction, Element, Kernel, Parameter, Queue, Region, Transform};
 use crate::gpu::storage::Storage;
 use crate::gpu::tiling::COSINE_LEVELS;
 use crate::gpu::transfers::{Staging, read_in_pieces};
 use crate::grid::Z;
 use crate::ranks::Ranks;
 
-const PROJECTION: [File; 2] = embed!["projection.cuh", "projection.cu"];
 const TRIDIAGONAL: [File; 3] = embed!["spectrum.cuh", "pivots.cuh", "tridiagonal.cu"];
 const SEAM: [File; 4] = embed!["spectrum.cuh", "pivots.cuh", "columns.cuh", "seam.cu"];
-const PARTITIONED: [File; 4] =
-    embed!["spectrum.cuh", "pivots.cuh", "columns.cuh", "partitioned_tridiagonal.cu"];
 const COSINE: [File; 3] = embed!["spectrum.cuh", "cosine.cuh", "cosine.cu"];
 
 pub(in crate::gpu) struct CufftKernels {
-    divergence: Kernel,
+    pub(super) differences: Differences,
     /// The kernels to cosine modes and back, if there are side walls.
     cosines: Option<[Kernel; 2]>,
     /// The kernels that find the flux through the seam and then add it, if z is periodic.
     seam: Option<[Kernel; 2]>,
     factorise: Kernel,
-    partitioned: Option<PartitionKernels>,
     solve_columns: Kernel,
-    subtract_gradient: Kernel,
-}
-
-/// The kernels that join the solves of the slabs, if there are several.
-struct PartitionKernels {
-    responses: Kernel,
-    ends: Kernel,
-    chain: Kernel,
 }
 
 impl CufftKernels {
@@ -46,12 +33,7 @@ impl CufftKernels {
         let (reads, writes) =
             (Parameter::Read(assembly.precision), Parameter::Write(assembly.precision));
 
-        assembly.add_unit(&PROJECTION, "");
-        let [own, held] = [slab.own(), slab.held()]
-            .map(|levels| assembly.tiled_over(levels.len(), assembly.tiling.projection));
-        let divergence = assembly.program.declare("divergence", &[reads, reads, writes], own);
-        let subtract_gradient =
-            assembly.program.declare("subtract_gradient", &[reads, reads, reads, writes], held);
+        let differences = Differences::assemble(assembly);
 
         assembly.add_unit(&TRIDIAGONAL, "");
         let shape = plain(storage.distinct_modes());
@@ -76,28 +58,14 @@ impl CufftKernels {
                 program.declare("add_seam_flux", &[Parameter::Read(Element::F64), writes], shape),
             ]
         });
-
-        let partitioned = (!slab.is_whole()).then(|| {
-            assembly.add_unit(&PARTITIONED, "");
-            let (all, share) =
-                (plain(2 * storage.transform.modes()), plain(storage.reduced_columns()));
-            let program = &mut assembly.program;
-            PartitionKernels {
-                responses: program.declare("link_responses", &[reads, writes], share),
-                ends: program.declare("link_ends", &[reads, reads, reads, writes], all),
-                chain: program.declare("link_chain", &[reads, reads, writes], share),
-            }
-        });
-        Self { divergence, cosines, seam, factorise, partitioned, solve_columns, subtract_gradient }
+        Self { differences, cosines, seam, factorise, solve_columns }
     }
 }
 
 pub(in crate::gpu) struct CufftSolve {
-    kernels: CufftKernels,
+    pub(super) kernels: CufftKernels,
     transform: Transform,
-    pivots: Buffer,
-    /// How each slab passes on what enters it, as in kernels/partitioned_tridiagonal.cu.
-    responses: Buffer,
+    pub(super) pivots: Buffer,
     /// The flux through the seam in each of so many columns.
     seam_fluxes: (Buffer, usize),
 }
@@ -112,20 +80,11 @@ impl CufftSolve {
     ) -> Result<Self> {
         let real = storage.transform.element;
         let mut pivots = queue.allocate("pivots", real, storage.pivots_length())?;
-        let mut responses =
-            queue.allocate("responses of the slabs", real, storage.responses_length())?;
         queue.launch(Compute, &kernels.factorise, &[Read(levels), Write(&mut pivots)])?;
-        if let Some(partitioned) = &kernels.partitioned {
-            queue.launch(
-                Compute,
-                &partitioned.responses,
-                &[Read(levels), Write(&mut responses)],
-            )?;
-        }
         let columns = 2 * storage.transform.modes() * usize::from(kernels.seam.is_some());
         let seam_fluxes =
             (queue.allocate("fluxes through the seam", Element::F64, columns)?, columns);
-        Ok(Self { kernels, transform, pivots, responses, seam_fluxes })
+        Ok(Self { kernels, transform, pivots, seam_fluxes })
     }
 
     pub(super) fn transform_sides(
@@ -138,7 +97,7 @@ impl CufftSolve {
         if let Some(velocity) = sides.velocity {
             queue.launch(
                 Compute,
-                &self.kernels.divergence,
+                &self.kernels.differences.divergence,
                 &[Read(velocity), Read(levels), Write(scratch)],
             )?;
         }
@@ -170,29 +129,6 @@ impl CufftSolve {
         queue.launch(Compute, add, &[Read(fluxes), Write(scratch)])
     }
 
-    pub fn reduce_slab(
-        &self,
-        queue: &mut Queue,
-        [levels, scratch]: [&Buffer; 2],
-        messages: &mut MessageBuffers,
-    ) -> Result<()> {
-        let arguments =
-            [Read(levels), Read(&self.pivots), Read(scratch), Write(&mut messages.outgoing)];
-        (self.kernels.partitioned.iter())
-            .try_for_each(|partitioned| queue.launch(Compute, &partitioned.ends, &arguments))
-    }
-
-    pub fn solve_reduced_system(
-        &self,
-        queue: &mut Queue,
-        messages: &mut MessageBuffers,
-    ) -> Result<()> {
-        let arguments =
-            [Read(&self.responses), Read(&messages.incoming), Write(&mut messages.outgoing)];
-        (self.kernels.partitioned.iter())
-            .try_for_each(|partitioned| queue.launch(Compute, &partitioned.chain, &arguments))
-    }
-
     pub(super) fn sweep_columns(
         &self,
         queue: &mut Queue,
@@ -201,7 +137,7 @@ impl CufftSolve {
         scratch: &mut Buffer,
     ) -> Result<()> {
         // On one rank nothing enters, and any buffer will do.
-        let entering = entering.unwrap_or(&self.responses);
+        let entering = entering.unwrap_or(&self.pivots);
         let arguments = [Read(levels), Read(&self.pivots), Read(entering), Write(scratch)];
         queue.launch(Compute, &self.kernels.solve_columns, &arguments)
     }
@@ -211,16 +147,5 @@ impl CufftSolve {
             queue.launch(Compute, from_cosines, &[Write(scratch)])?;
         }
         queue.transform(Compute, &self.transform, Direction::Inverse, scratch)
-    }
-
-    pub(super) fn subtract_gradient(
-        &self,
-        queue: &mut Queue,
-        [levels, auxiliary]: [&Buffer; 2],
-        scratch: &Buffer,
-        state: &mut Buffer,
-    ) -> Result<()> {
-        let arguments = [Read(scratch), Read(levels), Read(auxiliary), Write(state)];
-        queue.launch(Compute, &self.kernels.subtract_gradient, &arguments)
     }
 }

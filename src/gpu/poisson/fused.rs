@@ -1,14 +1,16 @@
-//! The solve for φ in three kernels with transforms of their own, as kernels/divergence_x.cu,
-//! solve_yz.cu and gradient_x.cu describe. It moves two thirds of the bytes that the solve with cuFFT does.
+//! The solve for φ in kernels with transforms of their own, as kernels/divergence_x.cu,
+//! sweeps_yz.cuh and gradient_x.cu describe. It moves two thirds of the bytes that the solve with cuFFT does.
 
 use std::f64::consts::TAU;
 
 use super::Sides;
+use super::differences::Differences;
 use crate::error::Result;
-use crate::gpu::assembly::{Assembly, File, embed};
+use crate::gpu::assembly::{Assembly, File, embed, plain};
 use crate::gpu::launch::Argument::{Integer, Read, Write};
 use crate::gpu::launch::Stream::Compute;
 use crate::gpu::launch::{Buffer, Kernel, Parameter, Queue};
+use crate::gpu::storage::Storage;
 use crate::gpu::tiling::{Batch, FusedTiling};
 use crate::gpu::transfers::buffer_of;
 use crate::grid::{X, Y};
@@ -17,22 +19,37 @@ use crate::real::Real;
 pub(in crate::gpu) const FUSED_SOLVE: [File; 4] =
     embed!["shared_memory.cuh", "fourier.cuh", "spectrum.cuh", "projection.cuh"];
 const DIVERGENCE: [File; 2] = embed!["forward_x.cuh", "divergence_x.cu"];
-const COLUMNS: [File; 3] = embed!["cosine.cuh", "pivots.cuh", "solve_yz.cu"];
+const COLUMNS: [File; 4] = embed!["cosine.cuh", "pivots.cuh", "sweeps_yz.cuh", "solve_yz.cu"];
+const SLAB: [File; 4] = embed!["cosine.cuh", "pivots.cuh", "sweeps_yz.cuh", "slab_yz.cu"];
 const GRADIENT: [File; 2] = embed!["inverse_x.cuh", "gradient_x.cu"];
 const POTENTIAL: [File; 2] = embed!["inverse_x.cuh", "potential_x.cu"];
 
 pub(in crate::gpu) struct FusedKernels {
     divergence: Kernel,
-    solve_columns: Kernel,
-    subtract_gradient: Kernel,
     potential: Kernel,
+    rest: Rest,
+}
+
+/// The kernels that differ between one rank and several.
+enum Rest {
+    Whole {
+        solve_columns: Kernel,
+        subtract_gradient: Kernel,
+    },
+    /// The ranks exchange between the two sweeps. They also exchange φ itself, before its gradient.
+    Slab {
+        factorise: Kernel,
+        sweep_up: Kernel,
+        sweep_down: Kernel,
+        differences: Box<Differences>,
+    },
 }
 
 impl FusedKernels {
     pub fn assemble(assembly: &mut Assembly, tiling: FusedTiling) -> Self {
         let (reads, writes) =
             (Parameter::Read(assembly.precision), Parameter::Write(assembly.precision));
-        let [nx, ny, nz] = assembly.model.grid.size;
+        let [nx, ny, nz] = assembly.model.own_size();
         let declare = |assembly: &mut Assembly, name, parameters: &[_], blocks, batch: Batch| {
             let shape = (blocks, [batch.threads, 1]);
             assembly.program.declare_sharing(name, parameters, shape, batch.shared_bytes)
@@ -43,14 +60,28 @@ impl FusedKernels {
             ([reads, reads, reads, writes], ny.div_ceil(tiling.divergence.lines) * nz);
         let divergence = declare(assembly, "divergence_x", &parameters, blocks, tiling.divergence);
 
+        assembly.add_unit(&[&FUSED_SOLVE[..], &POTENTIAL].concat(), "");
+        let blocks = ny.div_ceil(tiling.potential.lines) * nz;
+        let potential =
+            declare(assembly, "potential_x", &[reads, writes], blocks, tiling.potential);
+
+        let modes = nx / 2 + 1;
+        if !assembly.model.slab.is_whole() {
+            let differences = Differences::assemble(assembly).into();
+            assembly.add_unit(&[&FUSED_SOLVE[..], &SLAB].concat(), "");
+            let parameters = [reads, reads, reads, writes, writes];
+            let sweep_up = declare(assembly, "solve_columns_up", &parameters, modes, tiling.yz);
+            let sweep_down =
+                declare(assembly, "solve_columns_down", &parameters[..4], modes, tiling.yz);
+            let factorise =
+                assembly.program.declare("factorise_below", &[reads, writes], plain(modes * ny));
+            let rest = Rest::Slab { factorise, sweep_up, sweep_down, differences };
+            return Self { divergence, potential, rest };
+        }
+
         assembly.add_unit(&[&FUSED_SOLVE[..], &COLUMNS].concat(), "");
-        let solve_columns = declare(
-            assembly,
-            "solve_columns_y",
-            &[reads, reads, Parameter::Integer, writes],
-            nx / 2 + 1,
-            tiling.yz,
-        );
+        let parameters = [reads, reads, Parameter::Integer, writes];
+        let solve_columns = declare(assembly, "solve_columns_y", &parameters, modes, tiling.yz);
 
         assembly.add_unit(&[&FUSED_SOLVE[..], &GRADIENT].concat(), "");
         // A block has one row more than it corrects.
@@ -59,12 +90,7 @@ impl FusedKernels {
             ([reads, reads, reads, writes, writes], layer * nz.div_ceil(tiling.gradient_levels));
         let subtract_gradient =
             declare(assembly, "subtract_gradient_x", &parameters, blocks, tiling.gradient);
-
-        assembly.add_unit(&[&FUSED_SOLVE[..], &POTENTIAL].concat(), "");
-        let blocks = ny.div_ceil(tiling.potential.lines) * nz;
-        let potential =
-            declare(assembly, "potential_x", &[reads, writes], blocks, tiling.potential);
-        Self { divergence, solve_columns, subtract_gradient, potential }
+        Self { divergence, potential, rest: Rest::Whole { solve_columns, subtract_gradient } }
     }
 }
 
@@ -72,7 +98,9 @@ pub(in crate::gpu) struct FusedSolve {
     kernels: FusedKernels,
     /// exp(−2πi n/N) for each n below N, for x and then for y. For the cosine transforms,
     /// exp(−πi n/2N) follows in the same way.
-    pub(super) roots: Buffer,
+    roots: Buffer,
+    /// For each column, the excess that the slabs below hand on to this one's pivots.
+    excesses: Buffer,
     /// Whether the right-hand sides are sources beside the solid alone.
     is_for_sources: bool,
 }
@@ -81,8 +109,15 @@ impl FusedSolve {
     pub fn new<T: Real>(
         queue: &mut Queue,
         kernels: FusedKernels,
-        size: [usize; 3],
+        storage: &Storage,
+        levels: &Buffer,
     ) -> Result<Self> {
+        let mut excesses =
+            queue.allocate("excesses of pivots", T::PRECISION, storage.pivots_length())?;
+        if let Rest::Slab { factorise, .. } = &kernels.rest {
+            queue.launch(Compute, factorise, &[Read(levels), Write(&mut excesses)])?;
+        }
+        let size = storage.layout.size;
         let turns = [1, 4].into_iter().flat_map(|periods| [X, Y].map(|axis| (size[axis], periods)));
         let turns = turns.flat_map(|(points, periods)| {
             let whole = (points * periods) as f64;
@@ -91,7 +126,7 @@ impl FusedSolve {
         });
         let roots = turns.flat_map(|turn| [libm::cos(TAU * turn), -libm::sin(TAU * turn)]);
         let roots = buffer_of::<T>(queue, "roots of unity", &roots.collect::<Vec<_>>())?;
-        Ok(Self { kernels, roots, is_for_sources: false })
+        Ok(Self { kernels, roots, excesses, is_for_sources: false })
     }
 
     pub(super) fn transform_sides(
@@ -110,27 +145,72 @@ impl FusedSolve {
         boundary.transform_sources(queue, sources, sides.velocity.is_some(), &self.roots, scratch)
     }
 
-    pub(super) fn sweep_columns(
+    pub(super) fn reduce_slab(
         &self,
         queue: &mut Queue,
         levels: &Buffer,
         scratch: &mut Buffer,
+        outgoing: &mut Buffer,
     ) -> Result<()> {
-        let arguments =
-            [Read(levels), Read(&self.roots), Integer(self.is_for_sources.into()), Write(scratch)];
-        queue.launch(Compute, &self.kernels.solve_columns, &arguments)
+        let Rest::Slab { sweep_up, .. } = &self.kernels.rest else { return Ok(()) };
+        let arguments = [
+            Read(levels),
+            Read(&self.roots),
+            Read(&self.excesses),
+            Write(outgoing),
+            Write(scratch),
+        ];
+        queue.launch(Compute, sweep_up, &arguments)
+    }
+
+    pub(super) fn sweep_columns(
+        &self,
+        queue: &mut Queue,
+        levels: &Buffer,
+        entering: Option<&Buffer>,
+        scratch: &mut Buffer,
+    ) -> Result<()> {
+        let (levels, roots) = (Read(levels), Read(&self.roots));
+        match &self.kernels.rest {
+            Rest::Whole { solve_columns, .. } => {
+                let arguments =
+                    [levels, roots, Integer(self.is_for_sources.into()), Write(scratch)];
+                queue.launch(Compute, solve_columns, &arguments)
+            }
+            Rest::Slab { sweep_down, .. } => {
+                let entering = Read(entering.unwrap_or(&self.excesses));
+                queue.launch(Compute, sweep_down, &[levels, roots, entering, Write(scratch)])
+            }
+        }
+    }
+
+    /// The roots of unity, if φ is left to be transformed along x as each row is used.
+    pub(super) fn pending_roots(&self) -> Option<&Buffer> {
+        matches!(self.kernels.rest, Rest::Whole { .. }).then_some(&self.roots)
     }
 
     pub(super) fn subtract_gradient(
         &self,
         queue: &mut Queue,
-        [levels, auxiliary]: [&Buffer; 2],
+        inputs @ [levels, auxiliary]: [&Buffer; 2],
         scratch: &mut Buffer,
         state: &mut Buffer,
     ) -> Result<()> {
-        let arguments =
-            [Read(levels), Read(&self.roots), Read(auxiliary), Write(scratch), Write(state)];
-        queue.launch(Compute, &self.kernels.subtract_gradient, &arguments)
+        match &self.kernels.rest {
+            Rest::Whole { subtract_gradient, .. } => {
+                let arguments = [
+                    Read(levels),
+                    Read(&self.roots),
+                    Read(auxiliary),
+                    Write(scratch),
+                    Write(state),
+                ];
+                queue.launch(Compute, subtract_gradient, &arguments)
+            }
+            Rest::Slab { differences, .. } => {
+                differences.subtract_gradient(queue, inputs, scratch, state)
+            }
+        }
     }
 
     pub(super) fn transform_potential(

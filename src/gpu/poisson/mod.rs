@@ -1,18 +1,23 @@
 //! The launches of the solve for φ, which works within a scratch buffer. There are two ways to it.
 
 mod cufft;
+mod differences;
 mod fused;
+mod partitioned;
 
 use cufft::CufftSolve;
 pub(super) use fused::FUSED_SOLVE;
 use fused::FusedSolve;
+use partitioned::{PartitionKernels, ReducedSystem};
 
 use super::assembly::Assembly;
 use super::boundary::Boundary;
-use super::launch::{Buffer, Queue, Transform};
+use super::launch::{Buffer, MessageBuffers, Queue, Transform};
 use super::storage::Storage;
+use super::transfers::Staging;
 use crate::dynamics::Vector;
 use crate::error::Result;
+use crate::ranks::Ranks;
 use crate::real::Real;
 
 /// The right-hand sides: −Δz ∇·u of the velocity in a buffer, plus sources beside the solid.
@@ -22,13 +27,24 @@ pub(super) struct Sides<'a> {
 }
 
 /// The kernels of a solve, with cuFFT's plan once that has been made.
-pub(super) enum PoissonKernels<Plan = ()> {
+pub(super) struct PoissonKernels<Plan = ()> {
+    method: MethodKernels<Plan>,
+    partitioned: Option<PartitionKernels>,
+}
+
+enum MethodKernels<Plan> {
     Cufft(Box<cufft::CufftKernels>, Plan),
     Fused(Box<fused::FusedKernels>),
 }
 
-pub(super) enum Poisson {
-    /// cuFFT and a batched tridiagonal kernel, for any grid and any number of ranks.
+pub(super) struct Poisson {
+    method: Method,
+    /// Joins the slabs, if there are several.
+    reduced: Option<ReducedSystem>,
+}
+
+enum Method {
+    /// cuFFT and a batched tridiagonal kernel, for any grid.
     Cufft(Box<CufftSolve>),
     /// Our own transforms, fused with the rest, for the grids that `FusedTiling` takes.
     Fused(Box<FusedSolve>),
@@ -36,10 +52,13 @@ pub(super) enum Poisson {
 
 impl PoissonKernels {
     pub fn assemble(assembly: &mut Assembly) -> Self {
-        match assembly.storage.fused {
-            Some(tiling) => Self::Fused(fused::FusedKernels::assemble(assembly, tiling).into()),
-            None => Self::Cufft(cufft::CufftKernels::assemble(assembly).into(), ()),
-        }
+        let method = match assembly.storage.fused {
+            Some(tiling) => {
+                MethodKernels::Fused(fused::FusedKernels::assemble(assembly, tiling).into())
+            }
+            None => MethodKernels::Cufft(cufft::CufftKernels::assemble(assembly).into(), ()),
+        };
+        Self { method, partitioned: PartitionKernels::assemble(assembly) }
     }
 
     /// Also gives the elements that the solve works in.
@@ -48,32 +67,37 @@ impl PoissonKernels {
         queue: &mut Queue,
         storage: &Storage,
     ) -> Result<(PoissonKernels<Transform>, usize)> {
-        Ok(match self {
-            Self::Cufft(kernels, ()) => {
+        let (length, method) = match self.method {
+            MethodKernels::Cufft(kernels, ()) => {
                 let transform = queue.plan(storage.transform)?;
-                let length = transform.buffer_length;
-                (PoissonKernels::Cufft(kernels, transform), length)
+                (transform.buffer_length, MethodKernels::Cufft(kernels, transform))
             }
-            Self::Fused(kernels) => (PoissonKernels::Fused(kernels), storage.scratch_length()),
-        })
+            MethodKernels::Fused(kernels) => {
+                (storage.scratch_length(), MethodKernels::Fused(kernels))
+            }
+        };
+        Ok((PoissonKernels { method, partitioned: self.partitioned }, length))
     }
 }
 
 impl Poisson {
     pub fn new<T: Real>(
         queue: &mut Queue,
-        kernels: PoissonKernels<Transform>,
+        PoissonKernels { method, partitioned }: PoissonKernels<Transform>,
         storage: &Storage,
         levels: &Buffer,
     ) -> Result<Self> {
-        Ok(match kernels {
-            PoissonKernels::Cufft(kernels, transform) => {
-                Self::Cufft(CufftSolve::new(queue, *kernels, storage, levels, transform)?.into())
+        let method = match method {
+            MethodKernels::Cufft(kernels, transform) => {
+                Method::Cufft(CufftSolve::new(queue, *kernels, storage, levels, transform)?.into())
             }
-            PoissonKernels::Fused(kernels) => {
-                Self::Fused(FusedSolve::new::<T>(queue, *kernels, storage.layout.size)?.into())
+            MethodKernels::Fused(kernels) => {
+                Method::Fused(FusedSolve::new::<T>(queue, *kernels, storage, levels)?.into())
             }
-        })
+        };
+        let reduced =
+            partitioned.map(|kernels| ReducedSystem::new(queue, kernels, storage, levels));
+        Ok(Self { method, reduced: reduced.transpose()? })
     }
 
     pub fn transform_sides(
@@ -83,15 +107,45 @@ impl Poisson {
         sides: Sides,
         scratch: &mut Buffer,
     ) -> Result<()> {
-        match self {
-            Self::Cufft(solve) => solve.transform_sides(queue, levels, sides, scratch),
-            Self::Fused(solve) => solve.transform_sides(queue, levels, sides, scratch),
+        match &mut self.method {
+            Method::Cufft(solve) => solve.transform_sides(queue, levels, sides, scratch),
+            Method::Fused(solve) => solve.transform_sides(queue, levels, sides, scratch),
         }
     }
 
-    /// The roots of unity of a fused solve.
-    pub fn roots(&self) -> Option<&Buffer> {
-        if let Self::Fused(solve) = self { Some(&solve.roots) } else { None }
+    pub fn cut_seam(
+        &mut self,
+        queue: &mut Queue,
+        staging: &mut Staging,
+        ranks: &Ranks,
+        scratch: &mut Buffer,
+    ) -> Result<()> {
+        // A periodic z always takes cuFFT.
+        let Method::Cufft(solve) = &mut self.method else { return Ok(()) };
+        solve.cut_seam(queue, staging, ranks, scratch)
+    }
+
+    pub fn reduce_slab(
+        &self,
+        queue: &mut Queue,
+        levels: &Buffer,
+        scratch: &mut Buffer,
+        outgoing: &mut Buffer,
+    ) -> Result<()> {
+        self.reduced.iter().try_for_each(|reduced| match &self.method {
+            Method::Cufft(solve) => {
+                reduced.reduce_slab(queue, [levels, &solve.pivots, scratch], outgoing)
+            }
+            Method::Fused(solve) => solve.reduce_slab(queue, levels, scratch, outgoing),
+        })
+    }
+
+    pub fn solve_reduced_system(
+        &self,
+        queue: &mut Queue,
+        messages: &mut MessageBuffers,
+    ) -> Result<()> {
+        self.reduced.iter().try_for_each(|reduced| reduced.solve(queue, messages))
     }
 
     /// Solves each column. `entering` is what the other slabs put into it, if there are any.
@@ -102,17 +156,22 @@ impl Poisson {
         entering: Option<&Buffer>,
         scratch: &mut Buffer,
     ) -> Result<()> {
-        match self {
-            Self::Cufft(solve) => solve.sweep_columns(queue, levels, entering, scratch),
-            Self::Fused(solve) => solve.sweep_columns(queue, levels, scratch),
+        match &self.method {
+            Method::Cufft(solve) => solve.sweep_columns(queue, levels, entering, scratch),
+            Method::Fused(solve) => solve.sweep_columns(queue, levels, entering, scratch),
         }
     }
 
+    /// The roots of unity, if the transform back along x is put off until each row is used.
+    pub fn pending_roots(&self) -> Option<&Buffer> {
+        if let Method::Fused(solve) = &self.method { solve.pending_roots() } else { None }
+    }
+
     pub fn transform_back(&self, queue: &mut Queue, scratch: &mut Buffer) -> Result<()> {
-        match self {
-            Self::Cufft(solve) => solve.transform_back(queue, scratch),
-            // Each row is transformed as it is used.
-            Self::Fused(_) => Ok(()),
+        match &self.method {
+            Method::Cufft(solve) => solve.transform_back(queue, scratch),
+            Method::Fused(_) if self.pending_roots().is_some() => Ok(()),
+            Method::Fused(solve) => solve.transform_potential(queue, scratch),
         }
     }
 
@@ -123,17 +182,21 @@ impl Poisson {
         scratch: &mut Buffer,
         state: &mut Buffer,
     ) -> Result<()> {
-        match self {
-            Self::Cufft(solve) => solve.subtract_gradient(queue, inputs, scratch, state),
-            Self::Fused(solve) => solve.subtract_gradient(queue, inputs, scratch, state),
+        match &self.method {
+            Method::Cufft(solve) => {
+                solve.kernels.differences.subtract_gradient(queue, inputs, scratch, state)
+            }
+            Method::Fused(solve) => solve.subtract_gradient(queue, inputs, scratch, state),
         }
     }
 
     /// Makes sure that φ itself lies in `scratch`, where `in_scratch` of kernels/grid.cuh says.
     pub fn leave_potential(&self, queue: &mut Queue, scratch: &mut Buffer) -> Result<()> {
-        match self {
-            Self::Cufft(_) => Ok(()),
-            Self::Fused(solve) => solve.transform_potential(queue, scratch),
+        match &self.method {
+            Method::Fused(solve) if self.pending_roots().is_some() => {
+                solve.transform_potential(queue, scratch)
+            }
+            _ => Ok(()),
         }
     }
 }

@@ -12,7 +12,8 @@ use crate::gpu::launch::Argument::{Integer, Number, Read, Write};
 use crate::gpu::launch::Stream::Compute;
 use crate::gpu::launch::{Buffer, Queue, Region, Stream};
 use crate::gpu::pass_kernels::PassKernel;
-use crate::gpu::poisson::{self, Poisson};
+use crate::gpu::poisson;
+use crate::gpu::tendencies::Launch;
 use crate::gpu::transfers::{Staging, read_in_pieces, upload};
 use crate::grid::{W, X, Y, Z};
 use crate::model::is_compensated;
@@ -174,26 +175,28 @@ impl<T: Real> Kernels for GpuSlab<T> {
     fn step_fields(&mut self, stage: Stage, levels: Levels) -> Result<()> {
         // The state that the first stage leaves is read by the second, and replaced by the third.
         let mut spent = if stage == Stage::Second { self.state.again() } else { self.next.again() };
-        self.kernels.tendencies.launches(stage, levels).iter().try_for_each(|(kernel, rows)| {
-            let arguments = [
-                Read(&self.state),
-                Read(&self.formulas.auxiliary),
-                Read(&self.formulas.lookup_table),
-                Read(&self.levels),
-                Read(&self.backgrounds),
-                Read(&self.clock),
-                Read(self.scratch.as_ref().unwrap_or(&self.state)),
-                Integer(stage as i32),
-                Integer((levels == Levels::Edges).into()),
-                Integer(rows.start as i32),
-                Integer(rows.end as i32),
-                Write(&mut self.next),
-                Write(&mut self.increments),
-                Write(&mut spent),
-                Write(&mut self.negatives),
-            ];
-            self.queue.launch(Compute, kernel, &arguments)
-        })
+        self.kernels.tendencies.launches(stage, levels).iter().try_for_each(
+            |Launch { kernel, rows, part }| {
+                let arguments = [
+                    Read(&self.state),
+                    Read(&self.formulas.auxiliary),
+                    Read(&self.formulas.lookup_table),
+                    Read(&self.levels),
+                    Read(&self.backgrounds),
+                    Read(&self.clock),
+                    Read(self.scratch.as_ref().unwrap_or(&self.state)),
+                    Integer(stage as i32),
+                    Integer((*part == Levels::Edges).into()),
+                    Integer(rows.start as i32),
+                    Integer(rows.end as i32),
+                    Write(&mut self.next),
+                    Write(&mut self.increments),
+                    Write(&mut spent),
+                    Write(&mut self.negatives),
+                ];
+                self.queue.launch(Compute, kernel, &arguments)
+            },
+        )
     }
 
     fn reduce_columns(&mut self, stage: Stage, number: usize) -> Result<Vec<[[f64; 4]; 2]>> {
@@ -260,8 +263,7 @@ impl<T: Real> Kernels for GpuSlab<T> {
 
     fn cut_seam(&mut self) -> Result<()> {
         let scratch = scratch!(self);
-        let Poisson::Cufft(solve) = &mut self.poisson else { return Ok(()) };
-        solve.cut_seam(&mut self.queue, &mut self.message_staging, &self.ranks, scratch)
+        self.poisson.cut_seam(&mut self.queue, &mut self.message_staging, &self.ranks, scratch)
     }
 
     fn sweep_columns(&mut self) -> Result<()> {
@@ -311,10 +313,8 @@ impl<T: Real> Kernels for GpuSlab<T> {
 
     fn reduce_slab(&mut self) -> Result<()> {
         let scratch = scratch!(self);
-        let (Poisson::Cufft(solve), Some(messages)) = (&self.poisson, &mut self.messages) else {
-            return Ok(());
-        };
-        solve.reduce_slab(&mut self.queue, [&self.levels, scratch], messages)
+        let Some(messages) = &mut self.messages else { return Ok(()) };
+        self.poisson.reduce_slab(&mut self.queue, &self.levels, scratch, &mut messages.outgoing)
     }
 
     fn all_to_all(&mut self) -> Result<()> {
@@ -325,10 +325,8 @@ impl<T: Real> Kernels for GpuSlab<T> {
     }
 
     fn solve_reduced_system(&mut self) -> Result<()> {
-        let (Poisson::Cufft(solve), Some(messages)) = (&self.poisson, &mut self.messages) else {
-            return Ok(());
-        };
-        solve.solve_reduced_system(&mut self.queue, messages)
+        let Some(messages) = &mut self.messages else { return Ok(()) };
+        self.poisson.solve_reduced_system(&mut self.queue, messages)
     }
 
     #[cfg(test)]

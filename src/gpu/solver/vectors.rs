@@ -14,7 +14,7 @@ fn present(boundary: &mut Option<Boundary>) -> Result<&mut Boundary> {
 
 impl<T: Real> VectorKernels for GpuSlab<T> {
     fn gather_potential(&mut self, values: Vector, leak: Vector) -> Result<()> {
-        let (scratch, roots) = (scratch!(self), self.poisson.roots());
+        let (scratch, roots) = (scratch!(self), self.poisson.pending_roots());
         present(&mut self.boundary)?.gather_potential(
             &mut self.queue,
             [values, leak],

@@ -48,9 +48,9 @@ fn bytes_of_lines(points: usize, lines: usize, precision: Precision) -> usize {
 impl FusedTiling {
     /// Gives `None` where cuFFT must be used.
     pub fn new(model: &DiscreteModel, precision: Precision, capacity: Capacity) -> Option<Self> {
-        let [nx, ny, nz] = model.grid.size;
+        let [nx, ny, nz] = model.own_size();
         let suits = |points: usize| POINTS.contains(&points) && has_small_factors(points);
-        if !(model.slab.is_whole() && model.grid.bounded[Z] && suits(nx) && suits(ny)) {
+        if !(model.grid.bounded[Z] && suits(nx) && suits(ny)) {
             return None;
         }
         let batch = |threads: usize, lines, shared_bytes, resident_threads: usize| {

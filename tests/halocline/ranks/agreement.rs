@@ -19,6 +19,7 @@ on_both_backends!(
     maps_and_fields_from_other_grids_match_one_rank,
     other_grids_and_precisions_match_one_rank,
     slabs_of_a_wide_basin_stay_joined,
+    fused_steps_match_one_rank,
     particles_may_leap_over_slabs,
     a_random_walk_is_the_same_on_any_ranks,
     a_run_resumes_on_any_number_of_ranks,
@@ -289,6 +290,31 @@ fn other_grids_and_precisions_match_one_rank(backend: Backend) {
     });
 }
 
+/// On a GPU, these sizes take the fused solve, and all but the last two leave gradients to the tendencies.
+fn fused_steps_match_one_rank(backend: Backend) {
+    let output = "--set=output={ all = { every_steps = 2, fields = ['u', 'v', 'w', 'b', 'pressure'], precision = 'f64' } }";
+    let variants: [&[&str]; 5] = [
+        &[],
+        &["--set=grid.topology=['bounded', 'bounded', 'bounded']", "--set=fields.u.background=0"],
+        &["--set=physics.advection=centered2", "--set=fields.c.initial=rand()"],
+        &["--set=closure=[{ kind = 'smagorinsky' }]"],
+        &["--set=topography.bottom=-H + 0.05 * y", "--set=pressure.tolerance=0"],
+    ];
+    for changes in variants {
+        let case =
+            ["eady", "--set=grid.size=[32,35,19]", "--set=time={ dt = 100, steps = 2 }", output];
+        assert_eq!(
+            compare(
+                backend,
+                folder_with("fused", "").path(),
+                &[&case, changes].concat(),
+                TOLERANCE
+            ),
+            3
+        );
+    }
+}
+
 /// The pressure of a wave 10,000 depths long magnifies round-off. Unless all slabs share the same
 /// error, a false w between them displaces b.
 fn slabs_of_a_wide_basin_stay_joined(backend: Backend) {
@@ -299,7 +325,13 @@ fn slabs_of_a_wide_basin_stay_joined(backend: Backend) {
         time = { dt = 100, steps = 10 }
         output.all = { fields = ["b"], every_steps = 10, precision = "f64" }
     "#;
-    assert_eq!(compare(backend, folder_with("wide", case).path(), &["case.toml"], TOLERANCE), 3);
+    // On a GPU, the second takes the fused solve.
+    for size in ["--set=grid.size=[12,10,17]", "--set=grid.size=[32,32,17]"] {
+        assert_eq!(
+            compare(backend, folder_with("wide", case).path(), &["case.toml", size], TOLERANCE),
+            3
+        );
+    }
 }
 
 fn a_random_walk_is_the_same_on_any_ranks(backend: Backend) {

@@ -192,3 +192,18 @@ fn bench_scales_strongly_and_weakly(backend: Backend) {
     let figure = std::fs::read_to_string(folder.path().join("bench/scaling.svg")).unwrap();
     assert!(figure.contains("weak, 16x8x12") && figure.contains("strong, 16x8x12"));
 }
+
+/// Each slab is large enough for its last two stages to be launched in strips.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_slabs_in_strips_match_one_device() {
+    let changes = [("grid.size", "[512, 512, 256]"), ("time.steps", "2")];
+    let case = with(Case::example("benchmark").unwrap(), &changes);
+    let [whole, split] = [1, 2].map(|parts| {
+        let builder = Simulation::builder(&case).backend(Backend::Gpu).devices(vec![0; parts]);
+        let mut simulation = builder.build().unwrap();
+        simulation.run().unwrap();
+        values(&mut simulation, "w")
+    });
+    assert!(relative_error(&split, &whole) < 1e-12);
+}
