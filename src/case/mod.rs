@@ -174,8 +174,12 @@ impl Case {
             .map(|entry| Ok((entry.key.clone(), entry.node.number(&names.numbers)?)))
             .collect::<Result<_>>()?;
         if let Some(list) = case.get("adjustable") {
-            names =
-                Names::read(&declared, data, has_eddies, settings::adjustable(list, &parameters)?)?;
+            names = Names::read(
+                &declared,
+                data.clone(),
+                has_eddies,
+                settings::adjustable(list, &parameters)?,
+            )?;
         }
         let mut grid = grid::read(case.require("grid")?, &names)?;
         if let Some(node) = case.get("topography") {
@@ -185,6 +189,7 @@ impl Case {
         let advection = physics::scheme(case.get("physics"))?;
         let scheme = advection.unwrap_or(Scheme::Upwind1);
         let timing = time::read(case.require("time")?, &names.numbers, scheme, &mut warnings)?;
+        warnings.extend(data.warnings_of_holes(&timing));
         let seed = case.optional("seed", |node| node.whole(&names.numbers, 0, u64::MAX))?;
         let start = timing.start;
         let fields = fields::read(declared.fields, &names, GridAtStart { grid: &grid, start })?;

@@ -57,6 +57,17 @@ pub(super) fn read(output: &Section, names: &Names, grid: &Grid) -> Result<[Sele
             }
         }
     }
+    let is_merged = |axis: usize| {
+        grid.is_flat(axis) || matches!(selections[axis], Selection::Mean | Selection::Spectrum)
+    };
+    if let Some(spectrum) = output
+        .get("spectrum")
+        .filter(|_| grid.solid.is_some() && [X, Y, Z].into_iter().all(is_merged))
+    {
+        return Err(spectrum
+            .error("this spectrum is over the whole box, and the solid has none")
+            .help("keep the levels, or take a slice through the fluid"));
+    }
     Ok(selections)
 }
 

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::document::{Entry, Node, Value};
 use super::files;
 use super::names::{self, Declared};
+use super::plan::Timing;
 use super::values::Section;
 use crate::error::Result;
 use crate::formula::{DataTable, GriddedTable, Scope, Table};
+use crate::human;
 use crate::input::{Placed, TableFile, Zero};
 use crate::model::Frame;
 
@@ -18,6 +20,32 @@ pub(super) struct Data {
     pub tables: Vec<Table>,
     /// The keys that the case gives for each table.
     pub keys: Vec<toml::Value>,
+}
+
+impl Data {
+    /// A warning for each dated table in which the run passes a step far longer than the usual one.
+    pub fn warnings_of_holes(&self, timing: &Timing) -> impl Iterator<Item = String> {
+        const USUAL_STEPS: f64 = 20.0;
+        let (start, stop) = (timing.start, timing.stop.unwrap_or(f64::INFINITY));
+        let unbridged = self.tables.iter().zip(&self.keys).filter(|(_, keys)| {
+            keys.get("gaps").and_then(toml::Value::as_str) != Some("interpolate")
+        });
+        let dated = unbridged
+            .flat_map(|(table, _)| table.coordinates())
+            .filter(|table| table.zero.is_some());
+        dated.filter_map(move |table| {
+            let mut steps: Vec<f64> = table.points.array_windows().map(|[from, to]| to - from).collect();
+            steps.sort_by(f64::total_cmp);
+            let usual = steps[steps.len() / 2];
+            let is_passed = |&&[from, to]: &&[f64; 2]| to - from > USUAL_STEPS * usual && from < stop && to > start;
+            let [from, to] = table.points.array_windows().find(is_passed)?.map(|end| table.describe(end));
+            Some(format!(
+                "the table `{}` has no values from {from} to {to}, though its usual step is {}; the run interpolates across that",
+                table.name,
+                human::duration(usual)
+            ))
+        })
+    }
 }
 
 pub(super) fn read(

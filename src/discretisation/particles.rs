@@ -73,6 +73,12 @@ impl Lowering<'_> {
                 let (terms, rate) = self.random_walk(&walk.diffusivity[axis], axis)?;
                 motion.extend(terms);
                 rates.push(rate);
+                // What settles on the floor leaves no layer there.
+                let velocity = &set.motion.velocity[axis];
+                let settles = axis == Z && set.motion.settles;
+                let drift =
+                    if settles { velocity.binary(Operator::Max, 0.0) } else { velocity.clone() };
+                rates.push(self.rate_of_spreading(&walk.diffusivity[axis], &drift, axis)?);
             }
         }
         let stiffness = (rates.into_iter().filter(|rate| *rate != Graph::ZERO))

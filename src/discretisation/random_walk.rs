@@ -24,6 +24,11 @@ const WEIGHT_OF_CURVATURE: f64 = 24.0;
 const WEIGHT_OF_KINKS: f64 = 4.0;
 /// In that limit, K counts as at least this share of its change over a cell. Quieter water loses little.
 const QUIETEST_SHARE: f64 = 0.01;
+/// With this weight, a step's spread √(2 K Δt) is at most one cell.
+const WEIGHT_OF_SPREAD: f64 = 2.4;
+/// Particles that drift at w into a wall gather in a layer K/w thick, to which each step adds a part
+/// of w Δt. So w Δt is kept under the first share of that layer, or else the second share of a cell.
+const DRIFT_IN_A_STEP: [f64; 2] = [0.05, 0.02];
 /// A diffusivity that is negative by less than this, in m²/s, is a zero that has been rounded.
 const ROUNDING: f64 = 1e-12;
 
@@ -56,6 +61,27 @@ impl Lowering<'_> {
             }
         }
         Ok(([spread, drift], graph.scaled(WEIGHT_OF_CURVATURE, rate)))
+    }
+
+    /// How fast a walk crosses cells, and how fast it balances a `drift` toward a wall.
+    pub(super) fn rate_of_spreading(
+        &mut self,
+        diffusivity: &Expression,
+        drift: &Expression,
+        axis: usize,
+    ) -> Result<Id> {
+        let (per_metre, [of_layer, of_cell]) = (self.cells_a_metre(axis), DRIFT_IN_A_STEP);
+        if per_metre == 0.0 || self.at_particle(diffusivity)? == Graph::ZERO {
+            return Ok(Graph::ZERO);
+        }
+        let has_walls = self.grid.bounded[axis] || self.grid.solid.is_some();
+        let speed = drift.unary(Abs) * f64::from(has_walls);
+        let balance =
+            speed.squared() / (diffusivity * of_layer).binary(Max, &speed * (of_cell / per_metre));
+        let spread = diffusivity * (WEIGHT_OF_SPREAD * per_metre * per_metre);
+        let [spread, balance] = [self.at_particle(&spread)?, self.at_particle(&balance)?]
+            .map(|rate| finite_magnitude(&mut self.graph, rate));
+        Ok(self.graph.binary(Max, spread, balance))
     }
 
     /// The rate of the walks in a cell, whether or not it holds a particle: one may leap into it.

@@ -43,6 +43,8 @@ pub(crate) enum StabilityRate {
     Threshold { is_at_zero: bool },
     /// √k/Δz, for the k-ε closure.
     Turbulence,
+    /// The decay rate of the shortest wave under implicit formulas that depend on the fields.
+    ImplicitMixing,
     /// The curvature of the diffusivities in which particles walk.
     RandomWalk,
 }
@@ -52,7 +54,11 @@ impl StabilityRate {
     pub(super) fn can_leap(self) -> bool {
         matches!(
             self,
-            Self::Diffusion(_) | Self::Stiffness(_) | Self::Threshold { .. } | Self::Turbulence
+            Self::Diffusion(_)
+                | Self::Stiffness(_)
+                | Self::Threshold { .. }
+                | Self::Turbulence
+                | Self::ImplicitMixing
         )
     }
 }
@@ -86,6 +92,10 @@ pub(super) fn stability_rates(
             .zip(thresholds),
     );
     rates.push((StabilityRate::Turbulence, lowering.at(&equations.turbulence_rate(), CENTERS)?));
+    rates.push((
+        StabilityRate::ImplicitMixing,
+        lowering.at(&equations.implicit_mixing_rate(), CENTERS)?,
+    ));
     rates.push((StabilityRate::RandomWalk, lowering.curvature_of_walks(model)?));
     let mut gradient = |axes| lowering.at(&equations.nonlinear_buoyancy_gradient(axes), CENTERS);
     rates.push((StabilityRate::BuoyancyGradient, gradient(&[X, Y, Z])?));

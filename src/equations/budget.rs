@@ -130,9 +130,13 @@ impl Square<'_> {
         };
         for Rate { name, source, flux, excess } in equations.rates(index) {
             all_excess = AXES.map(|axis| &all_excess[axis] + &excess[axis]);
-            if has_any(is_zero, &flux) {
+            let has_flux = has_any(is_zero, &flux);
+            if has_flux && !is_zero(&source, self.points) {
+                // The flux only corrects the source, as it does where sinking ends on a floor.
+                terms.push((name, self.gain_from(&(source + equations.convergence(index, &flux)))));
+            } else if has_flux {
                 let moving = self.moving(&flux);
-                let whole = self.gain_from(&(source + equations.convergence(index, &moving)));
+                let whole = self.gain_from(&equations.convergence(index, &moving));
                 terms.push((format!("{name}_transport"), whole - self.dissipation(&moving)));
                 terms.push((format!("{name}_dissipation"), self.dissipation(&flux)));
             } else if !is_zero(&source, self.points) {
@@ -217,6 +221,13 @@ impl Square<'_> {
     /// A product on the sides across `axis`. The fluid cells around each side share all of it.
     fn at_centers(&self, axis: usize, product: Expression) -> Expression {
         let shared = (product / Variable::FluidShare).only_if(Variable::FluidShare, 0.0);
-        self.averaged(shared, flux_points(self.index, axis))
+        let (index, points) = (self.index, flux_points(self.index, axis));
+        // A velocity's last face is its first, though a background may differ between them.
+        let has_seam = index <= Z && index != axis && !self.equations.model.grid.bounded[index];
+        if has_seam && AXES.into_iter().any(|of| self.equations.background(of).varies_along(index))
+        {
+            return self.averaged(shared.at(points).within(Kind::Wrapped), self.points);
+        }
+        self.averaged(shared, points)
     }
 }

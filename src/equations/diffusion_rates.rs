@@ -29,6 +29,21 @@ impl Equations<'_> {
         if self.model.grid.bounded[axis] { on_wall() } else { value }.shifted(axis, -1)
     }
 
+    /// How fast the implicit formulas that depend on the fields damp the shortest wave of any.
+    pub fn implicit_mixing_rate(&self) -> Expression {
+        let all = (0..self.model.fields.len()).flat_map(|index| self.closures(index));
+        let formulas = all.filter(|(closure, coefficient)| {
+            matches!(closure.kind, ClosureKind::Laplacian { .. })
+                && self
+                    .mixed_axes(closure.kind.axes())
+                    .any(|axis| !Part::Explicit.has(closure, axis))
+                && coefficient.uses().any_of(Uses::STATE)
+        });
+        formulas
+            .map(|(_, coefficient)| self.on_low_face(coefficient.clone(), Z) * eigenvalue(Z))
+            .sum()
+    }
+
     /// How fast the explicit part of `extra_flux` damps the shortest wave.
     pub fn diffusion_rate(&self, index: usize) -> Expression {
         let of_closure = |(closure, coefficient): (&Closure, &Expression)| {

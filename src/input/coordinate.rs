@@ -215,12 +215,33 @@ impl Coordinate {
         let nearest = nearest.ok_or_else(|| self.error("has no values to pick from"))?;
         let steps = known.windows(2).map(|pair| distances[pair[1]] - distances[pair[0]]);
         let widest = steps.fold(0.0, f64::max);
+        let describe = |at: usize| match pick {
+            Pick::Date(date) => dates::describe(date, distances[at]),
+            Pick::Number(wanted) => crate::human::rounded(wanted + distances[at], 7),
+        };
         if widest > 0.0 && away(nearest) > widest {
-            let [first, last] = [known[0], known[known.len() - 1]].map(|at| match pick {
-                Pick::Date(date) => dates::describe(date, distances[at]),
-                Pick::Number(wanted) => crate::human::rounded(wanted + distances[at], 7),
-            });
+            let [first, last] = [known[0], known[known.len() - 1]].map(describe);
             return Err(self.error(format!("runs from {first} to {last}, far from {pick}")));
+        }
+        // Whole numbers without a unit are labels, such as a station's.
+        let is_whole = |at: &usize| self.values[*at].fract() == 0.0;
+        let allowed = match pick {
+            Pick::Number(_)
+                if self.unit.is_empty()
+                    && self.unit() == Unit::Unknown
+                    && known.iter().all(is_whole) =>
+            {
+                0.0
+            }
+            _ if widest > 0.0 => widest,
+            // A lone point has no step to go by.
+            Pick::Date(_) => 86_400.0,
+            Pick::Number(_) => 1.0,
+        };
+        if away(nearest) > allowed {
+            return Err(
+                self.error(format!("has no {pick}; its nearest value is {}", describe(nearest)))
+            );
         }
         Ok(nearest)
     }

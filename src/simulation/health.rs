@@ -62,7 +62,9 @@ impl Simulation {
             values.push(format!("{} = {}", own.name, human::number(value)));
         }
         let (name, values) = (&particles.name, values.join(", "));
-        Ok(format!("particle {index} of `{name}` is not finite: it has {values}"))
+        let hint =
+            particles.motion.walk.as_ref().map_or("", |_| ". A negative diffusivity would do that");
+        Ok(format!("particle {index} of `{name}` is not finite: it has {values}{hint}"))
     }
 
     /// Whether a step of `dt` is too short for the run ever to end.

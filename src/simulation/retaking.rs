@@ -61,7 +61,8 @@ impl Simulation {
 
     /// The step that the state at `clock` allows, which is 0 if that is not sound.
     fn limit_after(&self, reductions: &Reductions, clock: &Clock) -> StepLimit {
-        let limit = self.control.limit_of_state(reductions);
+        let switch = self.control.across_switch([&self.reductions, reductions], &self.clock);
+        let limit = self.control.limit_of_state(reductions).or(switch);
         let is_sound =
             reductions.is_finite() && self.control.bad_coefficient(reductions, clock).is_none();
         StepLimit { dt: if is_sound { limit.dt } else { 0.0 }, ..limit }

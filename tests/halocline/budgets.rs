@@ -450,6 +450,39 @@ fn a_mean_budget_resumes_within_its_window() {
 }
 
 #[test]
+fn a_sheared_background_closes_across_a_seam_and_sinking_is_no_transport() {
+    let text = "grid = { size = [8, 8, 8], x = [0, 80], y = [0, 80], z = [-80, 0], topology = ['periodic', 'periodic', 'periodic'] }
+        time = { steps = 1, dt = 1 }
+        output.out = { budget = ['tke', 'c_variance'], mean = ['x', 'y'], every_steps = 1, precision = 'f64' }
+        [fields]
+        u = { initial = '0.05 * randn()', background = '1e-3 * (z + y)' }
+        v.initial = '0.05 * randn()'
+        w.initial = '0.05 * randn()'
+        c.initial = 'rand()'";
+    let sinking = [
+        ("grid.topology", "['periodic', 'periodic', 'bounded']"),
+        ("fields.c.sinking", "0.01 - 1e-3 * z"),
+    ];
+    for changes in [&[][..], &sinking] {
+        for budget in
+            closed(&with(case(text), changes), Backend::Cpu, Precision::F64, 1e-10).values()
+        {
+            for (name, term) in budget.terms.iter().filter(|term| term.0.ends_with("transport")) {
+                assert!(term[..8].iter().sum::<f64>().abs() < 1e-11 * budget.scale(), "{name}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_spectrum_that_would_take_in_the_solid_everywhere_is_refused() {
+    let output = "{ fields = ['b'], spectrum = ['x'], mean = ['y', 'z'], every = 1 }";
+    assert!(
+        refusal(&with(stirred(HILL), &[("output.out", output)])).contains("the solid has none")
+    );
+}
+
+#[test]
 fn bad_budgets_are_refused() {
     for (key, value, expected) in [
         ("budget", "['b_varience']", "did you mean `b_variance`"),

@@ -218,6 +218,25 @@ fn the_step_heeds_swimming() {
 }
 
 #[test]
+fn the_step_heeds_a_walk_in_a_constant_diffusivity() {
+    let heights = |more: &str, stop: f64| {
+        let set =
+            format!("count = 10000 \n x = 1 \n y = 1 \n diffusivity.vertical = 1e-3 \n {more}");
+        of(
+            &mut run(&basin(&set, &format!("time.stop = {stop}")), Backend::Cpu, Precision::F64),
+            "z",
+        )
+    };
+    // A buoyant cloud has the mean depth K/w.
+    let depth = -heights("z = -1 \n velocity.z = 1e-3", 2e4).iter().sum::<f64>() / 1e4;
+    assert!((depth - 1.0).abs() < 0.05, "{depth}");
+    // The slowest mode of diffusion toward an absorbing floor leaves (4/π) exp(−π² K t / 4H²).
+    let afloat =
+        heights("z = 0 \n at_bottom = 'settle'", 5e4).iter().filter(|z| **z > -10.0).count();
+    assert!((afloat as f64 / 1e4 - 0.371).abs() < 0.06, "{afloat}");
+}
+
+#[test]
 fn bad_motion_is_refused() {
     for (line, rest, expected) in [
         ("diffusivity = 'z'", "", "cannot be negative"),

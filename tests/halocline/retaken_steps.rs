@@ -173,3 +173,16 @@ fn the_largest_velocities_are_found(backend: Backend) {
         assert_relative_eq!(logged.parse::<f64>().unwrap(), expected, max_relative = 0.01);
     }
 }
+
+#[test]
+fn implicit_mixing_that_a_field_switches_on_is_followed() {
+    let text = "grid = { size = [1, 1, 32], x = [0, 1], y = [0, 1], z = [-32, 0] }
+        time.stop = '21 days'
+        closure = [{ kind = 'laplacian', diffusivity.c = 'if(m > 1, 1e-3, 0)', implicit = true }]
+        fields = { c.initial = 'cos(pi * z / 32)', m.forcing = '1 / (20 days)' }";
+    let mut simulation = build(&case(text), Backend::Cpu, Precision::F64);
+    let first = values(&mut simulation, "c")[0];
+    simulation.run().unwrap();
+    let exact = (-1e-3 * (std::f64::consts::PI / 32.0).powi(2) * 86_400.0).exp();
+    assert_relative_eq!(values(&mut simulation, "c")[0] / first, exact, epsilon = 0.01);
+}

@@ -58,6 +58,7 @@ pub(super) fn read(source: &ColumnSource, text: &str) -> Result<RawColumns> {
             label => has_plain_row = label.is_none(),
         }
         check_width(source, &header, &row)?;
+        check_clock_is_with_date(source, &header, &row, axes)?;
         for (at, column) in header.found().zip(columns.iter_mut().flatten()) {
             let cell = row.cell(at);
             let value = value_of(source, column, cell, axes.contains(&at));
@@ -106,6 +107,27 @@ fn check_quotes(source: &ColumnSource, header: &Header, row: &Row) -> Result<()>
         return Err(source.error_at(Place::Row(row.line), "a quote is not closed in its row"));
     }
     Ok(())
+}
+
+/// A time of day in a column of its own would be passed over.
+fn check_clock_is_with_date(
+    source: &ColumnSource,
+    header: &Header,
+    row: &Row,
+    axes: &[usize],
+) -> Result<()> {
+    let is_apart = |at: &&usize| {
+        let (date, clock) = (row.cell(**at), row.cell(**at + 1));
+        clock.contains(':')
+            && clock.contains(|digit| ('1'..='9').contains(&digit))
+            && label::split(header.row.cell(**at + 1)).0.eq_ignore_ascii_case("time")
+            && seconds_from_1970(&format!("{date} {clock}")).is_some()
+    };
+    axes.iter().find(is_apart).map_or(Ok(()), |_| {
+        let error =
+            source.error_at(Place::Row(row.line), "the time of day has a column of its own");
+        Err(error.help("write it with the date, as 2020-06-21 12:00"))
+    })
 }
 
 fn summary_label(row: &Row) -> Option<&str> {

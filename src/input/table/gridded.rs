@@ -48,12 +48,21 @@ impl TableFile<'_> {
         let count = self.by.len();
         let is_placed = |row: &usize| (0..count).all(|at| !raw.numbers(at)[*row].is_nan());
         let rows: Vec<usize> = (0..raw.len()).filter(is_placed).collect();
+        if rows.is_empty() {
+            return Err(
+                source.error(format!("has no values with all of `{}`", self.by.join("` and `")))
+            );
+        }
         let (mut coordinates, mut lines, mut places) =
             (Vec::new(), Vec::new(), vec![0; rows.len()]);
         for at in 0..count {
             let by = raw.coordinate(source, at);
             let placed = self.place(&by)?;
-            let mut points: Vec<f64> = rows.iter().map(|row| placed.points[*row]).collect();
+            // A record whose levels are all missing stays, as a gap.
+            let mut points: Vec<f64> = match at {
+                0 => placed.points.iter().copied().filter(|point| !point.is_nan()).collect(),
+                _ => rows.iter().map(|row| placed.points[*row]).collect(),
+            };
             points.sort_by(f64::total_cmp);
             points.dedup();
             lines.push(Line::new(&by, points.clone())?);

@@ -36,8 +36,11 @@ pub(super) fn work(
             Err(_) => {}
         }
     }
-    drop(member);
-    ranks.conclude(Ok(())).ok();
+    let free = || {
+        drop(member);
+        Ok(())
+    };
+    ranks.conclude(without_panic(free)).ok();
 }
 
 fn start_from(ranks: &Ranks, setup: Setup) -> Result<Member> {

@@ -45,6 +45,8 @@ const FASTEST_GROWTH: f64 = 1.25;
 /// slowly stay at a twentieth of the time for which it has acted.
 const IMPLICIT_GROWTH: f64 = 1.05;
 const SHARE_AFTER_JUMP: f64 = 0.02;
+/// Implicit mixing has been switched on if its fastest rate grows by this factor in one step.
+const SWITCHED_ON: f64 = 10.0;
 /// The most cells that turbulence of the speed √k may cross in a step. A wind's mixed layer then
 /// deepens within about 1% of its rate in far shorter steps.
 const MAX_TURBULENCE_PER_STEP: f64 = 2.0;
@@ -223,6 +225,15 @@ impl StepControl {
             true => SHARE_AFTER_JUMP * clock.allowed_dt.min(clock.longest_dt).min(to_event),
             false => clock.allowed_dt,
         }
+    }
+
+    /// The limit on a step from `clock` in which the fields switch implicit mixing on.
+    pub(super) fn across_switch(&self, states: [&Reductions; 2], clock: &Clock) -> StepLimit {
+        let [before, after] =
+            states.map(|state| self.reading(state, StabilityRate::ImplicitMixing));
+        let dt = (SHARE_AFTER_JUMP * clock.longest_dt).max(1.0 / after);
+        let dt = if after > SWITCHED_ON * before { dt } else { f64::INFINITY };
+        StepLimit::NONE.at_most(dt, "a jump in implicit mixing", Culprit::Time)
     }
 
     /// The `limit`, or less while the steps are still growing toward it.

@@ -127,6 +127,36 @@ fn a_gap_in_time_matters_only_if_the_run_passes_it() {
     assert_close(&total(&long), &[8.0 * 86_400.0]);
 }
 
+#[test]
+fn a_long_hole_that_the_run_passes_gets_a_warning() {
+    let folder = Folder::new(&CASE.replace("sun.nc", "sun.csv").replace("initial", "forcing"));
+    folder.write(
+        "sun.csv",
+        "time,sun\n2015-07-01,1\n2015-07-02,1\n2015-07-03,1\n2016-07-01,3\n2016-07-02,3\n",
+    );
+    let warnings = |stop: &str| {
+        folder
+            .check(&[&format!("time={{ epoch = 2015-07-01, stop = {stop}, dt = '1 day' }}")])
+            .stderr
+    };
+    assert_eq!(warnings("2015-07-03"), "");
+    assert!(warnings("2015-07-04").contains("no values from 2015-07-03"));
+}
+
+#[test]
+fn a_profile_without_levels_is_a_gap() {
+    let folder = Folder::new(&CASE.replace("sun.nc", "sun.csv"));
+    folder.write("sun.csv", "time,z,sun\n0,-9,1\n0,9,1\n10,,5\n20,-9,3\n20,9,3\n");
+    let settings = [
+        ("tables.sun.by", "['time', 'z']"),
+        ("fields.c.initial", "sun(t, z)"),
+        ("time", "{ start = 10, dt = 1, steps = 1 }"),
+        ("tables.sun.gaps", "interpolate"),
+    ];
+    folder.assert_refused(&settings[..3], "gap");
+    assert_close(&folder.start("c", &settings), &[2.0]);
+}
+
 /// The heat that the column gains in a day is the integral of the file's rows, by the trapezoidal rule.
 #[test]
 fn the_station_takes_up_the_heat_of_its_dates() {

@@ -298,7 +298,11 @@ fn fused_steps_match_one_rank(backend: Backend) {
         &["--set=grid.topology=['bounded', 'bounded', 'bounded']", "--set=fields.u.background=0"],
         &["--set=physics.advection=centered2", "--set=fields.c.initial=rand()"],
         &["--set=closure=[{ kind = 'smagorinsky' }]"],
-        &["--set=topography.bottom=-H + 0.05 * y", "--set=pressure.tolerance=0"],
+        &[
+            "--set=topography.bottom=-H + 0.05 * y",
+            "--set=pressure.tolerance=0",
+            "--set=checkpoint.keep=1",
+        ],
     ];
     for changes in variants {
         let case =

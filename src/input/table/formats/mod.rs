@@ -4,6 +4,7 @@ mod exchange;
 mod gotm;
 mod listing;
 mod ndbc;
+mod raw_cast;
 mod seabird;
 #[cfg(test)]
 mod tests;

@@ -10,12 +10,15 @@ use crate::error::Result;
 use crate::input::table::raw::RawColumns;
 use crate::input::table::source::{ColumnSource, Place};
 
+const DIRECTIONS: [&str; 5] = ["WDIR", "WD", "MWD", "DIR", "GDR"];
+
 /// Real-time files write `MM` for a gap, and historical ones fill the column with nines. A direction
 /// of 99° and a pressure of 999 hPa are real.
 fn fill_of(label: &str) -> f64 {
     match label {
-        "WDIR" | "WD" | "MWD" => 999.0,
-        "PRES" | "BAR" => 9999.0,
+        _ if DIRECTIONS.contains(&label) => 999.0,
+        "PRES" | "BAR" | "GTIME" => 9999.0,
+        "SPD" | "GSP" | "GMN" => 99.0,
         "WSPD" | "GST" | "WVHT" | "DPD" | "APD" | "ATMP" | "WTMP" | "DEWP" | "VIS" | "PTDY"
         | "TIDE" => 99.0,
         _ => f64::INFINITY,
@@ -52,7 +55,11 @@ fn read_rows<'a>(
     listing.columns().for_each(|(at, column)| column.is_written_as_dates = at == time);
     let date_columns = if labels.get(4) == Some(&"mm") { 5 } else { 4 };
     for line in lines {
-        let cells = line.words();
+        let mut cells = line.words();
+        // The column of tides was added in the middle of 2000.
+        if labels[cells.len().min(labels.len())..] == ["TIDE"] {
+            cells.push("MM");
+        }
         listing.check_width(line, cells.len(), labels.len())?;
         listing.push(line, |listing, at| match cells.get(at) {
             None => seconds_from_1970(&cells[..date_columns]).ok_or_else(|| {
@@ -65,7 +72,21 @@ fn read_rows<'a>(
             }
         })?;
     }
+    let is_direction = |at: usize| labels.get(at).is_some_and(|label| DIRECTIONS.contains(label));
+    listing
+        .columns()
+        .filter(|(at, _)| is_direction(*at))
+        .for_each(|(_, column)| unwrap(&mut column.numbers));
     Ok(listing.raw)
+}
+
+/// Adds whole turns, so that a direction is interpolated the short way round.
+fn unwrap(degrees: &mut [f64]) {
+    let mut before = None;
+    for angle in degrees.iter_mut().filter(|angle| !angle.is_nan()) {
+        *angle += before.map_or(0.0, |before: f64| 360.0 * ((before - *angle) / 360.0).round());
+        before = Some(*angle);
+    }
 }
 
 /// Until 1998 a year had two digits, and until 2004 there were no minutes.

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use super::Line;
 use super::listing::Listing;
+use super::{Line, raw_cast};
 use crate::error::Result;
 use crate::input::table::number;
 use crate::input::table::raw::RawColumns;
@@ -74,29 +74,7 @@ fn read_scans(
     }
     let by = descriptions[listing.wanted[0]].trim().to_lowercase();
     if ["pressure", "depth"].iter().any(|word| by.starts_with(word)) && source.required.len() == 2 {
-        keep_downcast(&mut listing);
+        raw_cast::keep_one_pass(&mut listing);
     }
     Ok(listing.raw)
-}
-
-/// A cast that has not been averaged into bins holds the soak, the ship's heave and the way up. Of
-/// such a cast, this keeps the last pass through each depth on the way down to the deepest.
-fn keep_downcast(listing: &mut Listing) {
-    let depths = listing.raw.numbers(0);
-    let known = || depths.iter().filter(|depth| !depth.is_nan());
-    if known().is_sorted_by(|a, b| a < b) || known().is_sorted_by(|a, b| a > b) {
-        return;
-    }
-    let greatest = known().copied().fold(f64::NEG_INFINITY, f64::max);
-    let deepest = depths.iter().position(|depth| *depth == greatest).unwrap_or(0);
-    let (mut is_kept, mut below) = (vec![false; depths.len()], f64::INFINITY);
-    for row in (0..=deepest).rev() {
-        is_kept[row] = depths[row] < below;
-        below = below.min(depths[row]);
-    }
-    listing.raw.keep_rows(&is_kept);
-    let (kept, all) = (listing.raw.len(), is_kept.len());
-    listing.warn(&format!(
-        "goes up as well as down; the {kept} of its {all} scans that make the downcast are used"
-    ));
 }

@@ -134,6 +134,12 @@ fn select_picks_a_station_of_a_bottle_file() {
         |number| selected(BOTTLES, "CTDPRS", "NITRAT", &[("STNNBR".into(), Pick::Number(number))]);
     assert_eq!(numbers(station(2.0)), [[6.0, 60.0], [2.0, 9.0]]);
     assert_refused(station(12.0), "runs from 1 to 2, far from 12");
+    assert_refused(station(3.0), "has no 3; its nearest value is 2");
+    let lone = |pick| {
+        selected("lat,z,c\n50.2,0,1\n50.2,1,2\n", "z", "c", &[("lat".into(), Pick::Number(pick))])
+    };
+    assert_eq!(numbers(lone(50.0))[1], [1.0, 2.0]);
+    assert_refused(lone(-30.0), "its nearest value is 50.2");
     assert_refused(read(BOTTLES, "CTDPRS", "NITRAT"), "`select` one profile");
 }
 
@@ -162,6 +168,47 @@ fn a_raw_seabird_cast_gives_its_downcast() {
         numbers(Ok(series)),
         [[1.0, 2.0, 5.0, 7.0, 12.0, 20.0], [0.0, 3.0, 4.0, 6.0, 7.0, 8.0]]
     );
+}
+
+#[test]
+fn spikes_in_a_raw_cast_are_dropped_and_an_upcast_serves() {
+    let cast = |pressures: &[i32]| {
+        let scans: String =
+            pressures.iter().map(|pressure| format!("{pressure} {pressure}\n")).collect();
+        read(
+            &format!("# name 0 = pr: pressure [db]\n# name 1 = c: copy\n*END*\n{scans}"),
+            "pr",
+            "c",
+        )
+        .unwrap()
+    };
+    let sound: Vec<i32> = (1..=100).collect();
+    let expected: Vec<f64> = sound.iter().copied().map(f64::from).collect();
+    for (at, spike) in [(0, 7000), (80, -1), (30, 7000), (100, 7000)] {
+        let series = cast(&[&sound[..at], &[spike; 2], &sound[at..]].concat());
+        assert!(series.warnings[1].contains("in 2 of its scans") && series.values == expected);
+    }
+    let upcast = cast(&[100].into_iter().chain((1..=100).rev()).collect::<Vec<_>>());
+    assert!(upcast.warnings[0].contains("upcast") && upcast.values == expected);
+}
+
+#[test]
+fn a_buoy_s_wind_turns_the_short_way_and_its_tides_may_start_late() {
+    let text =
+        "YYYY MM DD hh WD TIDE\n2000 01 01 00 350\n2000 01 01 01 999\n2000 01 01 02 10 1.5\n";
+    assert_eq!(numbers(read(text, "time", "WD"))[1], [350.0, 370.0]);
+}
+
+#[test]
+fn a_comment_names_the_columns_of_a_dated_series() {
+    let named = GOTM_SERIES.replace("Made up", "time (PST) wind temp");
+    let series = read(&named, "time", "temp").unwrap();
+    assert!(series.values == [-0.2, -0.4] && series.warnings[0].contains("`PST`"));
+    let lone = "# time temp\n2020-06-21 00:00:00 1\n2020-06-22 00:00:00 2\n";
+    assert_refused(read(lone, "time", "salinity"), "has no column `salinity`");
+    assert_eq!(numbers(read(lone, "time", "1"))[1], [1.0, 2.0]);
+    let apart = "date,time,temp\n2020-06-21,12:00,1\n2020-06-22,12:00,2\n";
+    assert_refused(read(apart, "date", "temp"), "row 2: the time of day has a column of its own");
 }
 
 #[test]
