@@ -16,20 +16,24 @@ inline Cell cell_at(Index dense) {
 struct Ledger {
   // Every amount, both sums of each, each particle's cell, and the largest amounts of each stage.
   Out<double> books;
-  // For each cell of the slab, 1 more than its owner's number, or 0.
+  // For each cell of the slab, 1 more than its owner's slot, or 0.
   Out<float> owners;
 
-  double& amount(int deposit, Index particle) const { return books[deposit * COUNT + particle]; }
+  Index slots() const {
+    return IS_SPLIT ? (books.array.length - 3 * DEPOSITS) / (3 * DEPOSITS + 1) : COUNT;
+  }
+  double& amount(int deposit, Index particle) const { return books[deposit * slots() + particle]; }
   Bits& sum(int deposit, int part, Index particle) const {
-    return reinterpret_cast<Bits&>(books[(DEPOSITS + 2 * deposit + part) * COUNT + particle]);
+    return reinterpret_cast<Bits&>(books[(DEPOSITS + 2 * deposit + part) * slots() + particle]);
   }
   // Negative for a particle that is nowhere.
   Index& cell(Index particle) const {
-    return reinterpret_cast<Index&>(books[3 * DEPOSITS * COUNT + particle]);
+    return reinterpret_cast<Index&>(books[3 * DEPOSITS * slots() + particle]);
   }
   // The bits of magnitudes are in the same order as their values.
   Bits& largest(int deposit, int stage) const {
-    return reinterpret_cast<Bits&>(books[(3 * DEPOSITS + 1) * COUNT + stage * DEPOSITS + deposit]);
+    return reinterpret_cast<Bits&>(
+        books[(3 * DEPOSITS + 1) * slots() + stage * DEPOSITS + deposit]);
   }
   unsigned& owner(Index cell) const {
     return reinterpret_cast<unsigned&>(owners[cell - Cell{0, 0, OWN.first}.dense()]);
@@ -94,13 +98,14 @@ struct Ledger {
   }
 };
 
-#define DEPOSIT_KERNELS(NAME)                                                                 \
-  extern "C" __global__ void NAME##_add_up(int stage, Out<double> books, Out<float> owners,   \
-                                           Out<real> rates) {                                 \
-    if (thread_number() < COUNT) Ledger{books, owners}.add_up(thread_number(), stage, rates); \
-  }                                                                                           \
-  extern "C" __global__ void NAME##_deposit(int stage, Out<double> books, Out<float> owners,  \
-                                            In<double> z_faces, Out<real> rates) {            \
-    if (thread_number() < COUNT)                                                              \
-      Ledger{books, owners}.pay_out(thread_number(), stage, z_faces, rates);                  \
+#define DEPOSIT_KERNELS(NAME)                                                                     \
+  extern "C" __global__ void NAME##_add_up(int stage, Out<double> books, Out<float> owners,       \
+                                           Out<real> rates) {                                     \
+    const Ledger ledger{books, owners};                                                           \
+    if (thread_number() < ledger.slots()) ledger.add_up(thread_number(), stage, rates);           \
+  }                                                                                               \
+  extern "C" __global__ void NAME##_deposit(int stage, Out<double> books, Out<float> owners,      \
+                                            In<double> z_faces, Out<real> rates) {                \
+    const Ledger ledger{books, owners};                                                           \
+    if (thread_number() < ledger.slots()) ledger.pay_out(thread_number(), stage, z_faces, rates); \
   }

@@ -4,25 +4,26 @@
 // walk. `RELEASE` and `COUNTER` are the variables that hold a particle's time of release and its
 // count of random steps. Each is 0 in a set that has none.
 
-// Particles on their way between ranks: their count, and then each one's number, variables and
-// rates.
-constexpr int RECORD = 1 + 2 * VARIABLES;
+// Particles on their way between ranks: their count, and then each one's slot, number, variables
+// and rates.
+constexpr int RECORD = 2 + 2 * VARIABLES;
 
-inline void depart(Index number, Out<double> values, const double* rates, Out<double> travellers) {
+inline void depart(Index slot, Out<double> values, const double* rates, Out<double> travellers) {
   const Index start = 1 + RECORD * Index(atomicAdd(&travellers[0], 1.0));
-  travellers[start] = number;
+  travellers[start] = slot, travellers[start + 1] = values[VARIABLES * slots_of(values) + slot];
   for_each<0, VARIABLES>([&](auto n) {
-    travellers[start + 1 + n.value] = values[n.value * COUNT + number];
-    travellers[start + 1 + VARIABLES + n.value] = rates[n.value];
+    travellers[start + 2 + n.value] = values[n.value * slots_of(values) + slot];
+    travellers[start + 2 + VARIABLES + n.value] = rates[n.value];
   });
 }
 
 inline void arrive(In<double> travellers, int count, Out<double> values, Out<double> last_rates) {
   if (thread_number() >= count) return;
-  const Index start = 1 + RECORD * thread_number(), number = travellers[start];
+  const Index start = 1 + RECORD * thread_number(), slot = travellers[start];
+  values[VARIABLES * slots_of(values) + slot] = travellers[start + 1];
   for_each<0, VARIABLES>([&](auto n) {
-    values[n.value * COUNT + number] = travellers[start + 1 + n.value];
-    last_rates[n.value * COUNT + number] = travellers[start + 1 + VARIABLES + n.value];
+    values[n.value * slots_of(values) + slot] = travellers[start + 2 + n.value];
+    last_rates[n.value * slots_of(values) + slot] = travellers[start + 2 + VARIABLES + n.value];
   });
 }
 
@@ -52,13 +53,13 @@ __forceinline__ void walk(Walls walls, unsigned number, const double* terms, dou
 
 inline void advance(Inputs<> inputs, Walls walls, In<double> clock, int stage, Out<double> values,
                     Out<double> last_rates, Out<double> travellers, Ledger ledger) {
-  const Index number = thread_number();
-  if (number >= COUNT) return;
+  const Index slot = thread_number();
+  if (slot >= slots_of(values)) return;
   const double gamma = stage == 0 ? GAMMA_0 : stage == 1 ? GAMMA_1 : GAMMA_2;
   const double zeta = stage == 1 ? ZETA_1 : ZETA_2;
-  const Particle particle(inputs, walls.z_faces, values, number);
+  const Particle particle(inputs, walls.z_faces, values, slot);
   if (!particle.is_own) {
-    if (DEPOSITS > 0) ledger.cell(number) = -1;
+    if (DEPOSITS > 0) ledger.cell(slot) = -1;
     return;
   }
   double rates[Motion::RESULTS];
@@ -68,7 +69,7 @@ inline void advance(Inputs<> inputs, Walls walls, In<double> clock, int stage, O
   const bool has_settled = walls.holds(particle.values);
   double stepped[VARIABLES];
   for_each<0, VARIABLES>([&](auto n) {
-    const double earlier = stage > 0 ? zeta * last_rates[n.value * COUNT + number] : 0;
+    const double earlier = stage > 0 ? zeta * last_rates[n.value * slots_of(values) + slot] : 0;
     const bool is_held = share == 0 || (has_settled && n.value <= Z);
     stepped[n.value] = is_held ? particle.values[n.value]
                                : particle.values[n.value] + dt * (gamma * rates[n.value] + earlier);
@@ -77,25 +78,26 @@ inline void advance(Inputs<> inputs, Walls walls, In<double> clock, int stage, O
   walls.confine(particle.values, stepped, is_mirrored);
   if constexpr (COUNTER > 0) {
     if (stage == 2)
-      walk(walls, unsigned(values[NUMBERS + number]), rates + VARIABLES + DEPOSITS, dt, stepped);
+      walk(walls, unsigned(values[VARIABLES * slots_of(values) + slot]),
+           rates + VARIABLES + DEPOSITS, dt, stepped);
   }
   for_each<0, VARIABLES>([&](auto n) {
     double& rate = rates[n.value];
     if constexpr (n.value <= Z) rate = is_mirrored[n.value] ? -rate : rate;
-    values[n.value * COUNT + number] = stepped[n.value];
-    if (stage < 2) last_rates[n.value * COUNT + number] = rate;
+    values[n.value * slots_of(values) + slot] = stepped[n.value];
+    if (stage < 2) last_rates[n.value * slots_of(values) + slot] = rate;
   });
-  if (!is_in_slab(walls.z_faces, stepped[Z])) depart(number, values, rates, travellers);
+  if (!is_in_slab(walls.z_faces, stepped[Z])) depart(slot, values, rates, travellers);
   if (DEPOSITS > 0) {
     for_each<0, DEPOSITS>([&](auto n) { rates[VARIABLES + n.value] *= share; });
     const bool deposits = particle.is_located && share > 0;
-    ledger.enter(number, deposits ? particle.cell().dense() : -1, rates + VARIABLES, stage);
+    ledger.enter(slot, deposits ? particle.cell().dense() : -1, rates + VARIABLES, stage);
   }
 }
 
 // Between steps no cell has an owner, so those places count its particles, and are then cleared.
 inline void count_crowds(In<double> z_faces, In<double> values, bool clears, Ledger ledger) {
-  if (thread_number() >= COUNT) return;
+  if (thread_number() >= slots_of(values)) return;
   const Particle particle({}, z_faces, values, thread_number());
   if (!particle.is_located) return;
   unsigned& crowd = ledger.owner(particle.cell().dense());
@@ -110,16 +112,17 @@ inline void count_crowds(In<double> z_faces, In<double> values, bool clears, Led
 // not finite.
 inline void reductions(Inputs<> inputs, In<double> z_faces, In<double> values, Ledger ledger,
                        Out<double> blocks) {
-  const Index number = thread_number();
+  const Index slot = thread_number();
   double stiffness[1] = {}, poison = 0;
-  if (number < COUNT) {
-    Particle particle(inputs, z_faces, values, number);
+  if (slot < slots_of(values)) {
+    Particle particle(inputs, z_faces, values, slot);
     if (COUNTS_CROWDS && particle.is_located)
       particle.crowd = ledger.owner(particle.cell().dense());
     if (particle.is_own) Stiffness::evaluate(particle, {}, stiffness);
     for_each<0, VARIABLES>([&](auto n) { poison += 0 * particle.values[n.value]; });
   }
-  const double max_rates[2] = {stiffness[0], isnan(poison) ? COUNT - values[NUMBERS + number] : 0};
+  const double max_rates[2] = {
+      stiffness[0], isnan(poison) ? COUNT - values[VARIABLES * slots_of(values) + slot] : 0};
 #pragma unroll
   for (int n = 0; n < 2; ++n) {
     const double largest = over_block(max_rates[n], [](double a, double b) { return fmax(a, b); });

@@ -7,6 +7,12 @@
 // sorted.
 constexpr Index NUMBERS = VARIABLES * COUNT;
 
+// Among several ranks, the buffers have slots only for a slab's own particles and a few more.
+template <typename Buffer>
+Index slots_of(Buffer values) {
+  return IS_SPLIT ? values.array.length / (VARIABLES + 1) : COUNT;
+}
+
 // The two points around a particle along one axis, and the weight of the higher.
 struct Bracket {
   int low, high;
@@ -20,8 +26,7 @@ struct Bracket {
   }
 };
 
-// The twin of `Slab::owner_of_height`. Every rank has a place for every particle, but steps only
-// those in its slab.
+// The twin of `Slab::owner_of_height`. A vacant slot holds a particle outside the slab.
 inline bool is_in_slab(In<double> z_faces, double z) {
   return !(OWN.first > 0 && z < z_faces[OWN.first]) && !(OWN.end < NZ && z >= z_faces[OWN.end]);
 }
@@ -38,7 +43,8 @@ struct Particle : Inputs<> {
   template <typename Buffer>
   __forceinline__ Particle(Inputs<> inputs, In<double> z_faces, Buffer all, Index number)
       : Inputs<>(inputs) {
-    for_each<0, VARIABLES>([&](auto n) { values[n.value] = all[n.value * COUNT + number]; });
+    for_each<0, VARIABLES>(
+        [&](auto n) { values[n.value] = all[n.value * slots_of(all) + number]; });
     is_own = is_in_slab(z_faces, values[Z]);
     is_located = is_own && isfinite(values[X]) && isfinite(values[Y]) && isfinite(values[Z]);
     locate_sideways<X>();
@@ -113,7 +119,7 @@ struct Particle : Inputs<> {
   extern "C" __global__ void NAME(In<real> state, In<real> auxiliary, In<double> lookup_table, \
                                   In<double> z_faces, In<double> values, Out<real> results) {  \
     const Index number = thread_number();                                                      \
-    if (number >= COUNT) return;                                                               \
+    if (number >= slots_of(values)) return;                                                    \
     const Particle particle({state, auxiliary, lookup_table}, z_faces, values, number);        \
     double result[1] = {};                                                                     \
     if (particle.is_own) FORMULA::evaluate(particle, {}, result);                              \

@@ -254,6 +254,11 @@ impl<T: Real> Kernels for CpuSlab<T> {
         Ok(self.particles[set].leaving(self.flow.layout.slab))
     }
 
+    fn resize_particles(&mut self, set: usize, kept: usize, slots: usize) -> Result<()> {
+        self.particles[set].resize(&self.flow.model, kept, slots);
+        Ok(())
+    }
+
     fn admit_particles(&mut self, set: usize, records: &[f64]) -> Result<()> {
         self.particles[set].admit(records);
         Ok(())

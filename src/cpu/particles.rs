@@ -5,6 +5,7 @@ use super::flow::Flow;
 use super::probe::Probes;
 use super::reflection::Walls;
 use crate::discretisation::DiscreteModel;
+use crate::dynamics::particles::{first_slots, usual_slots, vacant_height};
 use crate::dynamics::{ParticleReductions, Stage, Step};
 use crate::formula::{Distribution, Evaluator, Routine};
 use crate::grid::{Slab, X, Y, Z};
@@ -19,27 +20,43 @@ pub(super) struct Particles {
     variables: usize,
     values: Vec<f64>,
     last_rates: Vec<f64>,
+    /// Among several ranks, the number of the particle in each slot.
+    numbers: Vec<u32>,
     /// Whether each particle was in the slab when it was last stepped.
     was_own: Vec<bool>,
     z_faces: Vec<f64>,
 }
 
-/// An amount a second, for a tracer in a cell.
-type Deposit = (usize, [usize; 3], f64);
+/// A particle's number, a tracer, a cell, and an amount a second.
+type Deposit = (u32, u32, [usize; 3], f64);
 
 pub(super) fn bytes_needed(model: &DiscreteModel) -> usize {
     let each = |set: &ParticleSet| {
         2 * set.variables.len() * size_of::<f64>() + set.deposits.len() * size_of::<Deposit>()
     };
-    model.particles.iter().map(|set| set.count * each(set)).sum()
+    model.particles.iter().map(|set| usual_slots(model, set) * each(set)).sum()
 }
 
 impl Particles {
     pub fn new(model: &DiscreteModel, set: usize) -> Self {
-        let (count, variables) = (model.particles[set].count, model.particles[set].variables.len());
-        let [values, last_rates] = [(); 2].map(|()| vec![0.0; count * variables]);
-        let z_faces = model.grid.z_faces();
-        Self { set, variables, values, last_rates, was_own: Vec::new(), z_faces }
+        let (variables, z_faces) = (model.particles[set].variables.len(), model.grid.z_faces());
+        let (values, last_rates, numbers, was_own) = Default::default();
+        let mut particles = Self { set, variables, values, last_rates, numbers, was_own, z_faces };
+        particles.resize(model, 0, first_slots(model, &model.particles[set]));
+        particles
+    }
+
+    /// Keeps the first `kept` slots, and adds vacant ones.
+    pub fn resize(&mut self, model: &DiscreteModel, kept: usize, slots: usize) {
+        for list in [&mut self.values, &mut self.last_rates] {
+            list.truncate(kept * self.variables);
+            list.reserve_exact((slots - kept) * self.variables);
+            list.resize(slots * self.variables, 0.0);
+        }
+        if !model.slab.is_whole() {
+            self.numbers.resize(slots, 0);
+            self.variable(Z).skip(kept).for_each(|z| *z = vacant_height(model));
+        }
     }
 
     pub fn variable(&mut self, variable: usize) -> impl Iterator<Item = &mut f64> {
@@ -61,6 +78,9 @@ impl Particles {
         let (how, grid, z_faces) = (&model.particles[self.set].motion, &model.grid, &self.z_faces);
         let walls = Walls { grid, z_faces, stops: how.stops(), settles: how.settles };
         let share = |values: &[f64]| how.release.map_or(1.0, |at| share_after(values[at], step));
+        let number_at = |piece: usize, particle: usize| {
+            number(&self.numbers, piece * PARTICLES_AT_ONCE + particle)
+        };
         let values = self.values.chunks_mut(PARTICLES_AT_ONCE * variables).enumerate();
         let last_rates = self.last_rates.chunks_mut(PARTICLES_AT_ONCE * variables);
         let advance =
@@ -76,9 +96,18 @@ impl Particles {
                 for (number, (tracer, _)) in tracers.iter().enumerate() {
                     let amounts = evaluator.result(motion, variables + number);
                     let shares = values.chunks(variables).map(share);
-                    for ((place, amount), share) in probes.places.iter().zip(amounts).zip(shares) {
+                    for (particle, ((place, amount), share)) in
+                        probes.places.iter().zip(amounts).zip(shares).enumerate()
+                    {
                         let place = place.filter(|_| share > 0.0);
-                        deposits.extend(place.map(|place| (*tracer, place.cell(), share * amount)));
+                        deposits.extend(place.map(|place| {
+                            (
+                                number_at(piece, particle),
+                                *tracer as u32,
+                                place.cell(),
+                                share * amount,
+                            )
+                        }));
                     }
                 }
                 let was_own = probes.is_own;
@@ -109,7 +138,7 @@ impl Particles {
                         continue;
                     }
                     // `src/discretisation/random_walk.rs` gives the scheme.
-                    let number = (piece * PARTICLES_AT_ONCE + particle) as u32;
+                    let number = number_at(piece, particle);
                     for axis in [X, Y, Z] {
                         let [spread, drift] =
                             [0, 1].map(|term| result(variables + tracers.len() + 2 * axis + term));
@@ -125,15 +154,19 @@ impl Particles {
                 }
                 (deposits, was_own)
             };
-        let (deposits, was_own): (Vec<Vec<Deposit>>, Vec<Vec<bool>>) = flow
+        let (mut deposits, was_own): (Vec<Vec<Deposit>>, Vec<Vec<bool>>) = flow
             .threads
             .map(values.zip(last_rates), &mut Evaluator::default(), advance)
             .into_iter()
             .unzip();
-        // One thread adds them, in a fixed order.
+        // One thread adds them, in an order that does not depend on the slots.
+        if !model.slab.is_whole() {
+            deposits = vec![deposits.concat()];
+            deposits[0].sort_by_key(|deposit| deposit.0);
+        }
         let area = model.grid.spacing(X) * model.grid.spacing(Y);
-        for (tracer, cell, amount) in deposits.into_iter().flatten() {
-            rates[tracer][flow.layout.offset(cell)] +=
+        for (_, tracer, cell, amount) in deposits.into_iter().flatten() {
+            rates[tracer as usize][flow.layout.offset(cell)] +=
                 T::of(amount / (area * model.grid.thickness(cell[Z])));
         }
         self.was_own = was_own.concat();
@@ -143,25 +176,28 @@ impl Particles {
     pub fn leaving(&self, slab: Slab) -> Vec<f64> {
         let particles =
             self.values.chunks(self.variables).zip(self.last_rates.chunks(self.variables));
-        let leaving = particles.enumerate().filter(|(number, (values, _))| {
-            self.was_own[*number] && slab.owner_of_height(&self.z_faces, values[Z]) != slab.rank
+        let leaving = particles.enumerate().filter(|(slot, (values, _))| {
+            self.was_own[*slot] && slab.owner_of_height(&self.z_faces, values[Z]) != slab.rank
         });
         leaving
-            .flat_map(|(number, (values, rates))| [&[number as f64], values, rates].concat())
+            .flat_map(|(slot, (values, rates))| {
+                [&[slot as f64, self.numbers[slot].into()], values, rates].concat()
+            })
             .collect()
     }
 
     pub fn admit(&mut self, records: &[f64]) {
         let variables = self.variables;
-        for record in records.chunks(1 + 2 * variables) {
+        for record in records.chunks(2 + 2 * variables) {
+            self.numbers[record[0] as usize] = record[1] as u32;
             let (start, (values, rates)) =
-                (record[0] as usize * variables, record[1..].split_at(variables));
+                (record[0] as usize * variables, record[2..].split_at(variables));
             self.values[start..][..variables].copy_from_slice(values);
             self.last_rates[start..][..variables].copy_from_slice(rates);
         }
     }
 
-    /// A routine's result at each particle, or 0 for those of other slabs.
+    /// A routine's result at each particle, or 0 in a vacant slot.
     pub fn sample<T: Real>(&self, flow: &Flow<T>, routine: &Routine) -> Vec<f64> {
         self.sample_among(flow, routine, &[])
     }
@@ -195,12 +231,19 @@ impl Particles {
         let routines = &flow.model.routines.particles[self.set];
         let crowds = if routines.counts_crowds() { self.crowds(flow) } else { Vec::new() };
         let stiffness = self.sample_among(flow, &routines.stiffness, &crowds);
-        let non_finite = self.values.iter().position(|value| !value.is_finite());
+        let particles = self.values.chunks(self.variables).enumerate();
+        let non_finite =
+            particles.filter(|(_, values)| !values.iter().all(|value| value.is_finite()));
         ParticleReductions {
             stiffness: stiffness.into_iter().fold(0.0, f64::max),
-            non_finite: non_finite.map(|at| at / self.variables),
+            non_finite: non_finite.map(|(slot, _)| number(&self.numbers, slot) as usize).min(),
         }
     }
+}
+
+/// A lone rank has each particle in the slot of its number.
+fn number(numbers: &[u32], slot: usize) -> u32 {
+    numbers.get(slot).copied().unwrap_or(slot as u32)
 }
 
 /// The share of a step that comes after a particle's release.

@@ -109,6 +109,8 @@ pub(crate) trait Kernels: VectorKernels + Send + Sized {
     }
     /// A record for each particle of `set` that has just left the slab.
     fn leaving_particles(&mut self, set: usize) -> Result<Vec<f64>>;
+    /// Keeps the first `kept` of a set's slots, and adds vacant ones until there are so many.
+    fn resize_particles(&mut self, set: usize, kept: usize, slots: usize) -> Result<()>;
     fn admit_particles(&mut self, set: usize, records: &[f64]) -> Result<()>;
 
     // Between steps. `Solver` describes these.

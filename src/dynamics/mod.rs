@@ -11,7 +11,7 @@ mod fluid_means;
 mod guesses;
 mod implicit;
 mod kernels;
-mod particles;
+pub(crate) mod particles;
 mod pressure;
 mod reductions;
 mod rk3;

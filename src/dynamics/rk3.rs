@@ -11,9 +11,10 @@
 //! and a new solver for it goes there. Δt is chosen in `src/simulation/next_step.rs`.
 
 use super::kernels::{Halos, Kernels, Levels};
+use super::particles::Slots;
 use super::pressure::Pressure;
 use super::stage::{Stage, Step};
-use super::{auxiliary, implicit, particles, table_records};
+use super::{auxiliary, implicit, table_records};
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
 use crate::grid::Z;
@@ -22,28 +23,34 @@ pub(super) fn step(
     k: &mut impl Kernels,
     model: &DiscreteModel,
     pressure: &mut Pressure,
+    slots: &mut [Slots],
     step: Step,
 ) -> Result<()> {
     k.set_clock(step)?;
     // This only reads the state, so reductions and output can run beside it.
-    predict(k, model, Stage::First)?;
+    predict(k, model, slots, Stage::First)?;
     // A GPU records the rest once as a graph, unless the host has a part in it.
     table_records::replay_unless_due(k, model, step, |k| {
         correct(k, model, pressure, step, Stage::First)?;
-        predict(k, model, Stage::Second)?;
+        predict(k, model, slots, Stage::Second)?;
         correct(k, model, pressure, step, Stage::Second)?;
-        predict(k, model, Stage::Third)?;
+        predict(k, model, slots, Stage::Third)?;
         correct(k, model, pressure, step, Stage::Third)
     })
 }
 
 /// Steps the particles, and computes q* into the next state.
-fn predict(k: &mut impl Kernels, model: &DiscreteModel, stage: Stage) -> Result<()> {
+fn predict(
+    k: &mut impl Kernels,
+    model: &DiscreteModel,
+    slots: &mut [Slots],
+    stage: Stage,
+) -> Result<()> {
     // The terms of G that are found ahead of the rest: hooks, shared reactions and deposits.
     k.gather_sources()?;
     k.run_hooks(stage)?;
     k.step_particles(stage)?;
-    particles::migrate(k, model)?;
+    slots.iter_mut().try_for_each(|set| set.migrate(k, model))?;
     k.step_fields(stage, Levels::Edges)?;
     if model.has_implicit_mixing() {
         k.step_fields(stage, Levels::Interior)?;

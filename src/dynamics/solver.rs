@@ -31,11 +31,14 @@ pub(crate) trait Solver: Send {
     /// Loads an array that may be too large for one process.
     fn load_in_parts(&mut self, array: StateArray, give: &Give) -> Result<()>;
 
+    /// Loads each variable of a set of particles. Among several ranks, only rank 0 gives them.
+    fn load_particles(&mut self, set: usize, variables: &[Vec<f64>]) -> Result<()>;
+
     /// Waits for the values of an array.
     fn read(&mut self, array: StateArray) -> Result<Vec<f64>>;
 
     /// Reads an array that may be too large for one process. Each piece but the last has `piece`
-    /// values.
+    /// values. The backends of several ranks read particles together, and rank 0 gets them all.
     fn read_in_pieces(&mut self, source: Readable, piece: usize, take: &mut Take) -> Result<()>;
 
     /// Removes the divergent part of the velocity. Follow it with [`Self::prepare`].
@@ -89,6 +92,17 @@ impl Readable {
         match self {
             Self::StateArray(array) => array.partition(model),
             Self::OutputVariable(number) => model.output_variables[number].partition(&model.grid),
+        }
+    }
+
+    /// The set of particles that it has a value for each of, if any.
+    pub fn particles(self, model: &DiscreteModel) -> Option<usize> {
+        match self {
+            Self::StateArray(StateArray::Particles { set, .. }) => Some(set),
+            Self::StateArray(_) => None,
+            Self::OutputVariable(number) => {
+                model.output_variables[number].particles.map(|(set, _)| set)
+            }
         }
     }
 

@@ -24,7 +24,7 @@ pub(crate) enum StateArray {
     /// One value for this positive group: Σ weight × |negative value| × Δz, over all that was
     /// clipped.
     ClippedAmount(usize),
-    /// Every rank has a place for every particle, but keeps up only those within its slab.
+    /// Among several ranks, a backend's array has a value for each of its slots.
     Particles {
         set: usize,
         variable: usize,
@@ -35,13 +35,17 @@ pub(crate) enum StateArray {
 }
 
 impl StateArray {
-    /// The arrays that a step changes, but for the guesses, which no result needs.
+    /// The arrays that a step changes, but for the guesses, which no result needs, and for particles
+    /// among several ranks, which `Slots` keeps.
     pub fn all_stepped(model: &DiscreteModel, precision: Precision) -> Vec<Self> {
         let (fields, routines) = (0..model.fields.len(), &model.routines);
         let compensated = fields.clone().filter(|field| is_compensated(*field, precision));
-        let particles = model.particles.iter().enumerate().flat_map(|(set, own)| {
-            (0..own.variables.len()).map(move |variable| Self::Particles { set, variable })
-        });
+        let particles =
+            model.particles.iter().enumerate().filter(|_| model.slab.is_whole()).flat_map(
+                |(set, own)| {
+                    (0..own.variables.len()).map(move |variable| Self::Particles { set, variable })
+                },
+            );
         (fields.map(Self::Field).chain(compensated.map(Self::RoundingError)))
             .chain((0..routines.flux_integrals.len()).map(Self::FluxIntegral))
             .chain(routines.clip_totals.iter().map(|total| Self::Auxiliary(total.array)))

@@ -1,9 +1,11 @@
 //! The solver for one slab, on either backend.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::auxiliary::ForOutput;
 use super::kernels::{Halos, Kernels};
+use super::particles::{self, Slots};
 use super::pressure::Pressure;
 use super::reductions::Reductions;
 use super::sampler::Sampler;
@@ -23,12 +25,17 @@ pub(crate) struct Stepper<K> {
     for_output: ForOutput,
     pressure: Pressure,
     sampler: Sampler,
+    slots: Vec<Slots>,
+    /// Among several ranks, the numbered values of each output variable that was sampled at particles.
+    at_particles: BTreeMap<usize, Vec<f64>>,
 }
 
 impl<K: Kernels> Stepper<K> {
     pub fn over(kernels: K, model: Arc<DiscreteModel>) -> Result<Self> {
         let (for_output, sampler) = (ForOutput::new(&model, f64::NAN), Sampler::new(&model)?);
-        Ok(Self { kernels, model, for_output, pressure: Pressure::default(), sampler })
+        let (pressure, slots, at_particles) =
+            (Pressure::default(), Slots::all(&model), BTreeMap::new());
+        Ok(Self { kernels, model, for_output, pressure, sampler, slots, at_particles })
     }
 
     fn begin_step(&mut self, step: Step) {
@@ -80,6 +87,15 @@ impl<K: Kernels> Solver for Stepper<K> {
         self.load(array, &give(0..array.length(&self.model))?)
     }
 
+    fn load_particles(&mut self, set: usize, variables: &[Vec<f64>]) -> Result<()> {
+        if let Some(slots) = self.slots.get_mut(set) {
+            return slots.load(&mut self.kernels, &self.model, variables);
+        }
+        (0..).zip(variables).try_for_each(|(variable, values)| {
+            self.load(StateArray::Particles { set, variable }, values)
+        })
+    }
+
     fn read(&mut self, array: StateArray) -> Result<Vec<f64>> {
         if let StateArray::TimeMean(variable) = array
             && let Some(sums) = self.sampler.sums(variable)
@@ -97,7 +113,16 @@ impl<K: Kernels> Solver for Stepper<K> {
     }
 
     fn read_in_pieces(&mut self, source: Readable, piece: usize, take: &mut Take) -> Result<()> {
-        source.own_values(&self.model.clone(), self)?.chunks(piece).try_for_each(take)
+        let Some(slots) = source.particles(&self.model).and_then(|set| self.slots.get(set)) else {
+            return source.own_values(&self.model.clone(), self)?.chunks(piece).try_for_each(take);
+        };
+        let numbered = match source {
+            Readable::StateArray(array) => slots.numbered(&self.kernels.read(array)?),
+            Readable::OutputVariable(variable) => {
+                self.at_particles.remove(&variable).unwrap_or_default()
+            }
+        };
+        particles::collect(self.kernels.ranks(), &numbered)?.chunks(piece).try_for_each(take)
     }
 
     fn project(&mut self) -> Result<()> {
@@ -118,15 +143,17 @@ impl<K: Kernels> Solver for Stepper<K> {
 
     fn advance(&mut self, step: Step) -> Result<()> {
         self.begin_step(step);
-        self.kernels.enter(|k| rk3::step(k, &self.model, &mut self.pressure, step))
+        self.kernels.enter(|k| rk3::step(k, &self.model, &mut self.pressure, &mut self.slots, step))
     }
 
     fn keep_state(&mut self) -> Result<()> {
+        self.slots.iter_mut().try_for_each(|set| set.keep(&mut self.kernels, &self.model))?;
         self.kernels.enter(|k| k.keep(&StateArray::all_stepped(&self.model, K::PRECISION)))
     }
 
     fn restore_state(&mut self, time: f64) -> Result<()> {
         self.kernels.enter(|k| k.restore(&StateArray::all_stepped(&self.model, K::PRECISION)))?;
+        self.slots.iter_mut().try_for_each(|set| set.restore(&mut self.kernels, &self.model))?;
         // The guesses come from a step that went wrong, and may not be finite.
         let guesses = if self.model.grid.solid.is_some() { 2 * REMEMBERED } else { 0 };
         for guess in (0..guesses).map(StateArray::Guess) {
@@ -137,8 +164,11 @@ impl<K: Kernels> Solver for Stepper<K> {
 
     fn advance_timed(&mut self, step: Step) -> Result<Vec<(String, f64)>> {
         self.begin_step(step);
-        self.kernels
-            .enter(|k| k.time_launches(|k| rk3::step(k, &self.model, &mut self.pressure, step)))
+        self.kernels.enter(|k| {
+            k.time_launches(|k| {
+                rk3::step(k, &self.model, &mut self.pressure, &mut self.slots, step)
+            })
+        })
     }
 
     fn device_bytes_in_use(&mut self) -> Result<Option<u64>> {
@@ -161,10 +191,19 @@ impl<K: Kernels> Solver for Stepper<K> {
     }
 
     fn start_sample(&mut self, variable: usize, sampling: Sampling) -> Result<()> {
-        let Self { kernels, model, for_output, pressure, sampler } = self;
+        let Self { kernels, model, for_output, pressure, sampler, slots, at_particles } = self;
         kernels.enter(|k| {
             for_output.update(k, model, pressure, variable)?;
-            sampler.start(k, model, variable, sampling)
+            sampler.start(k, model, variable, sampling)?;
+            // The next step moves particles to other slots, so their sample cannot wait.
+            if let Some(slots) =
+                model.samples[variable].particles.and_then(|(set, _)| slots.get(set))
+            {
+                let mut values = vec![0.0; slots.count()];
+                sampler.finish(k, variable, ValuesMut::F64(&mut values))?;
+                at_particles.insert(variable, slots.numbered(&values));
+            }
+            Ok(())
         })
     }
 

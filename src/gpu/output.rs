@@ -10,6 +10,7 @@ use super::particles::{self, Particles};
 use super::transfers::zeros;
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::Sampling;
+use crate::dynamics::particles::first_slots;
 use crate::error::Result;
 use crate::grid::{X, Y, Z};
 use crate::model::Selection;
@@ -153,7 +154,8 @@ impl OutputSampler {
         let row_sums = queue.allocate("row sums", Element::F64, most_rows)?;
         let (mut sums, mut results) = (Vec::new(), Vec::new());
         for variable in model.samples.iter() {
-            let length = variable.own_length(model);
+            let slots = |(set, _): (usize, _)| first_slots(model, &model.particles[set]);
+            let length = variable.particles.map_or(variable.own_length(model), slots);
             let summed = if variable.is_time_mean { length } else { 0 };
             sums.push(zeros::<f64>(queue, "time sums", summed)?);
             results.push(queue.allocate_host(variable.precision(real), length)?);
@@ -175,8 +177,10 @@ impl OutputSampler {
             return Ok(());
         };
         if let Some(set) = set {
-            let own = [Read(&particles.sets[*set].values), Write(&mut self.results[number].0)];
-            return queue.launch(Stream::Reduce, deliver, &view.probing(own));
+            let set = &particles.sets[*set];
+            queue.fit_host(&mut self.results[number], set.slots)?;
+            let own = [Read(&set.values), Write(&mut self.results[number].0)];
+            return queue.launch(Stream::Reduce, &set.over_slots(deliver), &view.probing(own));
         }
         // Naming the increments where they are not read would hold up the next step.
         let errors = rounding_errors.unwrap_or(state);

@@ -9,10 +9,12 @@ use super::launch::{
 };
 use super::sorting::{self, SortKernels, Sorter};
 use super::tiling::BLOCK_THREADS;
-use super::transfers::{Staging, read_in_pieces, zeros};
+use super::transfers::{Staging, clear, read_in_pieces, zeros};
 use crate::discretisation::DiscreteModel;
+use crate::dynamics::particles::{first_slots, record_length, usual_slots, vacant_height};
 use crate::dynamics::{ParticleReductions, Stage};
 use crate::error::Result;
+use crate::grid::Z;
 use crate::model::ParticleSet;
 
 const PARTICLES: [File; 6] =
@@ -41,7 +43,9 @@ pub(super) struct Particles {
 
 pub(super) struct Set {
     kernels: ParticleKernels,
+    /// The particles of the whole set.
     count: usize,
+    pub slots: usize,
     record_length: usize,
     /// The particles' values, one variable after another, and then their numbers.
     pub values: Buffer,
@@ -55,20 +59,20 @@ pub(super) struct Set {
     max_rates: HostBuffer,
 }
 
-pub(super) fn values_length(set: &ParticleSet) -> usize {
-    (set.variables.len() + 1) * set.count
+pub(super) fn values_length(set: &ParticleSet, slots: usize) -> usize {
+    (set.variables.len() + 1) * slots
 }
 
 /// The length of a set's sums, as `Ledger` in kernels/deposit.cuh lays them out.
-fn books_length(set: &ParticleSet) -> usize {
+fn books_length(set: &ParticleSet, slots: usize) -> usize {
     match set.deposits.len() {
         0 => 0,
-        deposits => (3 * deposits + 1) * set.count + Stage::OF_A_STEP.len() * deposits,
+        deposits => (3 * deposits + 1) * slots + Stage::OF_A_STEP.len() * deposits,
     }
 }
 
-fn travellers_length(model: &DiscreteModel, set: &ParticleSet) -> usize {
-    if model.slab.is_whole() { 0 } else { 1 + set.record_length() * set.count }
+fn travellers_length(model: &DiscreteModel, set: &ParticleSet, slots: usize) -> usize {
+    if model.slab.is_whole() { 0 } else { 1 + record_length(set) * slots }
 }
 
 fn owners_length(model: &DiscreteModel) -> usize {
@@ -99,7 +103,10 @@ fn fluid_bits(queue: &mut Queue, model: &DiscreteModel) -> Result<Buffer> {
 
 pub(super) fn bytes_needed(model: &DiscreteModel) -> usize {
     let each = model.particles.iter().map(|set| {
-        (2 * values_length(set) + books_length(set) + travellers_length(model, set))
+        let slots = usual_slots(model, set);
+        (2 * values_length(set, slots)
+            + books_length(set, slots)
+            + travellers_length(model, set, slots))
             * size_of::<f64>()
             + sorting::table_length(model, set) * size_of::<f32>()
     });
@@ -159,7 +166,7 @@ impl ParticleKernels {
         let mut declare = |ending: &str, parameters: &[Parameter], shape| {
             assembly.program.declare(&format!("{name}{ending}"), parameters, shape)
         };
-        let each = plain(set.count);
+        let each = plain(first_slots(model, set));
         let stepping =
             probing(real, &[reads, reads, Integer, writes, writes, writes, writes, owners]);
         Self {
@@ -190,21 +197,35 @@ impl Particles {
         kernels: Vec<ParticleKernels>,
     ) -> Result<Self> {
         let set = |(set, mut kernels): (&ParticleSet, ParticleKernels)| {
-            let (length, maxima) = (values_length(set), MAXIMA * plain(set.count).0);
+            let slots = first_slots(model, set);
+            let (length, maxima) = (values_length(set, slots), MAXIMA * plain(slots).0);
             let mut values = queue.allocate("particles", Element::F64, length)?;
-            let numbers: Vec<f64> = (0..set.count).map(|number| number as f64).collect();
-            queue.upload(&numbers, &mut values, Region::of(length - set.count..length))?;
+            if model.slab.is_whole() {
+                let numbers: Vec<f64> = (0..set.count).map(|number| number as f64).collect();
+                queue.upload(&numbers, &mut values, Region::of(length - set.count..length))?;
+            } else {
+                queue.upload(
+                    &vacant_slots(model, set, slots),
+                    &mut values,
+                    Region::flat(length),
+                )?;
+            }
             let sorter =
                 kernels.sorting.take().map(|kernels| Sorter::new(queue, model, set, kernels));
             Ok(Set {
                 kernels,
                 sorter: sorter.transpose()?,
                 count: set.count,
-                record_length: set.record_length(),
+                slots,
+                record_length: record_length(set),
                 values,
                 last_rates: queue.allocate("rates of particles", Element::F64, length)?,
-                travellers: zeros::<f64>(queue, "travellers", travellers_length(model, set))?,
-                books: zeros::<f64>(queue, "deposits", books_length(set))?,
+                travellers: zeros::<f64>(
+                    queue,
+                    "travellers",
+                    travellers_length(model, set, slots),
+                )?,
+                books: zeros::<f64>(queue, "deposits", books_length(set, slots))?,
                 block_maxima: queue.allocate("reductions of particles", Element::F64, maxima)?,
                 max_rates: queue.allocate_host(Element::F64, MAXIMA)?,
             })
@@ -285,7 +306,51 @@ impl Particles {
     }
 }
 
+fn vacant_slots(model: &DiscreteModel, set: &ParticleSet, slots: usize) -> Vec<f64> {
+    let mut values = vec![0.0; values_length(set, slots)];
+    values[Z * slots..][..slots].fill(vacant_height(model));
+    values
+}
+
 impl Set {
+    /// A kernel that has a thread for each slot.
+    pub fn over_slots(&self, kernel: &Kernel) -> Kernel {
+        kernel.with_blocks(plain(self.slots).0)
+    }
+
+    /// Keeps the first `kept` slots, and adds vacant ones. It comes after the stage's deposits.
+    pub fn resize(
+        &mut self,
+        (queue, staging): (&mut Queue, &mut Staging),
+        (model, set): (&DiscreteModel, usize),
+        kept: usize,
+        slots: usize,
+    ) -> Result<()> {
+        let (set, before) = (&model.particles[set], std::mem::replace(&mut self.slots, slots));
+        for buffer in [&mut self.values, &mut self.last_rates] {
+            let mut values = vacant_slots(model, set, slots);
+            for (row, values) in values.chunks_mut(slots).enumerate() {
+                let elements = row * before..row * before + kept;
+                values[..kept].copy_from_slice(&read_in_pieces(queue, staging, buffer, elements)?);
+            }
+            queue.reallocate(buffer, values.len())?;
+            queue.upload(&values, buffer, Region::flat(values.len()))?;
+        }
+        queue.reallocate(&mut self.travellers, travellers_length(model, set, slots))?;
+        queue.reallocate(&mut self.block_maxima, MAXIMA * plain(slots).0)?;
+        queue.reallocate(&mut self.books, books_length(set, slots))?;
+        let Self { kernels, books, .. } = self;
+        let each = [&mut kernels.advance, &mut kernels.arrive, &mut kernels.reductions[0]];
+        for kernel in each
+            .into_iter()
+            .chain(kernels.deposit.iter_mut().flatten())
+            .chain(&mut kernels.count_crowds)
+        {
+            *kernel = kernel.with_blocks(plain(slots).0);
+        }
+        clear::<f64>(queue, books, books_length(set, slots))
+    }
+
     /// The values, with each particle in the place that its number gives.
     pub fn in_own_order(&mut self, queue: &mut Queue) -> Result<&mut Buffer> {
         if let Some(sorter) = &mut self.sorter {

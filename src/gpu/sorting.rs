@@ -33,7 +33,7 @@ pub(super) struct Sorter {
     age: Option<usize>,
 }
 
-/// The bins of a set, or 0 if it is not sorted. Ranks know a particle by its place.
+/// The bins of a set, or 0 if it is not sorted. Among ranks, the host keeps track of each slot.
 fn bins(model: &DiscreteModel, set: &ParticleSet) -> usize {
     let is_sorted = set.count >= LEAST_SORTED && model.slab.is_whole();
     if is_sorted { model.grid.cells().div_ceil(BIN_CELLS) } else { 0 }
@@ -74,7 +74,7 @@ impl Sorter {
         kernels: SortKernels,
     ) -> Result<Self> {
         let bins = zeros::<f32>(queue, "bins of particles", table_length(model, set))?;
-        Ok(Self { kernels, bins, length: values_length(set), age: None })
+        Ok(Self { kernels, bins, length: values_length(set, set.count), age: None })
     }
 
     /// Sorts the `values` by way of a `spare` buffer, if that is due at the start of this step.

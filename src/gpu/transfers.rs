@@ -35,14 +35,17 @@ pub(super) fn zeros<T: Real>(
     name: &'static str,
     length: usize,
 ) -> Result<Buffer> {
+    let mut buffer = queue.allocate(name, T::PRECISION, length)?;
+    clear::<T>(queue, &mut buffer, length).map(|()| buffer)
+}
+
+pub(super) fn clear<T: Real>(queue: &mut Queue, buffer: &mut Buffer, length: usize) -> Result<()> {
     const PIECE: usize = 1 << 22;
-    let (mut buffer, zeros) =
-        (queue.allocate(name, T::PRECISION, length)?, vec![T::zero(); length.min(PIECE)]);
-    for start in (0..length).step_by(PIECE) {
+    let zeros = vec![T::zero(); length.min(PIECE)];
+    (0..length).step_by(PIECE).try_for_each(|start| {
         let piece = &zeros[..PIECE.min(length - start)];
-        queue.upload(piece, &mut buffer, Region { start, ..Region::flat(piece.len()) })?;
-    }
-    Ok(buffer)
+        queue.upload(piece, buffer, Region { start, ..Region::flat(piece.len()) })
+    })
 }
 
 /// Pinned memory for so many values, which is allocated when it is first needed.

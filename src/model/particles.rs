@@ -91,11 +91,6 @@ impl ParticleSet {
         &self.variables[..self.variables.len() - usize::from(self.motion.walk.is_some())]
     }
 
-    /// A particle goes to another rank as a record of its number, its variables and their last rates.
-    pub fn record_length(&self) -> usize {
-        1 + 2 * self.variables.len()
-    }
-
     /// The starts are held beside two arrays that they are worked out in.
     pub fn bytes_of_starts(&self) -> usize {
         self.count * (self.variables.len() + 2) * size_of::<f64>()

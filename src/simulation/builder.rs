@@ -11,7 +11,6 @@ use super::hardware::{Backend, Hardware};
 use super::initial::InitialState;
 use super::{Devices, Settings, Simulation, StepLimit};
 use crate::case::{Case, Plan};
-use crate::dynamics::StateArray;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::human;
@@ -169,9 +168,7 @@ impl Settings {
                 let kept = saved.as_ref().map_or(Ok(None), |saved| saved.particles(particles))?;
                 let variables =
                     kept.map_or_else(|| particles.starts(&plan.model.grid, plan.model.seed), Ok)?;
-                for (variable, values) in variables.iter().enumerate() {
-                    solver.load(StateArray::Particles { set, variable }, values)?;
-                }
+                solver.load_particles(set, &variables)?;
             }
             saved.iter().try_for_each(|saved| saved.load(&plan, self.precision, &mut *solver))?;
             solver.prepare(clock.time)

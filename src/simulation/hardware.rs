@@ -6,7 +6,7 @@ use crate::discretisation::Backgrounds;
 use crate::dynamics::StateArray;
 use crate::error::{Error, Result};
 use crate::gpu::{self, DeviceInfo};
-use crate::model::ParticleSet;
+use crate::model::{OutputVariable, ParticleSet};
 use crate::output::buffered_records;
 use crate::real::Precision;
 use crate::{cpu, human};
@@ -107,9 +107,13 @@ impl MemoryNeeded {
         // One set's starts are held at a time.
         let particles =
             model.particles.iter().map(ParticleSet::bytes_of_starts).fold(0, usize::max);
+        // Among several ranks, rank 0 alone has whole sets, so the ranks share out their bytes here.
+        let (particles, ranks) = (particles / model.slab.ranks, model.slab.ranks);
         let setting_up = setting_up.max(particles);
-        let lengths: Vec<usize> =
-            model.output_variables.iter().map(|variable| variable.own_length(model)).collect();
+        let length = |variable: &OutputVariable| {
+            variable.own_length(model) / variable.particles.map_or(1, |_| ranks)
+        };
+        let lengths: Vec<usize> = model.output_variables.iter().map(length).collect();
         let results = lengths.iter().sum::<usize>() * real;
         let longest = lengths.iter().copied().fold(0, usize::max);
         let queued = plan.outputs.iter().map(|output| {

@@ -61,6 +61,9 @@ pub(super) trait Device: Send {
 
     fn allocate(&mut self, memory: Memory, element: Element, length: usize) -> Result<()>;
 
+    /// No work on the buffer may be under way, and none may follow.
+    fn free(&mut self, buffer: usize) -> Result<()>;
+
     /// Starts to compile, in the background.
     fn start_loading(&mut self, program: Program);
 

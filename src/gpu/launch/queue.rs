@@ -117,6 +117,31 @@ impl Queue {
         self.reserve(Memory::PinnedHost, allocation).map(|id| HostBuffer(Buffer { id }))
     }
 
+    /// Gives a buffer on the device another length, and undefined contents.
+    pub fn reallocate(&mut self, buffer: &mut Buffer, length: usize) -> Result<()> {
+        self.replace(Memory::Device, buffer, length)
+    }
+
+    /// The same for pinned memory, unless it has that length already.
+    pub fn fit_host(&mut self, HostBuffer(buffer): &mut HostBuffer, length: usize) -> Result<()> {
+        if self.allocations[buffer.id].length == length {
+            return Ok(());
+        }
+        self.replace(Memory::PinnedHost, buffer, length)
+    }
+
+    fn replace(&mut self, memory: Memory, buffer: &mut Buffer, length: usize) -> Result<()> {
+        self.check_healthy()?;
+        self.clear_the_way(None, buffer.id, Access::Write)?;
+        let Allocation { name, element, .. } = self.allocations[buffer.id];
+        let made = self
+            .device
+            .free(buffer.id)
+            .and_then(|()| self.reserve(memory, Allocation { name, element, length }));
+        // Without its buffer, no later work could be launched.
+        made.map(|id| buffer.id = id).map_err(|error| self.fault.insert(error).clone())
+    }
+
     /// Compiles `program`, and does `meanwhile` while it waits.
     pub fn load<R>(
         &mut self,

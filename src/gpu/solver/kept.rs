@@ -35,7 +35,8 @@ impl<T: Real> GpuSlab<T> {
     fn span(&mut self, array: StateArray) -> Result<(&mut Queue, &mut Buffer, Range<usize>)> {
         // Particles stay sorted, so all of a set's variables and numbers go with the first.
         if let StateArray::Particles { set, variable } = array {
-            let length = if variable == 0 { values_length(&self.model.particles[set]) } else { 0 };
+            let own = &self.model.particles[set];
+            let length = if variable == 0 { values_length(own, own.count) } else { 0 };
             return Ok((&mut self.queue, &mut self.particles.sets[set].values, 0..length));
         }
         let (queue, _, buffer, region) = self.locate(array)?;

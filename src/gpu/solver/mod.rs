@@ -22,6 +22,7 @@ use super::positive::Clipper;
 use super::storage::Storage;
 use super::transfers::{Staging, buffer_of, zeros};
 use crate::discretisation::DiscreteModel;
+use crate::dynamics::particles::usual_slots;
 use crate::dynamics::{Solver, Stage, StateArray, Stepper, Velocity};
 use crate::error::Result;
 use crate::grid::{Grid, Z};
@@ -96,7 +97,7 @@ fn longest_f64_array(model: &DiscreteModel) -> usize {
     let means = model.samples.iter().filter(|variable| variable.is_time_mean);
     (means.map(|variable| variable.own_length(model)))
         .chain(model.routines.flux_integrals.iter().map(|integral| integral.0.length))
-        .chain(model.particles.iter().map(|set| set.count))
+        .chain(model.particles.iter().map(|set| usual_slots(model, set)))
         .fold(usize::from(!model.adjustable.is_empty()), usize::max)
 }
 

@@ -103,10 +103,11 @@ impl<T: Real> GpuSlab<T> {
             StateArray::Guess(_) => {
                 return Err(Error::other("`Stepper` reads and loads guesses itself"));
             }
-            StateArray::Particles { set, variable } => (
-                self.particles.sets[set].in_own_order(&mut self.queue)?,
-                Region { start: variable * flat.length(), ..flat },
-            ),
+            StateArray::Particles { set, variable } => {
+                let set = &mut self.particles.sets[set];
+                let region = Region::of(variable * set.slots..(variable + 1) * set.slots);
+                (set.in_own_order(&mut self.queue)?, region)
+            }
         };
         let staging = if state_array.is_like_a_field() {
             &mut self.field_staging
@@ -422,6 +423,11 @@ impl<T: Real> Kernels for GpuSlab<T> {
         self.particles.sets[set].leaving(&mut self.queue, &mut self.message_staging)
     }
 
+    fn resize_particles(&mut self, set: usize, kept: usize, slots: usize) -> Result<()> {
+        let Self { queue, message_staging, particles, model, .. } = self;
+        particles.sets[set].resize((queue, message_staging), (model, set), kept, slots)
+    }
+
     fn admit_particles(&mut self, set: usize, records: &[f64]) -> Result<()> {
         self.particles.sets[set].admit(&mut self.queue, records)
     }
@@ -453,6 +459,9 @@ impl<T: Real> Kernels for GpuSlab<T> {
             _ if state_array.is_like_a_field() => staging.read::<T>(queue, buffer, region),
             StateArray::ClippedAmount(_) => {
                 Ok(vec![staging.read::<f64>(queue, buffer, region)?.iter().sum()])
+            }
+            StateArray::Particles { .. } => {
+                read_in_pieces(queue, staging, buffer, region.start..region.end())
             }
             _ => staging.read::<f64>(queue, buffer, region),
         }

@@ -9,12 +9,13 @@ use super::threads::without_panic;
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::{Give, Readable, Reductions, Sampling, Solver, StateArray, Step, Take};
 use crate::error::Result;
-use crate::grid::{Partition, Z};
+use crate::grid::Partition;
 use crate::ranks::{Message, Ranks, Traffic};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Task {
     Load(StateArray),
+    LoadParticles(usize),
     Read {
         source: Readable,
         piece: usize,
@@ -60,6 +61,7 @@ impl Member {
     pub fn perform(&mut self, task: Task) -> Result<()> {
         match task {
             Task::Load(array) => self.load(array, &|_| Ok(Vec::new())),
+            Task::LoadParticles(set) => self.backend.load_particles(set, &[]),
             Task::Read { source, piece } => self.read(source, piece, &mut |_| Ok(())),
             Task::Project => self.backend.project(),
             Task::Prepare { time } => self.backend.prepare(time),
@@ -108,9 +110,7 @@ impl Member {
         if slab.rank == 0 {
             own = give(partition.part(slab))?;
         }
-        if let StateArray::Particles { .. } | StateArray::Guess(_) | StateArray::Parameter(_) =
-            array
-        {
+        if let StateArray::Guess(_) | StateArray::Parameter(_) = array {
             self.ranks.broadcast(0, &mut own)?;
         }
         self.backend.load(array, &own)
@@ -118,6 +118,9 @@ impl Member {
 
     /// Reads an array in pieces. Rank 0 collects each from the ranks, and hands it to `take`.
     pub fn read(&mut self, source: Readable, piece: usize, take: &mut Take) -> Result<()> {
+        if source.particles(&self.model).is_some() {
+            return self.backend.read_in_pieces(source, piece, take);
+        }
         let (partition, own) = (source.partition(&self.model), self.own_values(source)?);
         for start in (0..partition.length()).step_by(piece) {
             let wanted = start..partition.length().min(start.saturating_add(piece));
@@ -126,21 +129,12 @@ impl Member {
         Ok(())
     }
 
-    /// This rank's part of an array. A particle's values are zero except on the rank that steps it.
+    /// This rank's part of an array. Every rank has a parameter, so all but one give zero for it.
     fn own_values(&mut self, source: Readable) -> Result<Vec<f64>> {
         let Self { model, backend, .. } = self;
         let mut values = source.own_values(model, &mut **backend)?;
         if matches!(source, Readable::StateArray(StateArray::Parameter(_))) && model.slab.rank > 0 {
             values.fill(0.0);
-        }
-        if let Readable::StateArray(StateArray::Particles { set, .. }) = source {
-            let z_faces = model.grid.z_faces();
-            let heights = backend.read(StateArray::Particles { set, variable: Z })?;
-            for (value, z) in values.iter_mut().zip(heights) {
-                if model.slab.owner_of_height(&z_faces, z) != model.slab.rank {
-                    *value = 0.0;
-                }
-            }
         }
         Ok(values)
     }

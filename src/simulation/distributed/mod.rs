@@ -127,6 +127,12 @@ impl Solver for RootRank {
         self.together(Task::Load(array), |member| member.load(array, give))
     }
 
+    fn load_particles(&mut self, set: usize, variables: &[Vec<f64>]) -> Result<()> {
+        self.together(Task::LoadParticles(set), |member| {
+            member.backend.load_particles(set, variables)
+        })
+    }
+
     fn read(&mut self, array: StateArray) -> Result<Vec<f64>> {
         self.whole(Readable::StateArray(array))
     }

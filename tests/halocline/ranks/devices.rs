@@ -9,6 +9,7 @@ on_both_backends!(
     hooks_callbacks_and_edits_match_one_device,
     a_hook_that_is_refused_in_one_slab_ends_the_run,
     a_blow_up_in_one_slab_gives_one_message,
+    slots_grow_as_particles_arrive,
     bench_scales_strongly_and_weakly,
 );
 
@@ -172,6 +173,52 @@ fn check_counts_the_ranks_that_share_a_gpu() {
     assert!(one < bytes("0,1") && two - one == three - two);
     // A quarter of the cells, at 100 bytes or so.
     assert!((90.0..170.0).contains(&((two - one) / (64.0 * 64.0 * 128.0))), "{}", two - one);
+}
+
+#[test]
+fn the_memory_of_particles_falls_with_the_ranks() {
+    let folder = tempfile::tempdir().unwrap();
+    let bytes = |count: usize, devices: &str| {
+        let set =
+            format!("--set=particles.p={{ count = {count}, x = 0, y = 0, z = '-100 * rand()' }}");
+        let check = [
+            "check",
+            "eady",
+            "--set=grid.size=[8,8,64]",
+            &set,
+            "--backend=cpu",
+            "--json",
+            "--devices",
+            devices,
+        ];
+        halocline(folder.path(), &check).json()["gpu_memory_bytes"].as_f64().unwrap()
+    };
+    let [two, eight] =
+        ["0,1", "0,1,2,3,4,5,6,7"].map(|devices| bytes(80_000, devices) - bytes(16, devices));
+    assert!((two / eight - 4.0).abs() < 0.01, "{two} and {eight}");
+}
+
+/// A cloud sinks from the top slab to the lowest, through steps that are taken again.
+fn slots_grow_as_particles_arrive(backend: Backend) {
+    let text = "grid = { size = [3, 2, 16], x = [0, 3], y = [0, 2], z = [-16, 0] }
+        closure = [{ kind = 'laplacian', diffusivity.dye = '0.5 * (1 + tanh(10 * (clock - 9)))' }]
+        fields = { clock.forcing = 1, dye = {} }
+        time.stop = 16
+        particles.p = { count = 700, x = 1, y = 1, z = '-3 * rand()', sinking = 1, diffusivity = 0.1, deposit.dye = 'x' }";
+    let results = |parts: usize| {
+        let builder = Simulation::builder(&case(text)).backend(backend);
+        let mut simulation = builder.devices(vec![0; parts]).build().unwrap();
+        simulation.run().unwrap();
+        [simulation.particles("p", "z").unwrap(), values(&mut simulation, "dye")]
+    };
+    let [heights, dye] = results(1);
+    assert!(heights.iter().all(|z| *z < -8.0));
+    for [split_heights, split_dye] in [2, 4].map(results) {
+        assert!(
+            relative_error(&split_heights, &heights) < 1e-12
+                && relative_error(&split_dye, &dye) < 1e-12
+        );
+    }
 }
 
 fn bench_scales_strongly_and_weakly(backend: Backend) {

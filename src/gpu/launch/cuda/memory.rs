@@ -19,6 +19,10 @@ pub(super) struct Block {
 }
 
 impl Block {
+    /// What takes the place of one that has been freed.
+    pub const NONE: Self =
+        Self { address: 0, length: 0, element: Element::F64, memory: Memory::Device };
+
     pub fn allocate(memory: Memory, element: Element, length: usize) -> Result<Self> {
         let bytes = length.max(1) * element.bytes();
         // SAFETY: device memory is only read by kernels, and pinned memory is zeroed here in full.
@@ -145,9 +149,10 @@ struct End {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: the device drains its streams before it drops its blocks.
+        // SAFETY: the work on a block has ended before it is freed or its device is dropped.
         unsafe {
             match self.memory {
+                _ if self.address == 0 => Ok(()),
                 Memory::Device => result::free_sync(self.address),
                 Memory::PinnedHost => result::free_host(self.address as *mut _),
             }

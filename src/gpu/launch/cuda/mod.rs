@@ -162,6 +162,12 @@ impl Device for CudaDevice {
         Ok(())
     }
 
+    fn free(&mut self, buffer: usize) -> Result<()> {
+        self.context.enter()?;
+        self.blocks[buffer] = Block::NONE;
+        Ok(())
+    }
+
     fn start_loading(&mut self, program: Program) {
         self.compilation = Some(Compilation::start(program, self.capability));
     }

@@ -49,6 +49,10 @@ impl Device for Meddler {
         self.device.allocate(memory, element, length)
     }
 
+    fn free(&mut self, buffer: usize) -> Result<()> {
+        self.device.free(buffer)
+    }
+
     fn start_loading(&mut self, program: Program) {
         self.device.start_loading(program);
     }
@@ -182,9 +186,8 @@ fn bits_of_ranks(variant: Variant, meddling: impl Fn(usize) -> Meddling + Sync) 
             solver.load(field, &values.collect::<Vec<_>>())?;
         }
         for (set, particles) in model.particles.iter().enumerate() {
-            for (variable, values) in particles.starts(&model.grid, 0)?.iter().enumerate() {
-                solver.load(StateArray::Particles { set, variable }, values)?;
-            }
+            let starts = particles.starts(&model.grid, 0)?;
+            solver.load_particles(set, if model.slab.rank == 0 { &starts } else { &[] })?;
         }
         solver.project().and_then(|()| solver.prepare(0.0))?;
         for start in [0.0, 1.0] {

@@ -63,6 +63,10 @@ impl Device for Recorder {
         self.push(Entry::Allocation)
     }
 
+    fn free(&mut self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
     fn start_loading(&mut self, _: Program) {}
 
     fn finish_loading(&mut self) -> Result<()> {
