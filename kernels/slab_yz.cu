@@ -31,7 +31,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, YZ_BATCH.blocks)
     outgoing[at] = column.below.x, outgoing[at + 1] = column.falling.x;
     outgoing[at + 2] = column.below.y, outgoing[at + 3] = column.falling.y;
   };
-  sweep_batches<Sweeps::Up>({level_table}, roots, scratch, BATCHES - 1, false, begin, end);
+  sweep_batches<Sweeps::Up>({level_table}, roots, scratch, false, begin, end);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, YZ_BATCH.blocks)
@@ -41,6 +41,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, YZ_BATCH.blocks)
     column.entering = {entering[at], entering[at + 2]};
     column.above = {entering[at + 1], entering[at + 3]};
   };
-  sweep_batches<Sweeps::Down>({level_table}, roots, scratch, BATCHES - 1, false, begin,
-                              [](Column&, int) {});
+  sweep_batches<Sweeps::Down>({level_table}, roots, scratch, false, begin, [](Column&, int) {});
 }

@@ -119,10 +119,13 @@ struct Column {
 
 enum class Sweeps { Both, Up, Down };
 
-// Sweeps the batches from 0 to `top`. `begin` and `end` are called with each column and its place.
+// `begin` and `end` are called with each column and its place. For sources beside the solid alone,
+// phi is needed only there, so the sweeps stop at SOURCE_LEVELS.
 template <Sweeps SWEEPS, typename Begin, typename End>
-__forceinline__ void sweep_batches(Levels levels, In<real> roots, Out<real> scratch, int top,
-                                   bool stops_short, Begin begin, End end) {
+__forceinline__ void sweep_batches(Levels levels, In<real> roots, Out<real> scratch,
+                                   bool is_for_sources, Begin begin, End end) {
+  const bool stops_short = SOURCE_LEVELS < NZ && is_for_sources;
+  const int top = (stops_short ? SOURCE_LEVELS / LEVELS : BATCHES) - 1;
   auto& buffers = shared_memory<LevelBatch[2], YZ_BATCH.shared_bytes>();
   // In both sweeps together, the top batch is visited once, and the others twice.
   const int first = SWEEPS == Sweeps::Down ? top : 0,
