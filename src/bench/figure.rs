@@ -9,7 +9,9 @@ type Series = Vec<(String, Vec<(f64, f64)>)>;
 /// An SVG with a curve for each precision, scheme and number of tracers.
 pub(crate) fn scaling_figure(measurements: &[Measurement], hardware: &str) -> Result<String> {
     let is_split = measurements.iter().any(|it| it.configuration.devices > 1);
-    let mut series = Series::new();
+    let kind_of = |it: &Measurement| Configuration { size: [0; 3], ..it.configuration.unscaled() };
+    let are_alike = measurements.windows(2).all(|pair| kind_of(&pair[0]) == kind_of(&pair[1]));
+    let (mut series, mut title) = (Series::new(), format!("Halocline on {hardware}"));
     for measurement in measurements {
         let (configuration, speed) =
             (measurement.configuration, 1e-6 * measurement.cells_a_second());
@@ -22,6 +24,9 @@ pub(crate) fn scaling_figure(measurements: &[Measurement], hardware: &str) -> Re
         if !is_split {
             add(&mut series, label, (configuration.cells() as f64, speed));
             continue;
+        }
+        if are_alike {
+            title = format!("{} on {hardware}", std::mem::take(&mut label));
         }
         // The run on one device starts both curves.
         for (is_weak, kind) in [(false, "strong"), (true, "weak")] {
@@ -44,7 +49,7 @@ pub(crate) fn scaling_figure(measurements: &[Measurement], hardware: &str) -> Re
         )
     });
     charts_as_svg(&[Chart {
-        title: format!("Halocline on {hardware}"),
+        title,
         x: if is_split { ("devices", Spacing::FromZero) } else { ("cells", Spacing::Logarithmic) },
         y: ("million cells stepped a second", Spacing::FromZero),
         curves: series
