@@ -50,6 +50,7 @@ impl Simulation {
                     .at(span));
             }
         }
+        self.check_switch(&reductions);
         self.reductions = reductions;
         Ok(())
     }

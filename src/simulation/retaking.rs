@@ -70,7 +70,19 @@ impl Simulation {
 
     /// Warns, once, if the last step was too long and still stands.
     pub(super) fn check_last_step(&mut self) {
-        let limit = self.control.limit_of_state(&self.reductions);
+        self.warn_if_overstepped(self.control.limit_of_state(&self.reductions));
+    }
+
+    /// The same, if it has switched implicit mixing on. The `latest` reductions follow those held.
+    pub(super) fn check_switch(&mut self, latest: &Reductions) {
+        if self.control.is_adaptive() && !self.reductions.max_rates.is_empty() {
+            self.warn_if_overstepped(
+                self.control.across_switch([&self.reductions, latest], &self.clock),
+            );
+        }
+    }
+
+    fn warn_if_overstepped(&mut self, limit: StepLimit) {
         if self.has_overstepped
             || self.is_edited_since_step
             || limit.dt >= OVERSTEPPED_SHARE * self.clock.dt

@@ -186,3 +186,14 @@ fn implicit_mixing_that_a_field_switches_on_is_followed() {
     let exact = (-1e-3 * (std::f64::consts::PI / 32.0).powi(2) * 86_400.0).exp();
     assert_relative_eq!(values(&mut simulation, "c")[0] / first, exact, epsilon = 0.01);
 }
+
+#[test]
+fn on_a_grid_too_large_to_retake_that_switch_gets_a_warning() {
+    let text = "grid = { size = [1024, 1025, 4], x = [0, 1], y = [0, 1], z = [-4, 0] }
+        physics.advection = 'none'
+        time = { stop = 1e4, steps = 3 }
+        closure = [{ kind = 'laplacian', directions = 'vertical', diffusivity = 'if(m > 1.5, 10, 0)', implicit = true }]
+        fields.m.forcing = 1";
+    let warnings = run(&case(text), Backend::Cpu, Precision::F32).take_warnings();
+    assert!(warnings.iter().any(|it| it.contains("a jump in implicit mixing")), "{warnings:?}");
+}
