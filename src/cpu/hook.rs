@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::array::Array;
 use super::flow::Flow;
-use super::slices::cut;
+use super::slices::{copy_out, cut};
 use crate::error::Result;
 use crate::grid::{Location, W, X, Y, Z};
 use crate::model::{Column, ColumnValues};
@@ -42,10 +42,8 @@ impl<T: Real> ColumnValues for Section<'_, T> {
 
 /// The whole of a field, on every rank.
 fn gather<T: Real>(flow: &Flow<T>, field: usize) -> Result<Vec<f64>> {
-    let [nx, ny, nz] = flow.model.grid.shape(Location::of(field));
-    let rows = flow.layout.slab.share(&(0..=nz - 1)).flat_map(|k| (0..ny).map(move |j| (j, k)));
-    let points = rows.flat_map(|(j, k)| (0..nx).map(move |i| flow.layout.offset([i, j, k])));
-    let own: Vec<f64> = points.map(|offset| flow.state[field][offset].into()).collect();
+    let shape = flow.model.own_shape(flow.model.shape(field));
+    let own = copy_out(&flow.layout, &flow.state[field], shape);
     flow.ranks.concatenate(&own, true)
 }
 

@@ -9,7 +9,7 @@ use super::launch::{
 };
 use super::sorting::{self, SortKernels, Sorter};
 use super::tiling::BLOCK_THREADS;
-use super::transfers::{Staging, clear, read_in_pieces, zeros};
+use super::transfers::{Staging, buffer_of, clear, read_in_pieces, zeros};
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::particles::{first_slots, record_length, usual_slots, vacant_height};
 use crate::dynamics::{ParticleReductions, Stage};
@@ -86,19 +86,12 @@ fn fluid_bits_length(model: &DiscreteModel) -> usize {
 }
 
 fn fluid_bits(queue: &mut Queue, model: &DiscreteModel) -> Result<Buffer> {
-    let (length, [nx, ny, _]) = (fluid_bits_length(model), model.grid.size);
-    let mut buffer = zeros::<f64>(queue, "fluid cells", length)?;
-    if length > 0 {
-        let mut numbers = vec![0.0; length];
-        for cell in 0..model.grid.cells() {
-            if model.grid.is_fluid([cell % nx, cell / nx % ny, cell / nx / ny].map(|n| n as isize))
-            {
-                numbers[cell / BITS_A_NUMBER] += f64::from(1_u32 << (cell % BITS_A_NUMBER));
-            }
-        }
-        queue.upload(&numbers, &mut buffer, Region::flat(length))?;
-    }
-    Ok(buffer)
+    let solid = model.grid.solid.as_ref().filter(|_| fluid_bits_length(model) > 0);
+    let bytes = solid.map(|solid| solid.bits()).unwrap_or_default();
+    let number =
+        |bytes: &[u8]| bytes.iter().rfold(0.0, |high, byte| 256.0 * high + f64::from(*byte));
+    let numbers: Vec<f64> = bytes.chunks(BITS_A_NUMBER / 8).map(number).collect();
+    buffer_of::<f64>(queue, "fluid cells", &numbers)
 }
 
 pub(super) fn bytes_needed(model: &DiscreteModel) -> usize {

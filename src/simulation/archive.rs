@@ -79,8 +79,17 @@ impl Archive {
         clock: &Clock,
         solver: &mut dyn Solver,
     ) -> Result<PathBuf> {
+        let checkpoint = self.next_checkpoint(plan, clock)?;
+        self.write_from_solver(checkpoint, clock, solver)
+    }
+
+    fn write_from_solver(
+        &mut self,
+        (next, contents): (NextCheckpoint, Contents),
+        clock: &Clock,
+        solver: &mut dyn Solver,
+    ) -> Result<PathBuf> {
         let marks = self.recorder.writer.sync()?;
-        let (next, contents) = self.next_checkpoint(plan, clock)?;
         let path = next.write(&marks, |to| {
             contents.save(to, &marks, |array, take| {
                 solver.read_in_pieces(Readable::StateArray(array.source), array.piece(), take)
@@ -90,7 +99,7 @@ impl Archive {
         Ok(path)
     }
 
-    /// The same, but from a copy of the state while the run steps on, if the host has room for that.
+    /// Writes a checkpoint from a copy of the state while the run steps on, if the host has room for that.
     pub fn start_checkpoint(
         &mut self,
         plan: &Plan,
@@ -105,7 +114,7 @@ impl Archive {
         if !has_room_to_spare(
             sources().map(|source| source.length(&plan.model) * size_of::<f64>()).sum(),
         ) {
-            return self.write_checkpoint(plan, clock, solver).map(drop);
+            return self.write_from_solver((next, contents), clock, solver).map(drop);
         }
         let copies: Vec<_> = sources().map(|source| solver.read(source)).collect::<Result<_>>()?;
         let (writing, written) = mpsc::channel();

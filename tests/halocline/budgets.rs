@@ -475,14 +475,6 @@ fn a_sheared_background_closes_across_a_seam_and_sinking_is_no_transport() {
 }
 
 #[test]
-fn a_spectrum_that_would_take_in_the_solid_everywhere_is_refused() {
-    let output = "{ fields = ['b'], spectrum = ['x'], mean = ['y', 'z'], every = 1 }";
-    assert!(
-        refusal(&with(stirred(HILL), &[("output.out", output)])).contains("the solid has none")
-    );
-}
-
-#[test]
 fn bad_budgets_are_refused() {
     for (key, value, expected) in [
         ("budget", "['b_varience']", "did you mean `b_variance`"),

@@ -165,3 +165,12 @@ fn reductions_that_have_no_one_meaning_are_refused() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn a_spectrum_that_would_take_in_the_solid_everywhere_is_refused() {
+    let step = [("topography.bottom", "if(x < 8, -4, -10)")];
+    assert!(
+        refusal(&writing("spectrum = ['x'], mean = ['y', 'z']", &step))
+            .contains("the solid has none")
+    );
+}

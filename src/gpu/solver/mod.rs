@@ -2,6 +2,7 @@
 
 mod kept;
 mod operations;
+mod state_arrays;
 mod vectors;
 
 use std::marker::PhantomData;

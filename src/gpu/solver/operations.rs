@@ -6,15 +6,15 @@ use super::GpuSlab;
 use crate::dynamics::{
     Arrays, Halos, Kernels, Levels, Reductions, Sampling, Sides, Stage, StateArray, Step, Velocity,
 };
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gpu::halo_exchange::{self, HaloExchange, Sent};
 use crate::gpu::launch::Argument::{Integer, Number, Read, Write};
 use crate::gpu::launch::Stream::Compute;
-use crate::gpu::launch::{Buffer, Queue, Region, Stream};
+use crate::gpu::launch::{Region, Stream};
 use crate::gpu::pass_kernels::PassKernel;
 use crate::gpu::poisson;
 use crate::gpu::tendencies::Launch;
-use crate::gpu::transfers::{Staging, read_in_pieces, upload};
+use crate::gpu::transfers::{read_in_pieces, upload};
 use crate::grid::{W, X, Y, Z};
 use crate::model::is_compensated;
 use crate::ranks::Ranks;
@@ -61,60 +61,6 @@ impl<T: Real> GpuSlab<T> {
         let Self { queue, increments, next, .. } = self;
         let (from, to) = if away { (increments, next) } else { (next, increments) };
         queue.duplicate(Compute, (from, start), (to, start), length)
-    }
-
-    /// Where an array lies, with the queue and the pinned memory by which it is reached.
-    pub(super) fn locate(
-        &mut self,
-        state_array: StateArray,
-    ) -> Result<(&mut Queue, &mut Staging, &mut Buffer, Region)> {
-        let Self { model, storage, formulas, .. } = self;
-        let (first, flat) = (
-            model.slab.own().start,
-            Region::flat(state_array.partition(model).part(model.slab).len()),
-        );
-        let (buffer, region) = match state_array {
-            StateArray::Field(field) => {
-                (&mut self.state, storage.region(field, first, model.own_shape(model.shape(field))))
-            }
-            StateArray::RoundingError(field) => {
-                let array = storage.stages.increments_of(field);
-                (&mut self.increments, storage.region(array, first, model.own_size()))
-            }
-            StateArray::TimeMean(number) => (&mut self.output_variables.sums[number], flat),
-            StateArray::FluxIntegral(integral) => (
-                &mut formulas.lookup_table,
-                Region::of(
-                    model.routines.flux_integrals[integral].0.own_values(&model.grid, model.slab),
-                ),
-            ),
-            StateArray::Auxiliary(array) => {
-                (&mut formulas.auxiliary, storage.region(array, first, model.own_size()))
-            }
-            StateArray::Parameter(number) => {
-                (&mut formulas.lookup_table, Region::of(number..number + 1))
-            }
-            StateArray::ClippedAmount(group) => {
-                let clipper =
-                    self.clipper.as_mut().ok_or_else(|| Error::other("nothing is clipped"))?;
-                let region = clipper.region(group);
-                (&mut clipper.clipped_amounts, region)
-            }
-            StateArray::Guess(_) => {
-                return Err(Error::other("`Stepper` reads and loads guesses itself"));
-            }
-            StateArray::Particles { set, variable } => {
-                let set = &mut self.particles.sets[set];
-                let region = Region::of(variable * set.slots..(variable + 1) * set.slots);
-                (set.in_own_order(&mut self.queue)?, region)
-            }
-        };
-        let staging = if state_array.is_like_a_field() {
-            &mut self.field_staging
-        } else {
-            &mut self.f64_staging
-        };
-        Ok((&mut self.queue, staging, buffer, region))
     }
 }
 
