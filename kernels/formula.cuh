@@ -2,9 +2,10 @@
 // count of `RESULTS`, and `evaluate(inputs, cell, results)`.
 
 // A pass reads the buffer that it writes, though other parts of it.
-template <typename Auxiliary = In<real>, typename LookupTable = In<double>>
+template <typename Auxiliary = In<real>, typename LookupTable = In<double>,
+          typename State = In<real>>
 struct Inputs {
-  In<real> state;
+  State state;
   Auxiliary auxiliary;
   LookupTable lookup_table;
   double time;

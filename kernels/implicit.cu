@@ -64,35 +64,72 @@ inline void join(Segment (*segments)[SHEET_COLUMNS], double x, double y) {
   }
 }
 
+// Stands in for a buffer, and starts what a formula reads at its own cell on the way to the L2
+// cache.
+struct Prefetcher {
+  In<real> buffer;
+  real at(Index origin, Index shift, bool) const {
+    if (shift == 0) buffer.prefetch(origin);
+    return 0;
+  }
+};
+
+// The lowest cell of this thread's segment in a block. Threads past the last column repeat it.
+inline Cell segment_base(Index block) {
+  const Index column = min(block * SHEET_COLUMNS + threadIdx.x, COLUMNS - 1);
+  return {int(column % NX), int(column / NX), OWN.first + int(threadIdx.y) * SEGMENT_LEVELS};
+}
+
+inline bool is_own(Cell cell) { return OWN.count() % SEGMENT_LEVELS == 0 || cell.k < OWN.end; }
+
+// Few blocks run at once, and each waits while it is joined. So each fetches for a later one.
+__forceinline__ void prefetch_segment(Inputs<> inputs, Out<real> next) {
+  const Inputs<Prefetcher, In<double>, Prefetcher> fetching{
+      {inputs.state}, {inputs.auxiliary}, inputs.lookup_table};
+  Cell cell = segment_base(Index(blockIdx.x) + RESIDENT_BLOCKS);
+#pragma unroll 1
+  for (int n = 0; n < SEGMENT_LEVELS && is_own(cell); ++n, ++cell.k) {
+    double unused[Formula::RESULTS];
+    Formula::evaluate(fetching, cell, unused);
+    around(cell, next, FIELD).prefetch(0);
+  }
+}
+
 inline void mix(Inputs<> inputs, double tau, In<double> beyond, Out<real> next,
                 Out<real> increments, Out<float> negatives) {
   __shared__ Segment segments[SEGMENTS][SHEET_COLUMNS];
-  // Threads past the last column repeat it, and write nothing.
-  const Index number = Index(blockIdx.x) * SHEET_COLUMNS + threadIdx.x,
-              column = min(number, COLUMNS - 1);
-  const Cell base{int(column % NX), int(column / NX),
-                  OWN.first + int(threadIdx.y) * SEGMENT_LEVELS};
-  Segment segment = Segment::empty();
+  const Index column = Index(blockIdx.x) * SHEET_COLUMNS + threadIdx.x,
+              nearest = min(column, COLUMNS - 1);
+  const Cell base = segment_base(blockIdx.x);
   Response responses[SEGMENT_LEVELS];
+  // Every value is loaded before any is used, so that they are all in flight together.
 #pragma unroll UNROLLED
   for (int n = 0; n < SEGMENT_LEVELS; ++n) {
     const Cell cell{base.i, base.j, base.k + n};
-    if (cell.k < OWN.end) segment.extend(inputs, cell, around(cell, next, FIELD)[0], tau);
+    responses[n].value = is_own(cell) ? around(cell, next, FIELD)[0] : 0;
+  }
+  prefetch_segment(inputs, next);
+  Segment segment = Segment::empty();
+#pragma unroll UNROLLED
+  for (int n = 0; n < SEGMENT_LEVELS; ++n) {
+    const Cell cell{base.i, base.j, base.k + n};
+    if (is_own(cell)) segment.extend(inputs, cell, responses[n].value, tau);
     responses[n] = segment.highest;
   }
   segments[threadIdx.y][threadIdx.x] = segment;
   __syncwarp();
   __syncthreads();
   if (threadIdx.y == 0)
-    join(segments, IS_SPLIT ? beyond[2 * column] : 0, IS_SPLIT ? beyond[2 * column + 1] : 0);
+    join(segments, IS_SPLIT ? beyond[2 * nearest] : 0, IS_SPLIT ? beyond[2 * nearest + 1] : 0);
   __syncwarp();
   __syncthreads();
+  if (column >= COLUMNS) return;
   const Response ends = segments[threadIdx.y][threadIdx.x].highest;
   double q = ends.above;
 #pragma unroll UNROLLED
   for (int n = SEGMENT_LEVELS - 1; n >= 0; --n) {
     const Cell cell{base.i, base.j, base.k + n};
-    if (cell.k >= OWN.end || number >= COLUMNS) continue;
+    if (!is_own(cell)) continue;
     q = responses[n].at(ends.value, q);
     around(cell, next, FIELD)[0] = q;
     constexpr bool IS_COMPENSATED = COMPENSATED[FIELD], IS_CLIPPED = IS_KEPT_POSITIVE[FIELD];
@@ -129,10 +166,9 @@ inline void add_explicitly(Inputs<> inputs, Out<real> next) {
 }
 
 #define MIXING_KERNEL(NAME)                                                                     \
-  extern "C" __global__ void __launch_bounds__(SEGMENTS* SHEET_COLUMNS, SEGMENTS <= 16 ? 2 : 1) \
-      NAME(In<real> state, In<real> auxiliary, In<double> lookup_table, In<double> clock,       \
-           int stage, In<double> beyond, Out<real> next, Out<real> increments,                  \
-           Out<float> negatives) {                                                              \
+  extern "C" __global__ void __launch_bounds__(SEGMENTS* SHEET_COLUMNS, SHEET_BLOCKS) NAME(     \
+      In<real> state, In<real> auxiliary, In<double> lookup_table, In<double> clock, int stage, \
+      In<double> beyond, Out<real> next, Out<real> increments, Out<float> negatives) {          \
     mix({state, auxiliary, lookup_table}, stage_length(stage) * clock[0], beyond, next,         \
         increments, negatives);                                                                 \
   }

@@ -55,11 +55,14 @@ impl ImplicitKernels {
             .min(MOST_LEVELS_IN_REGISTERS)
             .max(levels.div_ceil(MOST_SEGMENTS));
         let (segments, mut header) = (levels.div_ceil(each), Header::default());
+        let blocks = MOST_SEGMENTS / segments.max(MOST_SEGMENTS / 2);
         for (name, value) in [
             ("FIELD", *field),
             ("SEGMENTS", segments),
             ("SEGMENT_LEVELS", each),
             ("SHEET_COLUMNS", SHEET_COLUMNS),
+            ("SHEET_BLOCKS", blocks),
+            ("RESIDENT_BLOCKS", blocks * assembly.storage.capacity.multiprocessors),
         ] {
             header.constant(&format!("int {name}"), value);
         }
