@@ -7,12 +7,20 @@ use crate::case::Plan;
 use crate::dynamics::Step;
 use crate::error::Result;
 use crate::gpu;
-use crate::ranks::Traffic;
 use crate::simulation::{MemoryNeeded, STEPS_BETWEEN_CHECKS, Settings, Simulation};
 
 /// Timing goes on for this long, or for one batch if that is longer.
 const SECONDS_OF_TIMING: f64 = 0.5;
 const PROFILED_STEPS: usize = 3;
+
+/// The ranks' `Traffic` in a mean step.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Communication {
+    pub messages: f64,
+    pub bytes: f64,
+    pub synchronisations: f64,
+    pub seconds: f64,
+}
 
 pub(crate) struct Measurement {
     pub configuration: Configuration,
@@ -24,8 +32,8 @@ pub(crate) struct Measurement {
     /// How often a step on the GPU reads or writes a field-sized array.
     passes: f64,
     pub ranks: usize,
-    /// Among several ranks, a step's messages, bytes, synchronisations and seconds of communication.
-    pub communication: Option<[f64; 4]>,
+    /// Set among several ranks.
+    pub communication: Option<Communication>,
     /// The seconds a step of each kernel, launched one by one. Empty on the CPU.
     pub kernels: Vec<(String, f64)>,
 }
@@ -67,8 +75,11 @@ pub(crate) fn measure(
         predicted_bytes,
         passes,
         ranks,
-        communication: traffic.map(|Traffic { messages, bytes, synchronisations, seconds }| {
-            [messages as f64, bytes as f64, synchronisations as f64, seconds].map(|all| all / steps)
+        communication: traffic.map(|all| Communication {
+            messages: all.messages as f64 / steps,
+            bytes: all.bytes as f64 / steps,
+            synchronisations: all.synchronisations as f64 / steps,
+            seconds: all.seconds / steps,
         }),
         kernels: if on_device.is_some() { kernel_times(&mut simulation)? } else { Vec::new() },
     })

@@ -5,5 +5,5 @@ mod measure;
 mod sweep;
 
 pub(crate) use figure::scaling_figure;
-pub(crate) use measure::{Measurement, measure};
+pub(crate) use measure::{Communication, Measurement, measure};
 pub(crate) use sweep::{Configuration, Sweep};

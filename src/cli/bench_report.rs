@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::report;
-use crate::bench::{Configuration, Measurement};
+use crate::bench::{Communication, Configuration, Measurement};
 use crate::error::Result;
 use crate::gpu::{self, Gpu};
 use crate::human;
@@ -15,7 +15,7 @@ const KERNEL_COLUMNS: [(&str, &[&str]); 6] = [
     ("tendency", &["tendency"]),
     ("diverg.", &["divergence"]),
     ("cuFFT", &["cufft"]),
-    ("tridiag.", &["solve_columns"]),
+    ("tridiag.", &["solve_columns", "seam_flux", "add_seam_flux"]),
     ("gradient", &["subtract_gradient", "potential"]),
     ("halos", &["fill_halos"]),
 ];
@@ -85,7 +85,7 @@ impl Machine {
             measurement.bytes_a_cell(),
         );
         if self.place.count > 1 {
-            let [messages, bytes, synchronisations, seconds] =
+            let Communication { messages, bytes, synchronisations, seconds } =
                 measurement.communication.unwrap_or_default();
             let (ranks, megabytes, waiting) = (measurement.ranks, 1e-6 * bytes, 1e3 * seconds);
             row += &format!(
@@ -124,10 +124,10 @@ impl Machine {
                 "share_of_copy_bandwidth": self.share_of_copy(measurement),
                 "ranks": measurement.ranks,
                 "scaling": self.place.shares_process.then_some(if configuration.is_weak { "weak" } else { "strong" }),
-                "messages_per_step": measurement.communication.map(|[messages, ..]| messages),
-                "bytes_sent_per_step": measurement.communication.map(|[_, bytes, ..]| bytes),
-                "synchronisations_per_step": measurement.communication.map(|[.., count, _]| count),
-                "communication_ms_per_step": measurement.communication.map(|[.., seconds]| 1e3 * seconds),
+                "messages_per_step": measurement.communication.map(|it| it.messages),
+                "bytes_sent_per_step": measurement.communication.map(|it| it.bytes),
+                "synchronisations_per_step": measurement.communication.map(|it| it.synchronisations),
+                "communication_ms_per_step": measurement.communication.map(|it| 1e3 * it.seconds),
                 "kernel_ms_per_step": kernels.collect::<serde_json::Map<_, _>>(),
             })
         });
