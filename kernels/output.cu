@@ -47,11 +47,10 @@ struct Points {
   template <int AXIS>
   static constexpr int TERMS = Variable::COUNT[AXIS] / VALUES<AXIS>;
 
-  static double at(VariableInputs<Variable> inputs, int i, int j, int k) {
+  static void evaluate(VariableInputs<Variable> inputs, int i, int j, int k,
+                       double (&results)[Variable::RESULTS]) {
     constexpr Cell FIRST{Variable::FIRST[X], Variable::FIRST[Y], Variable::FIRST[Z]};
-    double result[1];
-    Variable::evaluate(inputs, {FIRST.i + i, FIRST.j + j, FIRST.k + k}, result);
-    return result[0];
+    Variable::evaluate(inputs, {FIRST.i + i, FIRST.j + j, FIRST.k + k}, results);
   }
 };
 
@@ -61,27 +60,32 @@ struct Reduction {
   double value = Variable::IS_MAX ? __longlong_as_double(0x7ff8000000000000LL) : 0;
 
   void take(double term) { value = Variable::IS_MAX ? fmax(value, term) : value + term; }
+
+  // Joins the lanes of a warp in a fixed order. The first lane gets the result.
+  void over_warp() {
+    for (int half = 16; half > 0; half /= 2) take(__shfl_down_sync(~0u, value, half));
+  }
 };
 
-// Reduces `count` terms, shared among the lanes of a warp in a fixed order.
-template <typename Variable, typename Term>
-double reduce_in_warp(Index count, Term term) {
-  Reduction<Variable> own;
-  for (Index n = threadIdx.x % 32; n < count; n += 32) own.take(term(n));
-  for (int half = 16; half > 0; half /= 2) own.take(__shfl_down_sync(~0u, own.value, half));
-  return own.value;
-}
-
-// Where x is summed, one warp first sums each row.
+// Where x is summed, one warp first sums each row. The terms of a budget share most of their work,
+// so one formula gives them all, and their rows follow each other from `FIRST_ROW` on.
 template <typename Variable>
-void sum_along_x(VariableInputs<Variable> inputs, Out<double> rows) {
+__forceinline__ void sum_along_x(VariableInputs<Variable> inputs, Out<double> rows) {
   constexpr Index COLUMNS = Variable::COUNT[X], ROWS = Variable::COUNT[Y],
                   LEVELS = Variable::COUNT[Z];
   const Index row = thread_number() / 32;
   if (row >= ROWS * LEVELS) return;
-  const double sum = reduce_in_warp<Variable>(
-      COLUMNS, [&](int i) { return Points<Variable>::at(inputs, i, row % ROWS, row / ROWS); });
-  if (threadIdx.x % 32 == 0) rows[row] = sum;
+  Reduction<Variable> sums[Variable::RESULTS];
+  for (int i = threadIdx.x % 32; i < COLUMNS; i += 32) {
+    double terms[Variable::RESULTS];
+    Points<Variable>::evaluate(inputs, i, row % ROWS, row / ROWS, terms);
+    for_each<0, Variable::RESULTS>([&](auto n) { sums[n.value].take(terms[n.value]); });
+  }
+  for_each<0, Variable::RESULTS>([&](auto n) {
+    sums[n.value].over_warp();
+    if (threadIdx.x % 32 == 0)
+      rows[Variable::FIRST_ROW + n.value * ROWS * LEVELS + row] = sums[n.value].value;
+  });
 }
 
 // One warp for each value where x is summed, and otherwise one thread.
@@ -96,13 +100,17 @@ void deliver(VariableInputs<Variable> inputs, In<double> rows, Destination<Resul
   const int i = index % COLUMNS, j = index / COLUMNS % ROWS, k = index / COLUMNS / ROWS;
   Reduction<Variable> all;
   if constexpr (BY_WARPS) {
-    all.value = reduce_in_warp<Variable>(
-        TERMS, [&](Index n) { return rows[(k + n / TERMS_Y) * ROWS * TERMS_Y + j + n % TERMS_Y]; });
+    for (Index n = threadIdx.x % 32; n < TERMS; n += 32)
+      all.take(rows[Variable::FIRST_ROW + (k + n / TERMS_Y) * ROWS * TERMS_Y + j + n % TERMS_Y]);
+    all.over_warp();
     if (threadIdx.x % 32 > 0) return;
   } else {
 #pragma unroll 4
-    for (Index n = 0; n < TERMS; ++n)
-      all.take(Own::at(inputs, i, j + n % TERMS_Y, k + n / TERMS_Y));
+    for (Index n = 0; n < TERMS; ++n) {
+      double term[1];
+      Own::evaluate(inputs, i, j + n % TERMS_Y, k + n / TERMS_Y, term);
+      all.take(term[0]);
+    }
   }
   destination.put(index, all.value);
 }

@@ -21,6 +21,11 @@ __forceinline__ void pair_up(Out<real> scratch, int batch, LevelBatch& lines, Vi
   });
 }
 
+__forceinline__ void start_fetching(Out<real> scratch, int batch, LevelBatch& lines) {
+  pair_up(scratch, batch, lines,
+          [](complex& global, complex& shared) { start_copy<sizeof(complex)>(&shared, &global); });
+}
+
 // Between Fourier modes and cosine modes, if there are side walls.
 __forceinline__ void mix_modes(LevelBatch& lines, In<real> roots, bool is_forward) {
   if (!WALLS_IN_X && !WALLS_IN_Y) return;
@@ -132,9 +137,7 @@ __forceinline__ void sweep_batches(Levels levels, In<real> roots, Out<real> scra
             visits = SWEEPS == Sweeps::Up ? top + 1 : 2 * top + 1;
   const auto batch_of = [=](int visit) { return min(visit, 2 * top - visit); };
   const auto fetch = [&](int visit) {
-    pair_up(scratch, batch_of(visit), buffers[visit % 2], [](complex& global, complex& shared) {
-      start_copy<sizeof(complex)>(&shared, &global);
-    });
+    start_fetching(scratch, batch_of(visit), buffers[visit % 2]);
   };
   fetch(first);
   Column columns[MODES_A_THREAD];

@@ -1,5 +1,7 @@
 //! A model's formulas as routines, which both backends run. A case without any pays for none.
 
+use std::ops::Range;
+
 use super::lookup_table::LookupTable;
 use super::particles::ParticleRoutines;
 use super::passes::{AuxiliaryPass, Roots, group};
@@ -38,6 +40,8 @@ pub(crate) struct Routines {
     pub max_rates: Option<Routine>,
     /// What is summed for each of the model's output variables.
     pub output_variables: Vec<Routine>,
+    /// The output variables of each budget that is reduced along x, with a result for each.
+    pub budgets: Vec<(Range<usize>, Routine)>,
     /// For each output variable, the passes that serve output and that it rests on.
     pub passes_for: Vec<Vec<usize>>,
     /// Whether some diffusion, stiffness or threshold depends on the solution.
@@ -234,13 +238,24 @@ impl Routines {
             let routine = lookup_table.routine(grid, graph, roots);
             routines.passes.extend(AuxiliaryPass::new(need, routine));
         }
-        for roots in output_variables {
+        for terms in budgets_along_x(samples) {
+            let own = &output_variables[terms.clone()];
+            let roots = (own.iter().map(|roots| roots.0[0]).collect(), own[0].1.clone());
+            routines.budgets.push((terms, lookup_table.routine(grid, graph, roots)));
+        }
+        for (number, roots) in output_variables.into_iter().enumerate() {
             let routine = lookup_table.routine(grid, graph, roots);
-            routines.passes_for.push(routines.passes_behind(&routine));
+            let budget = routines.budget_of(number).map(|budget| &routines.budgets[budget].1);
+            routines.passes_for.push(routines.passes_behind(budget.unwrap_or(&routine)));
             routines.output_variables.push(routine);
         }
         let (halo, vertical_reach) = (routines.reach(grid), routines.reach_in_z(grid));
         Ok(Self { halo, vertical_reach, lookup_table, ..routines })
+    }
+
+    /// Which of the `budgets` has this output variable.
+    pub fn budget_of(&self, variable: usize) -> Option<usize> {
+        self.budgets.iter().position(|(terms, _)| terms.contains(&variable))
     }
 
     /// The passes that serve output and that `routine` rests on, in order.
@@ -287,8 +302,9 @@ impl Routines {
     /// The flux integrals on a lid that an output variable reads.
     pub fn lid_flux_integrals(&self, variable: usize) -> impl Iterator<Item = FluxIntegral> {
         let passes = self.passes_for[variable].iter().map(|pass| self.passes[*pass].routine());
-        let inputs: Vec<Input> =
-            passes.chain([&self.output_variables[variable]]).flat_map(Routine::inputs).collect();
+        let budget = self.budget_of(variable).map(|budget| &self.budgets[budget].1);
+        let own = budget.unwrap_or(&self.output_variables[variable]);
+        let inputs: Vec<Input> = passes.chain([own]).flat_map(Routine::inputs).collect();
         let is_read = move |&FluxIntegral { boundary, start, strides, .. }: &_| {
             boundary.axis == Z && inputs.contains(&Input::Plane { start, strides })
         };
@@ -326,6 +342,16 @@ impl Routines {
     pub fn check_time(&self, grid: &Grid, time: f64) -> Result<()> {
         self.timed_lookups.iter().try_for_each(|lookup| lookup.check(grid, self.start, time))
     }
+}
+
+/// A budget's terms follow its tendency.
+fn budgets_along_x(samples: &[OutputVariable]) -> impl Iterator<Item = Range<usize>> {
+    let is_first =
+        |it: &usize| samples[*it].role == Role::Tendency && samples[*it].is_reduced_along(X);
+    (0..samples.len()).filter(is_first).map(|first| {
+        let terms = samples[first + 1..].iter().take_while(|it| matches!(it.role, Role::Term(_)));
+        first..first + 1 + terms.count()
+    })
 }
 
 /// The points whose low side along `axis` has a flux of `field` that is no wall's.

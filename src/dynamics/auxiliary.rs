@@ -8,7 +8,7 @@ use super::kernels::{Arrays, Halos, Kernels};
 use super::pressure::Pressure;
 use super::stage::{Stage, Step};
 use super::{sorted_state, table_records, trial};
-use crate::discretisation::{AuxiliaryPass, Backgrounds, DiscreteModel};
+use crate::discretisation::{AuxiliaryPass, Backgrounds, DiscreteModel, Routines};
 use crate::error::Result;
 use crate::lowering::Filling;
 
@@ -45,13 +45,17 @@ pub(super) struct ForOutput {
     time: f64,
     /// Whether each auxiliary pass has run.
     is_current: Vec<bool>,
+    /// Whether each budget's rows have been summed.
+    is_summed: Vec<bool>,
     /// Whether the next state is as a trial step has left it.
     holds_trial: bool,
 }
 
 impl ForOutput {
     pub fn new(model: &DiscreteModel, time: f64) -> Self {
-        Self { time, is_current: vec![false; model.routines.passes.len()], holds_trial: false }
+        let Routines { passes, budgets, .. } = &*model.routines;
+        let [is_current, is_summed] = [passes.len(), budgets.len()].map(|count| vec![false; count]);
+        Self { time, is_current, is_summed, holds_trial: false }
     }
 
     /// Computes what an output `variable` reads, unless that has been done.
@@ -83,7 +87,12 @@ impl ForOutput {
             }
             self.is_current[pass] = true;
         }
-        Ok(())
+        match model.routines.budget_of(variable) {
+            Some(budget) if !std::mem::replace(&mut self.is_summed[budget], true) => {
+                k.sum_budget_rows(budget)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// One step serves all the passes that keep a part of it.

@@ -117,10 +117,19 @@ pub(crate) trait Kernels: VectorKernels + Send + Sized {
 
     fn load(&mut self, array: StateArray, values: &[f64]) -> Result<()>;
     fn read(&mut self, array: StateArray) -> Result<Vec<f64>>;
+    /// Only for an array that is like a field.
+    fn read_into(&mut self, array: StateArray, to: &mut [f64]) -> Result<()> {
+        self.read(array).map(|values| ValuesMut::F64(to).copy_from(&values))
+    }
     fn keep(&mut self, arrays: &[StateArray]) -> Result<()>;
     fn restore(&mut self, arrays: &[StateArray]) -> Result<()>;
     fn start_reductions(&mut self) -> Result<()>;
     fn finish_reductions(&mut self) -> Result<Reductions>;
+    /// Sums all the terms of one of the routines' `budgets` along x, before any is sampled. A backend
+    /// may take each term by itself instead.
+    fn sum_budget_rows(&mut self, _budget: usize) -> Result<()> {
+        Ok(())
+    }
     fn start_sample(&mut self, variable: usize, sampling: Sampling) -> Result<()>;
     fn finish_sample(&mut self, variable: usize, to: ValuesMut) -> Result<()>;
     /// Does `work`, and gives the name and the seconds of each launch in it.

@@ -37,6 +37,9 @@ pub(crate) trait Solver: Send {
     /// Waits for the values of an array.
     fn read(&mut self, array: StateArray) -> Result<Vec<f64>>;
 
+    /// The same, into memory that is in use already, which is far quicker to fill than fresh memory.
+    fn read_into(&mut self, array: StateArray, to: &mut [f64]) -> Result<()>;
+
     /// Reads an array that may be too large for one process. Each piece but the last has `piece`
     /// values. The backends of several ranks read particles together, and rank 0 gets them all.
     fn read_in_pieces(&mut self, source: Readable, piece: usize, take: &mut Take) -> Result<()>;

@@ -112,6 +112,13 @@ impl<K: Kernels> Solver for Stepper<K> {
         Ok(values)
     }
 
+    fn read_into(&mut self, array: StateArray, to: &mut [f64]) -> Result<()> {
+        match array.is_like_a_field() {
+            true => self.kernels.enter(|k| k.read_into(array, to)),
+            false => self.read(array).map(|values| to.copy_from_slice(&values)),
+        }
+    }
+
     fn read_in_pieces(&mut self, source: Readable, piece: usize, take: &mut Take) -> Result<()> {
         let Some(slots) = source.particles(&self.model).and_then(|set| self.slots.get(set)) else {
             return source.own_values(&self.model.clone(), self)?.chunks(piece).try_for_each(take);

@@ -123,6 +123,12 @@ fn programs<T: Real>() -> Vec<Program> {
     ));
     let floats = ("particles.floats", "{ x = 0, y = 0, z = 0, sample = ['w'], every = 1 }");
     programs.push(program::<T>("wave_packet", &[floats], is_single));
+    let periodic = [
+        ("grid.size", "[35, 48, 30]"),
+        ("grid.topology", "['bounded', 'periodic', 'periodic']"),
+        ("output.a", "{ every = 1, budget = 'tke', mean = ['x'] }"),
+    ];
+    programs.push(program::<T>("benchmark", &periodic, is_single));
     let nothing =
         [("grid.size", "[1, 1, 1]"), ("physics", "{}"), ("fields", "{}"), ("closure", "[]")];
     let odd =

@@ -6,7 +6,7 @@ use super::hooks::HookKernels;
 use super::implicit::ImplicitKernels;
 use super::launch::Parameter::{Number, Read, Write};
 use super::launch::{Capacity, Element, Kernel, Program};
-use super::output::OutputKernels;
+use super::output::{OutputKernels, assemble_budgets};
 use super::particles::ParticleKernels;
 use super::pass_kernels::PassKernels;
 use super::poisson::PoissonKernels;
@@ -45,6 +45,7 @@ pub(super) struct Assembled {
     pub particles: Vec<ParticleKernels>,
     pub hooks: HookKernels,
     pub output_variables: Vec<Option<OutputKernels>>,
+    pub budgets: Vec<Option<Kernel>>,
 }
 
 impl StepKernels {
@@ -94,6 +95,7 @@ impl StepKernels {
                 .collect(),
             hooks: HookKernels::assemble(&mut assembly),
             output_variables: OutputKernels::assemble(&mut assembly),
+            budgets: assemble_budgets(&mut assembly),
             program: assembly.program,
         }
     }

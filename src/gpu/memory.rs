@@ -2,8 +2,9 @@
 
 use super::launch::Capacity;
 use super::storage::Storage;
-use super::{boundary, gathered_fields, halo_exchange, implicit, particles};
+use super::{boundary, gathered_fields, halo_exchange, implicit, output, particles};
 use crate::discretisation::DiscreteModel;
+use crate::grid::Z;
 use crate::model::is_compensated;
 use crate::real::Precision;
 
@@ -34,7 +35,8 @@ pub(crate) fn memory_needed(model: &DiscreteModel, precision: Precision) -> u64 
         + boundary::bytes_needed(model)
         + (model.routines.lookup_table.length
             + model.summed_values()
-            + implicit::ends_length(model))
+            + implicit::ends_length(model)
+            + output::row_sums_length(model))
             * size_of::<f64>()) as u64
 }
 
@@ -49,10 +51,11 @@ pub(crate) fn passes_a_step(model: &DiscreteModel, precision: Precision) -> f64 
     });
     // The divergence takes 4 passes and the gradient 7. Between them, cuFFT's solve takes 10.5.
     let (solve, keeping_potential) = match fused {
-        Some(_) if model.slab.is_whole() => (3.0, 2.0),
+        Some(_) if !model.slab.has_neighbours() => (3.0, 2.0),
         Some(_) => (5.0, 0.0),
         None => (10.5, 0.0),
     };
+    let of_seam = f64::from(!model.grid.bounded[Z]);
     let spared = if stages.defers_gradient {
         7.0 - keeping_potential - stages.groups.len() as f64
     } else {
@@ -61,6 +64,6 @@ pub(crate) fn passes_a_step(model: &DiscreteModel, precision: Precision) -> f64 
     let of_implicit = 3.0 * 2.0 * model.routines.columns.len() as f64;
     of_fields.sum::<f64>()
         + of_implicit
-        + 3.0 * model.projections(precision) as f64 * (11.0 + solve)
+        + 3.0 * model.projections(precision) as f64 * (11.0 + solve + of_seam)
         - 2.0 * spared
 }

@@ -1,5 +1,7 @@
 //! The kernels and buffers that compute the variables of outputs.
 
+use std::ops::Range;
+
 use super::assembly::{Assembly, File, embed, plain};
 use super::emit::Formula;
 use super::formulas::StateView;
@@ -12,6 +14,7 @@ use crate::discretisation::DiscreteModel;
 use crate::dynamics::Sampling;
 use crate::dynamics::particles::first_slots;
 use crate::error::Result;
+use crate::formula::Routine;
 use crate::grid::{X, Y, Z};
 use crate::model::Selection;
 use crate::real::Precision;
@@ -22,7 +25,7 @@ const SAMPLE: [File; 1] = embed!["probe.cuh"];
 const VARIABLES_A_UNIT: usize = 4;
 
 pub(super) struct OutputKernels {
-    /// Sums each row first, where x is averaged.
+    /// Sums each row first, where x is averaged, unless it is a term of a budget.
     rows: Option<Kernel>,
     deliver: Kernel,
     /// The set at whose particles it is taken.
@@ -34,6 +37,8 @@ pub(super) struct OutputKernels {
 pub(super) struct OutputSampler {
     /// The kernels of each variable, or `None` for one that lies outside the slab.
     kernels: Vec<Option<OutputKernels>>,
+    /// The kernel that sums the rows of each of the routines' `budgets`, if it lies in the slab.
+    budgets: Vec<Option<Kernel>>,
     row_sums: Buffer,
     /// The sums of each variable, which are empty unless it is a time mean.
     pub sums: Vec<Buffer>,
@@ -43,6 +48,42 @@ pub(super) struct OutputSampler {
 fn rows_of(model: &DiscreteModel, number: usize) -> usize {
     let ranges = model.slab.points(&model.routines.output_variables[number].ranges);
     ranges[Y].len() * ranges[Z].len()
+}
+
+/// The row sums of the budgets' terms come first, since they are kept until each is sampled. Any
+/// other variable has its own after those.
+fn first_row(model: &DiscreteModel, number: usize) -> usize {
+    let terms = model.routines.budgets.iter().flat_map(|(terms, _)| terms.clone());
+    terms.take_while(|term| *term != number).map(|term| rows_of(model, term)).sum()
+}
+
+pub(super) fn row_sums_length(model: &DiscreteModel) -> usize {
+    let by_rows = (0..model.samples.len()).filter(|it| model.samples[*it].is_reduced_along(X));
+    by_rows.map(|number| first_row(model, number) + rows_of(model, number)).fold(0, usize::max)
+}
+
+fn inputs(real: Precision) -> [Parameter; 4] {
+    [real, real, Element::F64, real].map(Parameter::Read)
+}
+
+/// Declares the kernel that sums the rows of the variable with this `number`, or of its budget.
+fn declare_rows(assembly: &mut Assembly, name: &str, number: usize) -> Kernel {
+    let parameters = [&inputs(assembly.precision)[..], &[Parameter::Write(Element::F64)]].concat();
+    assembly.program.declare(name, &parameters, plain(WARP * rows_of(assembly.model, number)))
+}
+
+pub(super) fn assemble_budgets(assembly: &mut Assembly) -> Vec<Option<Kernel>> {
+    let model = assembly.model;
+    let assemble = |(terms, routine): &(Range<usize>, Routine)| {
+        let (first, name) = (terms.start, format!("budget_{}_rows", terms.start));
+        (model.samples[first].own_length(model) > 0).then(|| {
+            let formula = formula(model, first, routine, false);
+            let kernel = format!("ROW_KERNEL({name}, Variable{first})\n");
+            assembly.add_unit_with(&formula, &VARIABLE, &kernel);
+            declare_rows(assembly, &name, first)
+        })
+    };
+    model.routines.budgets.iter().map(assemble).collect()
 }
 
 impl OutputKernels {
@@ -86,25 +127,22 @@ impl OutputKernels {
     fn on_grid(assembly: &mut Assembly, numbers: &[usize]) -> Vec<Self> {
         use Parameter::{Integer, Number, Read, Write};
         let (model, real, mut kernels) = (assembly.model, assembly.precision, Vec::new());
-        let inputs = [Read(real), Read(real), Read(Element::F64), Read(real)];
         for unit in numbers.chunks(VARIABLES_A_UNIT) {
             let (formulas, macros): (String, String) =
                 unit.iter().map(|n| source(model, *n, real)).unzip();
             assembly.add_unit_with(&formulas, &VARIABLE, &macros);
             for &number in unit {
-                let (variable, program) = (&model.samples[number], &mut assembly.program);
-                let rows = variable.is_reduced_along(X).then(|| {
-                    let parameters = [&inputs[..], &[Write(Element::F64)]].concat();
-                    let shape = plain(WARP * rows_of(model, number));
-                    program.declare(&format!("extract_{number}_rows"), &parameters, shape)
-                });
-                let shape =
-                    plain(variable.own_length(model) * if rows.is_some() { WARP } else { 1 });
+                let variable = &model.samples[number];
+                let rows = sums_own_rows(model, number)
+                    .then(|| declare_rows(assembly, &format!("extract_{number}_rows"), number));
+                let threads = if variable.is_reduced_along(X) { WARP } else { 1 };
+                let shape = plain(variable.own_length(model) * threads);
                 let results = Write(variable.precision(real));
                 let rest =
                     [Read(Element::F64), Write(Element::F64), results, Integer, Number, Number];
-                let parameters = [&inputs[..], &rest].concat();
-                let deliver = program.declare(&format!("extract_{number}"), &parameters, shape);
+                let parameters = [&inputs(real)[..], &rest].concat();
+                let deliver =
+                    assembly.program.declare(&format!("extract_{number}"), &parameters, shape);
                 kernels.push(Self {
                     rows,
                     deliver,
@@ -117,28 +155,44 @@ impl OutputKernels {
     }
 }
 
-/// An output variable's formula, and the macros that make its kernels.
-fn source(model: &DiscreteModel, number: usize, real: Precision) -> (String, String) {
-    let (variable, routine) = (&model.samples[number], &model.routines.output_variables[number]);
+fn sums_own_rows(model: &DiscreteModel, number: usize) -> bool {
+    model.samples[number].is_reduced_along(X) && model.routines.budget_of(number).is_none()
+}
+
+/// The type `Variable` with this `number`, as kernels/output.cu describes it.
+fn formula(
+    model: &DiscreteModel,
+    number: usize,
+    routine: &Routine,
+    counts_rounding_errors: bool,
+) -> String {
+    let variable = &model.samples[number];
     let ranges = model.slab.points(&routine.ranges);
     let list = |item: &dyn Fn(usize) -> usize| format!("{{{}, {}, {}}}", item(X), item(Y), item(Z));
     let constants = format!(
         "static constexpr int FIRST[3] = {}, COUNT[3] = {}, REDUCED[3] = {};\n\
-         static constexpr bool IS_MAX = {}, COUNTS_ROUNDING_ERRORS = {};\n",
+         static constexpr bool IS_MAX = {}, COUNTS_ROUNDING_ERRORS = {counts_rounding_errors};\n\
+         static constexpr Index FIRST_ROW = {};\n",
         list(&|axis| ranges[axis].start),
         list(&|axis| ranges[axis].len()),
         list(&|axis| variable.is_reduced_along(axis).into()),
         variable.selections.contains(&Selection::Max),
-        variable.counts_rounding_errors(model.fields.len(), real),
+        first_row(model, number),
     );
-    let formula =
-        Formula { constants, ..Formula::new(format!("struct Variable{number}"), routine, true) };
+    Formula { constants, ..Formula::new(format!("struct Variable{number}"), routine, true) }
+        .source(&model.routines.lookup_table)
+}
+
+/// An output variable's formula, and the macros that make its kernels.
+fn source(model: &DiscreteModel, number: usize, real: Precision) -> (String, String) {
+    let (variable, routine) = (&model.samples[number], &model.routines.output_variables[number]);
     let result = variable.precision(real).c_type();
     let mut macros = format!("VARIABLE_KERNEL(extract_{number}, Variable{number}, {result})\n");
-    if variable.is_reduced_along(X) {
+    if sums_own_rows(model, number) {
         macros += &format!("ROW_KERNEL(extract_{number}_rows, Variable{number})\n");
     }
-    (formula.source(&model.routines.lookup_table), macros)
+    let counts = variable.counts_rounding_errors(model.fields.len(), real);
+    (formula(model, number, routine, counts), macros)
 }
 
 impl OutputSampler {
@@ -146,12 +200,9 @@ impl OutputSampler {
         queue: &mut Queue,
         model: &DiscreteModel,
         real: Precision,
-        kernels: Vec<Option<OutputKernels>>,
+        (kernels, budgets): (Vec<Option<OutputKernels>>, Vec<Option<Kernel>>),
     ) -> Result<Self> {
-        let by_rows =
-            (0..kernels.len()).filter(|number| model.samples[*number].is_reduced_along(X));
-        let most_rows = by_rows.map(|number| rows_of(model, number)).fold(0, usize::max);
-        let row_sums = queue.allocate("row sums", Element::F64, most_rows)?;
+        let row_sums = queue.allocate("row sums", Element::F64, row_sums_length(model))?;
         let (mut sums, mut results) = (Vec::new(), Vec::new());
         for variable in model.samples.iter() {
             let slots = |(set, _): (usize, _)| first_slots(model, &model.particles[set]);
@@ -160,7 +211,20 @@ impl OutputSampler {
             sums.push(zeros::<f64>(queue, "time sums", summed)?);
             results.push(queue.allocate_host(variable.precision(real), length)?);
         }
-        Ok(Self { kernels, row_sums, sums, results })
+        Ok(Self { kernels, budgets, row_sums, sums, results })
+    }
+
+    pub fn sum_budget_rows(
+        &mut self,
+        queue: &mut Queue,
+        view: StateView,
+        budget: usize,
+    ) -> Result<()> {
+        let arguments =
+            view.reading([Argument::Read(view.state), Argument::Write(&mut self.row_sums)]);
+        self.budgets[budget]
+            .iter()
+            .try_for_each(|rows| queue.launch(Stream::Reduce, rows, &arguments))
     }
 
     pub fn start(

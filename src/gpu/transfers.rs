@@ -65,14 +65,24 @@ impl Staging {
         from: &Buffer,
         region: Region,
     ) -> Result<Vec<f64>> {
+        let mut values = vec![0.0; region.length()];
+        self.read_into::<T>(queue, from, region, &mut values).map(|()| values)
+    }
+
+    pub fn read_into<T: Real>(
+        &mut self,
+        queue: &mut Queue,
+        from: &Buffer,
+        region: Region,
+        to: &mut [f64],
+    ) -> Result<()> {
         let staging = match &mut self.buffer {
             Some(staging) => staging,
             None => self.buffer.insert(queue.allocate_host(T::PRECISION, self.length)?),
         };
         queue.download(Stream::Copy, from, region, staging)?;
-        let mut values = vec![0.0; region.length()];
-        ValuesMut::F64(&mut values).copy_from(&queue.read::<T>(staging)?[..region.length()]);
-        Ok(values)
+        ValuesMut::F64(to).copy_from(&queue.read::<T>(staging)?[..region.length()]);
+        Ok(())
     }
 }
 

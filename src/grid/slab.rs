@@ -82,6 +82,11 @@ impl Slab {
         [kept(below, self.rank > 0), kept(above, self.rank + 1 < self.ranks)]
     }
 
+    /// Across the seam of a periodic z, a slab that is alone is its own neighbour.
+    pub fn has_neighbours(self) -> bool {
+        !self.is_whole() || self.is_periodic
+    }
+
     /// Its own levels, with the halos that lie within the grid.
     pub fn held(self) -> Range<usize> {
         self.own().start.saturating_sub(self.halo)

@@ -1,8 +1,12 @@
 //! A checkpoint as a file: HDF5 arrays, each with a checksum. docs/restart.md lists them.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::thread::{self, JoinHandle};
 
 use bytemuck::Pod;
 use hdf5::{Dataset, Group, H5Type, LocationType};
@@ -19,22 +23,30 @@ use crate::real::Real;
 
 /// Raised when a reader of the earlier format would misread the new one.
 const FORMAT_VERSION: i32 = 1;
+/// An array of this many bytes takes longer to reach the disk than a sync takes to start.
+const LARGE_ARRAY: usize = 64 << 20;
 
 /// A checkpoint in the making. It has its name only once it is whole and on the disk.
 pub(crate) struct CheckpointWriter {
     file: Option<hdf5::File>,
     partial: PathBuf,
     path: PathBuf,
+    /// Threads that send each large array to the disk while the next is stored.
+    syncing: RefCell<Vec<JoinHandle<io::Result<()>>>>,
 }
 
 fn mark_paths(output: &str) -> [String; 3] {
     ["file", "history", "image"].map(|name| format!("run-state/output/{output}/{name}"))
 }
 
+fn joined<T>(thread: JoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 impl CheckpointWriter {
     /// Fails unless the disk has room for about `bytes`.
     pub(super) fn create(partial: PathBuf, path: PathBuf, time: f64, bytes: u64) -> Result<Self> {
-        let mut writer = Self { file: None, partial, path };
+        let mut writer = Self { file: None, partial, path, syncing: RefCell::default() };
         let mut create = || -> Outcome {
             space::check_room(&writer.partial, bytes)?;
             let file = writer.file.insert(hdf5_options().create(&writer.partial)?);
@@ -46,22 +58,36 @@ impl CheckpointWriter {
     }
 
     /// Stores an array and its checksum. `fill` hands over its values, in pieces of whole levels.
-    fn put<T: H5Type + Pod>(
+    fn put<T: H5Type + Pod + Send>(
         &self,
         name: &str,
         shape: &[usize],
-        fill: impl FnOnce(&mut dyn FnMut(&[T]) -> Result<()>) -> Result<()>,
+        fill: impl FnOnce(&mut dyn FnMut(Vec<T>) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
         let Some(file) = &self.file else { return Ok(()) };
         let failure = |error| cannot_write(&self.path, error);
         let dataset = file.new_dataset::<T>().shape(shape).create(name).map_err(failure)?;
-        let (mut hash, mut written) = (Sha256::new(), 0);
+        let unstarted = |error: io::Error| cannot_write(&self.path, error);
+        // Hashing takes as long as writing, so the two run side by side.
+        let (stored, to_hash) = mpsc::sync_channel::<Vec<T>>(1);
+        let hashing = thread::Builder::new().spawn(move || {
+            let add = |hash: Sha256, piece: Vec<T>| hash.chain_update(bytemuck::cast_slice(&piece));
+            to_hash.iter().fold(Sha256::new(), add).finalize()
+        });
+        let (hashing, mut written) = (hashing.map_err(unstarted)?, 0);
         fill(&mut |values| {
-            hash.update(bytemuck::cast_slice::<T, u8>(values));
+            pieces::write(&dataset, None, written, &values).map_err(failure)?;
             written += values.len();
-            pieces::write(&dataset, None, written - values.len(), values).map_err(failure)
+            stored.send(values).ok();
+            Ok(())
         })?;
-        let digest = hash.finalize();
+        drop(stored);
+        if written * size_of::<T>() >= LARGE_ARRAY {
+            let partial = self.partial.clone();
+            let sync = thread::Builder::new().spawn(|| std::fs::File::open(partial)?.sync_data());
+            self.syncing.borrow_mut().push(sync.map_err(unstarted)?);
+        }
+        let digest = joined(hashing);
         let checksum = dataset.new_attr::<u8>().shape(digest.len()).create("sha256");
         checksum.and_then(|checksum| checksum.write_raw(&digest[..])).map_err(failure)
     }
@@ -74,12 +100,14 @@ impl CheckpointWriter {
         fill: impl FnOnce(&mut Take) -> Result<()>,
     ) -> Result<()> {
         self.put(name, shape, |put| {
-            fill(&mut |values| put(&values.iter().map(|value| T::of(*value)).collect::<Vec<_>>()))
+            fill(&mut |values| put(values.iter().map(|value| T::of(*value)).collect()))
         })
     }
 
-    pub fn put_list<T: H5Type + Pod>(&self, name: &str, values: &[T]) -> Result<()> {
-        self.put(name, &[values.len()], |put| values.chunks(values.len().max(1)).try_for_each(put))
+    pub fn put_list<T: H5Type + Pod + Send>(&self, name: &str, values: &[T]) -> Result<()> {
+        self.put(name, &[values.len()], |put| {
+            values.chunks(values.len().max(1)).map(Vec::from).try_for_each(put)
+        })
     }
 
     pub fn put_mark(&self, output: &str, mark: &FileMark) -> Result<()> {
@@ -92,6 +120,8 @@ impl CheckpointWriter {
     pub(super) fn commit(mut self) -> Result<()> {
         let mut commit = || -> Outcome {
             self.file.take().map(hdf5::File::close).transpose()?;
+            // The system tells only one sync of a failure.
+            self.syncing.take().into_iter().try_for_each(joined)?;
             std::fs::File::open(&self.partial)?.sync_all()?;
             std::fs::rename(&self.partial, &self.path)?;
             // Not every file system can sync a folder.

@@ -26,8 +26,8 @@ pub(super) struct Archive {
     /// When checkpoints are due. No step is shortened to land on one.
     schedules: Vec<Schedule>,
     last_checkpoint: Instant,
-    /// Its sender is dropped when the checkpoint that was started has been written.
-    being_written: Option<mpsc::Receiver<()>>,
+    /// Gets back the copy of the state, once the checkpoint that was started has been written.
+    being_written: Option<mpsc::Receiver<Vec<Vec<f64>>>>,
 }
 
 impl Archive {
@@ -106,26 +106,35 @@ impl Archive {
         clock: &Clock,
         solver: &mut dyn Solver,
     ) -> Result<()> {
-        // There is only ever one copy.
-        self.being_written.take().iter().for_each(|written| written.recv().unwrap_or_default());
+        // There is only ever one copy, and its memory serves each checkpoint in turn.
+        let returned = self.being_written.take().and_then(|written| written.recv().ok());
         self.recorder.writer.check()?;
         let (next, contents) = self.next_checkpoint(plan, clock)?;
-        let sources = || contents.arrays.iter().map(|array| array.source);
-        if !has_room_to_spare(
-            sources().map(|source| source.length(&plan.model) * size_of::<f64>()).sum(),
-        ) {
+        let mut copies = returned.unwrap_or_default();
+        copies.resize(contents.arrays.len(), Vec::new());
+        let lengths = || contents.arrays.iter().map(|array| array.source.length(&plan.model));
+        let lacking = lengths().zip(&copies).filter(|(length, copy)| *length != copy.len());
+        if !has_room_to_spare(lacking.map(|(length, _)| length * size_of::<f64>()).sum()) {
+            drop(copies);
             return self.write_from_solver((next, contents), clock, solver).map(drop);
         }
-        let copies: Vec<_> = sources().map(|source| solver.read(source)).collect::<Result<_>>()?;
-        let (writing, written) = mpsc::channel();
+        for ((array, length), copy) in contents.arrays.iter().zip(lengths()).zip(&mut copies) {
+            if copy.len() != length {
+                *copy = vec![0.0; length];
+            }
+            solver.read_into(array.source, copy)?;
+        }
+        let (give_back, written) = mpsc::channel();
         self.being_written = Some(written);
         self.note_checkpoint(clock);
         self.recorder.writer.after_sync(move |marks| {
-            let (_writing, mut copies) = (writing, copies.into_iter());
+            let mut unwritten = copies.iter().map(Vec::as_slice);
             let read = |array: &StoredArray, take: &mut Take| {
-                copies.next().unwrap_or_default().chunks(array.piece()).try_for_each(take)
+                unwritten.next().unwrap_or_default().chunks(array.piece()).try_for_each(take)
             };
-            next.write(&marks, |to| contents.save(to, &marks, read)).map(drop)
+            next.write(&marks, |to| contents.save(to, &marks, read))?;
+            give_back.send(copies).ok();
+            Ok(())
         })
     }
 

@@ -110,3 +110,34 @@ fn what_needs_a_lid_is_refused() {
         assert!(refusal.contains(message), "{refusal}");
     }
 }
+
+/// These sizes take the fused solve.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_equals_cpu_where_the_pressure_solve_is_fused() {
+    let rest = "physics.advection = 'centered2'
+        fields = { u.initial = 'randn()', v.initial = 'randn()', w.initial = 'randn()' }
+        output.all = { every_steps = 1, fields = ['pressure'] }
+        time = { dt = 1e-3, steps = 2 }";
+    for (size, change, (precision, epsilon)) in [
+        ("[32, 48, 16]", None, PRECISIONS[0]),
+        ("[36, 280, 13]", None, PRECISIONS[0]),
+        (
+            "[45, 35, 19]",
+            Some(("grid.topology", "['bounded', 'bounded', 'periodic']")),
+            PRECISIONS[0],
+        ),
+        (
+            "[35, 32, 9]",
+            Some(("grid.topology", "['periodic', 'bounded', 'periodic']")),
+            PRECISIONS[1],
+        ),
+    ] {
+        let case = with(periodic(size, rest), change.as_slice());
+        let [mut gpu, mut cpu] = [Backend::Gpu, Backend::Cpu].map(|it| run(&case, it, precision));
+        for name in ["u", "v", "w", "pressure"] {
+            let error = relative_error(&values(&mut gpu, name), &values(&mut cpu, name));
+            assert!(error < 1e4 * epsilon, "{name} is off by {error:e} on {size}");
+        }
+    }
+}

@@ -363,3 +363,19 @@ fn a_new_case_starts_from_a_checkpoint_and_overwriting_clears_them() {
         .unwrap();
     assert!(checkpoints(folder.path()).is_empty());
 }
+
+/// Each of these fields is large enough to be synced while the next is written.
+#[test]
+fn a_large_checkpoint_resumes() {
+    let text = "grid = { size = [256, 256, 128], x = [0, 1], y = [0, 1], z = [0, 1] }
+        physics.advection = 'centered2'
+        fields.c.initial = 'x + 3 * y * z'
+        time = { dt = 1, steps = 0 }
+        checkpoint.keep = 1";
+    let folder = tempfile::tempdir().unwrap();
+    let written = bits(&mut finish_run(&case(text), Backend::Cpu, folder.path()), &["c"]);
+    let other_start = with(case(text), &[("fields.c.initial", "0")]);
+    assert!(
+        bits(&mut resume(&other_start, Backend::Cpu, folder.path()).unwrap(), &["c"]) == written
+    );
+}

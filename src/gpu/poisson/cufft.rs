@@ -6,23 +6,17 @@ use crate::error::Result;
 use crate::gpu::assembly::{Assembly, File, embed, plain};
 use crate::gpu::launch::Argument::{Read, Write};
 use crate::gpu::launch::Stream::Compute;
-use crate::gpu::launch::{Buffer, Direction, Element, Kernel, Parameter, Queue, Region, Transform};
+use crate::gpu::launch::{Buffer, Direction, Kernel, Parameter, Queue, Transform};
 use crate::gpu::storage::Storage;
 use crate::gpu::tiling::COSINE_LEVELS;
-use crate::gpu::transfers::{Staging, read_in_pieces};
-use crate::grid::Z;
-use crate::ranks::Ranks;
 
 const TRIDIAGONAL: [File; 3] = embed!["spectrum.cuh", "pivots.cuh", "tridiagonal.cu"];
-const SEAM: [File; 4] = embed!["spectrum.cuh", "pivots.cuh", "columns.cuh", "seam.cu"];
 const COSINE: [File; 3] = embed!["spectrum.cuh", "cosine.cuh", "cosine.cu"];
 
 pub(in crate::gpu) struct CufftKernels {
     pub(super) differences: Differences,
     /// The kernels to cosine modes and back, if there are side walls.
     cosines: Option<[Kernel; 2]>,
-    /// The kernels that find the flux through the seam and then add it, if z is periodic.
-    seam: Option<[Kernel; 2]>,
     factorise: Kernel,
     solve_columns: Kernel,
 }
@@ -50,15 +44,7 @@ impl CufftKernels {
                 .map(|name| assembly.program.declare(name, &[writes], shape))
         });
 
-        let seam = (!assembly.model.grid.bounded[Z]).then(|| {
-            assembly.add_unit(&SEAM, "");
-            let (shape, program) = (plain(2 * storage.transform.modes()), &mut assembly.program);
-            [
-                program.declare("seam_flux", &[reads, Parameter::Write(Element::F64)], shape),
-                program.declare("add_seam_flux", &[Parameter::Read(Element::F64), writes], shape),
-            ]
-        });
-        Self { differences, cosines, seam, factorise, solve_columns }
+        Self { differences, cosines, factorise, solve_columns }
     }
 }
 
@@ -66,8 +52,6 @@ pub(in crate::gpu) struct CufftSolve {
     pub(super) kernels: CufftKernels,
     transform: Transform,
     pub(super) pivots: Buffer,
-    /// The flux through the seam in each of so many columns.
-    seam_fluxes: (Buffer, usize),
 }
 
 impl CufftSolve {
@@ -81,10 +65,7 @@ impl CufftSolve {
         let real = storage.transform.element;
         let mut pivots = queue.allocate("pivots", real, storage.pivots_length())?;
         queue.launch(Compute, &kernels.factorise, &[Read(levels), Write(&mut pivots)])?;
-        let columns = 2 * storage.transform.modes() * usize::from(kernels.seam.is_some());
-        let seam_fluxes =
-            (queue.allocate("fluxes through the seam", Element::F64, columns)?, columns);
-        Ok(Self { kernels, transform, pivots, seam_fluxes })
+        Ok(Self { kernels, transform, pivots })
     }
 
     pub(super) fn transform_sides(
@@ -107,26 +88,6 @@ impl CufftSolve {
         queue.transform(Compute, &self.transform, Direction::Forward, scratch)?;
         (self.kernels.cosines.iter())
             .try_for_each(|[to_cosines, _]| queue.launch(Compute, to_cosines, &[Write(scratch)]))
-    }
-
-    pub fn cut_seam(
-        &mut self,
-        queue: &mut Queue,
-        staging: &mut Staging,
-        ranks: &Ranks,
-        scratch: &mut Buffer,
-    ) -> Result<()> {
-        let (Some([find, add]), (fluxes, columns)) = (&self.kernels.seam, &mut self.seam_fluxes)
-        else {
-            return Ok(());
-        };
-        queue.launch(Compute, find, &[Read(scratch), Write(fluxes)])?;
-        if !ranks.is_alone() {
-            let mut parts = read_in_pieces(queue, staging, fluxes, 0..*columns)?;
-            ranks.total(&mut parts)?;
-            queue.upload(&parts, fluxes, Region::flat(*columns))?;
-        }
-        queue.launch(Compute, add, &[Read(fluxes), Write(scratch)])
     }
 
     pub(super) fn sweep_columns(

@@ -19,30 +19,34 @@ use crate::real::Real;
 pub(in crate::gpu) const FUSED_SOLVE: [File; 4] =
     embed!["shared_memory.cuh", "fourier.cuh", "spectrum.cuh", "projection.cuh"];
 const DIVERGENCE: [File; 2] = embed!["forward_x.cuh", "divergence_x.cu"];
-const COLUMNS: [File; 4] = embed!["cosine.cuh", "pivots.cuh", "sweeps_yz.cuh", "solve_yz.cu"];
-const SLAB: [File; 4] = embed!["cosine.cuh", "pivots.cuh", "sweeps_yz.cuh", "slab_yz.cu"];
+pub(super) const SWEEPS: [File; 3] = embed!["cosine.cuh", "pivots.cuh", "sweeps_yz.cuh"];
+const WHOLE: [File; 1] = embed!["solve_yz.cu"];
+const SLAB: [File; 1] = embed!["slab_yz.cu"];
 const GRADIENT: [File; 2] = embed!["inverse_x.cuh", "gradient_x.cu"];
 const POTENTIAL: [File; 2] = embed!["inverse_x.cuh", "potential_x.cu"];
 
 pub(in crate::gpu) struct FusedKernels {
     divergence: Kernel,
     potential: Kernel,
-    rest: Rest,
+    sweeps: Sweeps,
+    gradient: Gradient,
 }
 
-/// The kernels that differ between one rank and several.
-enum Rest {
-    Whole {
-        solve_columns: Kernel,
-        subtract_gradient: Kernel,
-    },
-    /// The ranks exchange between the two sweeps. They also exchange φ itself, before its gradient.
+enum Sweeps {
+    Whole(Kernel),
+    /// The ranks exchange between the two sweeps.
     Slab {
         factorise: Kernel,
-        sweep_up: Kernel,
-        sweep_down: Kernel,
-        differences: Box<Differences>,
+        up: Kernel,
+        down: Kernel,
     },
+}
+
+enum Gradient {
+    /// It transforms φ along x as it goes.
+    Fused(Kernel),
+    /// φ itself is needed first, to be exchanged between ranks or across the seam.
+    Apart(Box<Differences>),
 }
 
 impl FusedKernels {
@@ -66,31 +70,39 @@ impl FusedKernels {
             declare(assembly, "potential_x", &[reads, writes], blocks, tiling.potential);
 
         let modes = nx / 2 + 1;
-        if !assembly.model.slab.is_whole() {
-            let differences = Differences::assemble(assembly).into();
-            assembly.add_unit(&[&FUSED_SOLVE[..], &SLAB].concat(), "");
+        let sweeps = if assembly.model.slab.is_whole() {
+            assembly.add_unit(&[&FUSED_SOLVE[..], &SWEEPS, &WHOLE].concat(), "");
+            let parameters = [reads, reads, Parameter::Integer, writes];
+            Sweeps::Whole(declare(assembly, "solve_columns_y", &parameters, modes, tiling.yz))
+        } else {
+            assembly.add_unit(&[&FUSED_SOLVE[..], &SWEEPS, &SLAB].concat(), "");
             let parameters = [reads, reads, reads, writes, writes];
-            let sweep_up = declare(assembly, "solve_columns_up", &parameters, modes, tiling.yz);
-            let sweep_down =
-                declare(assembly, "solve_columns_down", &parameters[..4], modes, tiling.yz);
+            let up = declare(assembly, "solve_columns_up", &parameters, modes, tiling.yz);
+            let down = declare(assembly, "solve_columns_down", &parameters[..4], modes, tiling.yz);
             let factorise =
                 assembly.program.declare("factorise_below", &[reads, writes], plain(modes * ny));
-            let rest = Rest::Slab { factorise, sweep_up, sweep_down, differences };
-            return Self { divergence, potential, rest };
-        }
+            Sweeps::Slab { factorise, up, down }
+        };
 
-        assembly.add_unit(&[&FUSED_SOLVE[..], &COLUMNS].concat(), "");
-        let parameters = [reads, reads, Parameter::Integer, writes];
-        let solve_columns = declare(assembly, "solve_columns_y", &parameters, modes, tiling.yz);
-
-        assembly.add_unit(&[&FUSED_SOLVE[..], &GRADIENT].concat(), "");
-        // A block has one row more than it corrects.
-        let layer = ny.div_ceil(tiling.gradient.lines - 1);
-        let (parameters, blocks) =
-            ([reads, reads, reads, writes, writes], layer * nz.div_ceil(tiling.gradient_levels));
-        let subtract_gradient =
-            declare(assembly, "subtract_gradient_x", &parameters, blocks, tiling.gradient);
-        Self { divergence, potential, rest: Rest::Whole { solve_columns, subtract_gradient } }
+        let gradient = if assembly.model.slab.has_neighbours() {
+            Gradient::Apart(Differences::assemble(assembly).into())
+        } else {
+            assembly.add_unit(&[&FUSED_SOLVE[..], &GRADIENT].concat(), "");
+            // A block has one row more than it corrects.
+            let layer = ny.div_ceil(tiling.gradient.lines - 1);
+            let (parameters, blocks) = (
+                [reads, reads, reads, writes, writes],
+                layer * nz.div_ceil(tiling.gradient_levels),
+            );
+            Gradient::Fused(declare(
+                assembly,
+                "subtract_gradient_x",
+                &parameters,
+                blocks,
+                tiling.gradient,
+            ))
+        };
+        Self { divergence, potential, sweeps, gradient }
     }
 }
 
@@ -98,7 +110,7 @@ pub(in crate::gpu) struct FusedSolve {
     kernels: FusedKernels,
     /// exp(−2πi n/N) for each n below N, for x and then for y. For the cosine transforms,
     /// exp(−πi n/2N) follows in the same way.
-    roots: Buffer,
+    pub(super) roots: Buffer,
     /// For each column, the excess that the slabs below hand on to this one's pivots.
     excesses: Buffer,
     /// Whether the right-hand sides are sources beside the solid alone.
@@ -114,7 +126,7 @@ impl FusedSolve {
     ) -> Result<Self> {
         let mut excesses =
             queue.allocate("excesses of pivots", T::PRECISION, storage.pivots_length())?;
-        if let Rest::Slab { factorise, .. } = &kernels.rest {
+        if let Sweeps::Slab { factorise, .. } = &kernels.sweeps {
             queue.launch(Compute, factorise, &[Read(levels), Write(&mut excesses)])?;
         }
         let size = storage.layout.size;
@@ -152,7 +164,7 @@ impl FusedSolve {
         scratch: &mut Buffer,
         outgoing: &mut Buffer,
     ) -> Result<()> {
-        let Rest::Slab { sweep_up, .. } = &self.kernels.rest else { return Ok(()) };
+        let Sweeps::Slab { up, .. } = &self.kernels.sweeps else { return Ok(()) };
         let arguments = [
             Read(levels),
             Read(&self.roots),
@@ -160,7 +172,7 @@ impl FusedSolve {
             Write(outgoing),
             Write(scratch),
         ];
-        queue.launch(Compute, sweep_up, &arguments)
+        queue.launch(Compute, up, &arguments)
     }
 
     pub(super) fn sweep_columns(
@@ -171,22 +183,22 @@ impl FusedSolve {
         scratch: &mut Buffer,
     ) -> Result<()> {
         let (levels, roots) = (Read(levels), Read(&self.roots));
-        match &self.kernels.rest {
-            Rest::Whole { solve_columns, .. } => {
+        match &self.kernels.sweeps {
+            Sweeps::Whole(solve_columns) => {
                 let arguments =
                     [levels, roots, Integer(self.is_for_sources.into()), Write(scratch)];
                 queue.launch(Compute, solve_columns, &arguments)
             }
-            Rest::Slab { sweep_down, .. } => {
+            Sweeps::Slab { down, .. } => {
                 let entering = Read(entering.unwrap_or(&self.excesses));
-                queue.launch(Compute, sweep_down, &[levels, roots, entering, Write(scratch)])
+                queue.launch(Compute, down, &[levels, roots, entering, Write(scratch)])
             }
         }
     }
 
     /// The roots of unity, if φ is left to be transformed along x as each row is used.
     pub(super) fn pending_roots(&self) -> Option<&Buffer> {
-        matches!(self.kernels.rest, Rest::Whole { .. }).then_some(&self.roots)
+        matches!(self.kernels.gradient, Gradient::Fused(_)).then_some(&self.roots)
     }
 
     pub(super) fn subtract_gradient(
@@ -196,8 +208,8 @@ impl FusedSolve {
         scratch: &mut Buffer,
         state: &mut Buffer,
     ) -> Result<()> {
-        match &self.kernels.rest {
-            Rest::Whole { subtract_gradient, .. } => {
+        match &self.kernels.gradient {
+            Gradient::Fused(subtract_gradient) => {
                 let arguments = [
                     Read(levels),
                     Read(&self.roots),
@@ -207,7 +219,7 @@ impl FusedSolve {
                 ];
                 queue.launch(Compute, subtract_gradient, &arguments)
             }
-            Rest::Slab { differences, .. } => {
+            Gradient::Apart(differences) => {
                 differences.subtract_gradient(queue, inputs, scratch, state)
             }
         }

@@ -4,11 +4,13 @@ mod cufft;
 mod differences;
 mod fused;
 mod partitioned;
+mod seam;
 
 use cufft::CufftSolve;
 pub(super) use fused::FUSED_SOLVE;
 use fused::FusedSolve;
 use partitioned::{PartitionKernels, ReducedSystem};
+use seam::{Seam, SeamKernels};
 
 use super::assembly::Assembly;
 use super::boundary::Boundary;
@@ -30,6 +32,7 @@ pub(super) struct Sides<'a> {
 pub(super) struct PoissonKernels<Plan = ()> {
     method: MethodKernels<Plan>,
     partitioned: Option<PartitionKernels>,
+    seam: Option<SeamKernels>,
 }
 
 enum MethodKernels<Plan> {
@@ -41,6 +44,7 @@ pub(super) struct Poisson {
     method: Method,
     /// Joins the slabs, if there are several.
     reduced: Option<ReducedSystem>,
+    seam: Option<Seam>,
 }
 
 enum Method {
@@ -58,7 +62,8 @@ impl PoissonKernels {
             }
             None => MethodKernels::Cufft(cufft::CufftKernels::assemble(assembly).into(), ()),
         };
-        Self { method, partitioned: PartitionKernels::assemble(assembly) }
+        let partitioned = PartitionKernels::assemble(assembly);
+        Self { method, partitioned, seam: SeamKernels::assemble(assembly) }
     }
 
     /// Also gives the elements that the solve works in.
@@ -76,14 +81,14 @@ impl PoissonKernels {
                 (storage.scratch_length(), MethodKernels::Fused(kernels))
             }
         };
-        Ok((PoissonKernels { method, partitioned: self.partitioned }, length))
+        Ok((PoissonKernels { method, partitioned: self.partitioned, seam: self.seam }, length))
     }
 }
 
 impl Poisson {
     pub fn new<T: Real>(
         queue: &mut Queue,
-        PoissonKernels { method, partitioned }: PoissonKernels<Transform>,
+        PoissonKernels { method, partitioned, seam }: PoissonKernels<Transform>,
         storage: &Storage,
         levels: &Buffer,
     ) -> Result<Self> {
@@ -97,7 +102,8 @@ impl Poisson {
         };
         let reduced =
             partitioned.map(|kernels| ReducedSystem::new(queue, kernels, storage, levels));
-        Ok(Self { method, reduced: reduced.transpose()? })
+        let seam = seam.map(|kernels| Seam::new(queue, kernels, storage));
+        Ok(Self { method, reduced: reduced.transpose()?, seam: seam.transpose()? })
     }
 
     pub fn transform_sides(
@@ -120,9 +126,8 @@ impl Poisson {
         ranks: &Ranks,
         scratch: &mut Buffer,
     ) -> Result<()> {
-        // A periodic z always takes cuFFT.
-        let Method::Cufft(solve) = &mut self.method else { return Ok(()) };
-        solve.cut_seam(queue, staging, ranks, scratch)
+        let roots = if let Method::Fused(solve) = &self.method { Some(&solve.roots) } else { None };
+        self.seam.iter_mut().try_for_each(|seam| seam.cut((queue, staging), ranks, roots, scratch))
     }
 
     pub fn reduce_slab(

@@ -118,6 +118,7 @@ impl<T: Real> GpuSolver<T> {
             particles,
             hooks,
             output_variables,
+            budgets,
         } = StepKernels::assemble::<T>(&model, &storage, queue.checks_bounds());
         let (backgrounds, (poisson, scratch_length)) = queue.load(program, |queue| {
             Ok((storage.backgrounds.tabulate(&model, model.start)?, poisson.plan(queue, &storage)?))
@@ -154,7 +155,12 @@ impl<T: Real> GpuSolver<T> {
                 .transpose()?,
             clock: queue.allocate("clock", Element::F64, 2 + Stage::OF_A_STEP.len())?,
             formulas: Formulas::new::<T>(&mut queue, &model, &storage, passes)?,
-            output_variables: OutputSampler::new(&mut queue, &model, real, output_variables)?,
+            output_variables: OutputSampler::new(
+                &mut queue,
+                &model,
+                real,
+                (output_variables, budgets),
+            )?,
             implicit: Implicit::new(&mut queue, &model, implicit)?,
             clipper: clip.map(|clip| Clipper::new(&mut queue, clip)).transpose()?,
             particles: Particles::new(&mut queue, &model, particles)?,

@@ -51,6 +51,15 @@ impl<T: Real> GpuSlab<T> {
         arrays.map(|array| self.storage.region(array, level, [nx, ny, 1])).collect()
     }
 
+    /// No field leaves the device if a hook has been refused an access on the way to it.
+    fn check_hooks_before_reading(&mut self, state_array: StateArray) -> Result<()> {
+        let (StateArray::Field(_), Some(hooks)) = (state_array, &mut self.hooks) else {
+            return Ok(());
+        };
+        hooks.start_check(&mut self.queue)?;
+        hooks.finish_check(&mut self.queue, &self.model)
+    }
+
     /// Moves the tracers' rounding errors out of the way of a trial solve, or back again.
     fn move_rounding_errors(&mut self, away: bool) -> Result<()> {
         let start = (W + 1) * self.storage.layout.length;
@@ -394,11 +403,14 @@ impl<T: Real> Kernels for GpuSlab<T> {
         }
     }
 
+    fn read_into(&mut self, state_array: StateArray, to: &mut [f64]) -> Result<()> {
+        self.check_hooks_before_reading(state_array)?;
+        let (queue, staging, buffer, region) = self.locate(state_array)?;
+        staging.read_into::<T>(queue, buffer, region, to)
+    }
+
     fn read(&mut self, state_array: StateArray) -> Result<Vec<f64>> {
-        if let (StateArray::Field(_), Some(hooks)) = (state_array, &mut self.hooks) {
-            hooks.start_check(&mut self.queue)?;
-            hooks.finish_check(&mut self.queue, &self.model)?;
-        }
+        self.check_hooks_before_reading(state_array)?;
         let (queue, staging, buffer, region) = self.locate(state_array)?;
         match state_array {
             _ if region.length() == 0 => Ok(Vec::new()),
@@ -457,6 +469,14 @@ impl<T: Real> Kernels for GpuSlab<T> {
             particles,
             convergence: Default::default(),
         })
+    }
+
+    fn sum_budget_rows(&mut self, budget: usize) -> Result<()> {
+        self.output_variables.sum_budget_rows(
+            &mut self.queue,
+            self.formulas.view(&self.state),
+            budget,
+        )
     }
 
     fn start_sample(&mut self, variable: usize, sampling: Sampling) -> Result<()> {

@@ -2,7 +2,6 @@
 
 use crate::discretisation::DiscreteModel;
 use crate::gpu::launch::{Capacity, WARP};
-use crate::grid::Z;
 use crate::real::Precision;
 
 /// The lengths of the transforms. Longer ones would not fit a block's registers.
@@ -50,7 +49,7 @@ impl FusedTiling {
     pub fn new(model: &DiscreteModel, precision: Precision, capacity: Capacity) -> Option<Self> {
         let [nx, ny, nz] = model.own_size();
         let suits = |points: usize| POINTS.contains(&points) && has_small_factors(points);
-        if !(model.grid.bounded[Z] && suits(nx) && suits(ny)) {
+        if !(suits(nx) && suits(ny)) {
             return None;
         }
         let batch = |threads: usize, lines, shared_bytes, resident_threads: usize| {

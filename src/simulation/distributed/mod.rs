@@ -137,6 +137,14 @@ impl Solver for RootRank {
         self.whole(Readable::StateArray(array))
     }
 
+    fn read_into(&mut self, array: StateArray, mut to: &mut [f64]) -> Result<()> {
+        self.read_in_pieces(Readable::StateArray(array), usize::MAX, &mut |values| {
+            let part = to.split_off_mut(..values.len()).unwrap_or_default();
+            ValuesMut::F64(part).copy_from(values);
+            Ok(())
+        })
+    }
+
     fn read_in_pieces(&mut self, source: Readable, piece: usize, take: &mut Take) -> Result<()> {
         self.together(Task::Read { source, piece }, |member| member.read(source, piece, take))
     }

@@ -293,8 +293,12 @@ fn other_grids_and_precisions_match_one_rank(backend: Backend) {
 /// On a GPU, these sizes take the fused solve, and all but the last two leave gradients to the tendencies.
 fn fused_steps_match_one_rank(backend: Backend) {
     let output = "--set=output={ all = { every_steps = 2, fields = ['u', 'v', 'w', 'b', 'pressure'], precision = 'f64' } }";
-    let variants: [&[&str]; 5] = [
+    let variants: [&[&str]; 6] = [
         &[],
+        &[
+            "--set=grid={ size = [32,35,19], x = [0, 1e3], y = [0, 1e3], z = [-140, 0], topology = ['periodic', 'bounded', 'periodic'] }",
+            "--set=fields.u.background=0",
+        ],
         &["--set=grid.topology=['bounded', 'bounded', 'bounded']", "--set=fields.u.background=0"],
         &["--set=physics.advection=centered2", "--set=fields.c.initial=rand()"],
         &["--set=closure=[{ kind = 'smagorinsky' }]"],
