@@ -2,7 +2,7 @@
 
 use super::launch::Capacity;
 use super::storage::Storage;
-use super::{boundary, gathered_fields, halo_exchange, implicit, output, particles};
+use super::{boundary, gathered_fields, halo_exchange, implicit, output_kernels, particles};
 use crate::discretisation::DiscreteModel;
 use crate::grid::Z;
 use crate::model::is_compensated;
@@ -36,7 +36,7 @@ pub(crate) fn memory_needed(model: &DiscreteModel, precision: Precision) -> u64 
         + (model.routines.lookup_table.length
             + model.summed_values()
             + implicit::ends_length(model)
-            + output::row_sums_length(model))
+            + output_kernels::row_sums_length(model))
             * size_of::<f64>()) as u64
 }
 

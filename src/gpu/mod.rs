@@ -16,6 +16,8 @@ mod kernels;
 mod launch;
 mod memory;
 mod output;
+mod output_kernels;
+mod particle_kernels;
 mod particles;
 mod pass_kernels;
 mod poisson;

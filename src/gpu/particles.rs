@@ -1,14 +1,10 @@
-//! The kernels and buffers of sets of particles.
+//! The buffers and launches of sets of particles.
 
-use super::assembly::{Assembly, File, embed, plain};
-use super::constants::Header;
-use super::emit::Formula;
+use super::assembly::plain;
 use super::formulas::StateView;
-use super::launch::{
-    Argument, Buffer, Element, HostBuffer, Kernel, Parameter, Queue, Region, Stream,
-};
-use super::sorting::{self, SortKernels, Sorter};
-use super::tiling::BLOCK_THREADS;
+use super::launch::{Argument, Buffer, Element, HostBuffer, Kernel, Queue, Region, Stream};
+use super::particle_kernels::{MAXIMA, ParticleKernels};
+use super::sorting::{self, Sorter};
 use super::transfers::{Staging, buffer_of, clear, read_in_pieces, zeros};
 use crate::discretisation::DiscreteModel;
 use crate::dynamics::particles::{first_slots, record_length, usual_slots, vacant_height};
@@ -17,20 +13,7 @@ use crate::error::Result;
 use crate::grid::Z;
 use crate::model::ParticleSet;
 
-const PARTICLES: [File; 6] =
-    embed!["sweep.cuh", "probe.cuh", "reflection.cuh", "random.cuh", "deposit.cuh", "particles.cu"];
-const MAXIMA: usize = 2;
 const BITS_A_NUMBER: usize = 32;
-
-pub(super) struct ParticleKernels {
-    advance: Kernel,
-    arrive: Kernel,
-    /// The kernels that add up the deposits of each cell, and then hand them to it.
-    deposit: Option<[Kernel; 2]>,
-    reductions: [Kernel; 2],
-    count_crowds: Option<Kernel>,
-    sorting: Option<SortKernels>,
-}
 
 /// Every set of particles.
 pub(super) struct Particles {
@@ -108,81 +91,6 @@ pub(super) fn bytes_needed(model: &DiscreteModel) -> usize {
         + fluid_bits_length(model) * size_of::<f64>()
 }
 
-/// What kernels/probe.cuh needs of a set.
-pub(super) fn constants(set: &ParticleSet) -> Header {
-    let mut header = Header::default();
-    header.constant("Index COUNT", set.count);
-    header.constant("int VARIABLES", set.variables.len());
-    header
-}
-
-/// The parameters of a kernel that reads the fields at particles, followed by its `own`.
-pub(super) fn probing(real: Element, own: &[Parameter]) -> Vec<Parameter> {
-    let inputs = [real, real, Element::F64, Element::F64].map(Parameter::Read);
-    [&inputs, own].concat()
-}
-
-impl ParticleKernels {
-    pub fn assemble(assembly: &mut Assembly, number: usize) -> Self {
-        use Parameter::{Integer, Read, Write};
-        let (model, real, name) =
-            (assembly.model, assembly.precision, format!("particles_{number}"));
-        let (set, routines) = (&model.particles[number], &model.routines.particles[number]);
-        let mut header = constants(set);
-        header.constant("int DEPOSITS", set.deposits.len());
-        header.list("int RECEIVERS", set.deposits.iter().map(|deposit| deposit.0));
-        header.constant("bool COUNTS_CROWDS", routines.counts_crowds());
-        header.constant("int BITS", 62 - set.count.next_power_of_two().ilog2());
-        let (motion, walk) = (&set.motion, set.motion.walk.as_ref());
-        let stops = motion.stops().into_iter().rev().fold(0, |bits, own| 2 * bits + u8::from(own));
-        let [first_key, second_key] = walk.map_or([0; 2], |walk| walk.random.words());
-        header.constant("int STOPS", stops);
-        header.constant("bool SETTLES", motion.settles);
-        header.constant("int RELEASE", motion.release.unwrap_or(0));
-        header.constant("int COUNTER", walk.map_or(0, |walk| walk.counter));
-        header.constant("unsigned FIRST_KEY", first_key);
-        header.constant("unsigned SECOND_KEY", second_key);
-        for (declaration, routine) in
-            [("struct Motion", &routines.motion), ("struct Stiffness", &routines.stiffness)]
-        {
-            header.0 +=
-                &Formula::new(declaration, routine, true).source(&model.routines.lookup_table);
-        }
-        let mut kernels = format!("PARTICLE_KERNELS({name})\n");
-        if !set.deposits.is_empty() {
-            kernels += &format!("DEPOSIT_KERNELS({name})");
-        }
-        assembly.add_unit_with(&header.0, &PARTICLES, &kernels);
-
-        let (reads, writes, owners) =
-            (Read(Element::F64), Write(Element::F64), Write(Element::F32));
-        let mut declare = |ending: &str, parameters: &[Parameter], shape| {
-            assembly.program.declare(&format!("{name}{ending}"), parameters, shape)
-        };
-        let each = plain(first_slots(model, set));
-        let stepping =
-            probing(real, &[reads, reads, Integer, writes, writes, writes, writes, owners]);
-        Self {
-            advance: declare("", &stepping, each),
-            arrive: declare("_arrive", &[reads, Integer, writes, writes], each),
-            deposit: (!set.deposits.is_empty()).then(|| {
-                [
-                    declare("_add_up", &[Integer, writes, owners, Write(real)], each),
-                    declare("_deposit", &[Integer, writes, owners, reads, Write(real)], each),
-                ]
-            }),
-            reductions: [
-                declare("_survey", &probing(real, &[reads, owners, writes]), each),
-                declare("_survey_finish", &[reads, writes], (MAXIMA, [BLOCK_THREADS, 1])),
-            ],
-            count_crowds: routines
-                .counts_crowds()
-                .then(|| declare("_crowds", &[reads, reads, Integer, owners], each)),
-            sorting: SortKernels::assemble(assembly, set),
-        }
-    }
-}
-
 impl Particles {
     pub fn new(
         queue: &mut Queue,
@@ -203,8 +111,10 @@ impl Particles {
                     Region::flat(length),
                 )?;
             }
-            let sorter =
-                kernels.sorting.take().map(|kernels| Sorter::new(queue, model, set, kernels));
+            let sorter = kernels
+                .sorting
+                .take()
+                .map(|kernels| Sorter::new(queue, model, set, kernels, length));
             Ok(Set {
                 kernels,
                 sorter: sorter.transpose()?,
@@ -242,7 +152,9 @@ impl Particles {
         use Argument::{Integer, Read, Write};
         let (stream, is_first, owners) = (Stream::Compute, stage == Stage::First, &mut self.owners);
         let stage = stage as i32;
-        for Set { kernels, values, last_rates, sorter, travellers, books, .. } in &mut self.sets {
+        for Set { kernels, slots, values, last_rates, sorter, travellers, books, .. } in
+            &mut self.sets
+        {
             if let Some(sorter) = sorter.as_mut().filter(|_| is_first) {
                 sorter.sort(queue, view.z_faces, values, last_rates)?;
             }
@@ -256,13 +168,13 @@ impl Particles {
                 Write(books),
                 Write(owners),
             ];
-            queue.launch(stream, &kernels.advance, &view.probing(own))?;
+            queue.launch(stream, &over(*slots, &kernels.advance), &view.probing(own))?;
             if let Some([add_up, deposit]) = &kernels.deposit {
                 let arguments = [Integer(stage), Write(books), Write(owners), Write(rates)];
-                queue.launch(stream, add_up, &arguments)?;
+                queue.launch(stream, &over(*slots, add_up), &arguments)?;
                 let arguments =
                     [Integer(stage), Write(books), Write(owners), Read(view.z_faces), Write(rates)];
-                queue.launch(stream, deposit, &arguments)?;
+                queue.launch(stream, &over(*slots, deposit), &arguments)?;
             }
         }
         Ok(())
@@ -270,7 +182,7 @@ impl Particles {
 
     pub fn start_reductions(&mut self, queue: &mut Queue, view: StateView) -> Result<()> {
         use Argument::{Integer, Read, Write};
-        for Set { kernels, values, block_maxima, max_rates, .. } in &mut self.sets {
+        for Set { kernels, slots, values, block_maxima, max_rates, .. } in &mut self.sets {
             let ([sweep, finish], stream) = (&kernels.reductions, Stream::Reduce);
             let count_crowds = |queue: &mut Queue, clears: bool, owners: &mut Buffer| {
                 let arguments =
@@ -278,11 +190,11 @@ impl Particles {
                 kernels
                     .count_crowds
                     .iter()
-                    .try_for_each(|kernel| queue.launch(stream, kernel, &arguments))
+                    .try_for_each(|kernel| queue.launch(stream, &over(*slots, kernel), &arguments))
             };
             count_crowds(queue, false, &mut self.owners)?;
             let own = [Read(values), Write(&mut self.owners), Write(block_maxima)];
-            queue.launch(stream, sweep, &view.probing(own))?;
+            queue.launch(stream, &over(*slots, sweep), &view.probing(own))?;
             count_crowds(queue, true, &mut self.owners)?;
             queue.launch(stream, finish, &[Read(block_maxima), Write(&mut max_rates.0)])?;
         }
@@ -305,12 +217,12 @@ fn vacant_slots(model: &DiscreteModel, set: &ParticleSet, slots: usize) -> Vec<f
     values
 }
 
-impl Set {
-    /// A kernel that has a thread for each slot.
-    pub fn over_slots(&self, kernel: &Kernel) -> Kernel {
-        kernel.with_blocks(plain(self.slots).0)
-    }
+/// A kernel with a thread for each of the `slots`, whose number changes as particles move among ranks.
+pub(super) fn over(slots: usize, kernel: &Kernel) -> Kernel {
+    kernel.with_blocks(plain(slots).0)
+}
 
+impl Set {
     /// Keeps the first `kept` slots, and adds vacant ones. It comes after the stage's deposits.
     pub fn resize(
         &mut self,
@@ -332,16 +244,7 @@ impl Set {
         queue.reallocate(&mut self.travellers, travellers_length(model, set, slots))?;
         queue.reallocate(&mut self.block_maxima, MAXIMA * plain(slots).0)?;
         queue.reallocate(&mut self.books, books_length(set, slots))?;
-        let Self { kernels, books, .. } = self;
-        let each = [&mut kernels.advance, &mut kernels.arrive, &mut kernels.reductions[0]];
-        for kernel in each
-            .into_iter()
-            .chain(kernels.deposit.iter_mut().flatten())
-            .chain(&mut kernels.count_crowds)
-        {
-            *kernel = kernel.with_blocks(plain(slots).0);
-        }
-        clear::<f64>(queue, books, books_length(set, slots))
+        clear::<f64>(queue, &mut self.books, books_length(set, slots))
     }
 
     /// The values, with each particle in the place that its number gives.
@@ -366,6 +269,6 @@ impl Set {
         let count = Integer((records.len() / self.record_length) as i32);
         let arguments =
             [Read(&self.travellers), count, Write(&mut self.values), Write(&mut self.last_rates)];
-        queue.launch(Stream::Compute, &self.kernels.arrive, &arguments)
+        queue.launch(Stream::Compute, &over(self.slots, &self.kernels.arrive), &arguments)
     }
 }

@@ -1,10 +1,10 @@
 //! Sorts a large set of particles by cell, so that its kernels find the fields in their caches.
 
 use super::assembly::{Assembly, File, embed, plain};
+use super::constants::Header;
 use super::launch::Argument::{Read, Write};
 use super::launch::Stream::Compute;
 use super::launch::{Buffer, Element, Kernel, Parameter, Queue};
-use super::particles::{constants, values_length};
 use super::transfers::zeros;
 use crate::discretisation::DiscreteModel;
 use crate::error::Result;
@@ -45,9 +45,13 @@ pub(super) fn table_length(model: &DiscreteModel, set: &ParticleSet) -> usize {
 }
 
 impl SortKernels {
-    pub fn assemble(assembly: &mut Assembly, set: &ParticleSet) -> Option<Self> {
+    /// The `header` has what kernels/probe.cuh needs of the set.
+    pub fn assemble(
+        assembly: &mut Assembly,
+        set: &ParticleSet,
+        mut header: Header,
+    ) -> Option<Self> {
         let bins = Some(bins(assembly.model, set)).filter(|bins| *bins > 0)?;
-        let mut header = constants(set);
         header.constant("Index BINS", bins);
         header.constant("int BIN_CELLS", BIN_CELLS);
         assembly.add_unit_with(&header.0, &SORTING, "");
@@ -72,9 +76,10 @@ impl Sorter {
         model: &DiscreteModel,
         set: &ParticleSet,
         kernels: SortKernels,
+        length: usize,
     ) -> Result<Self> {
         let bins = zeros::<f32>(queue, "bins of particles", table_length(model, set))?;
-        Ok(Self { kernels, bins, length: values_length(set, set.count), age: None })
+        Ok(Self { kernels, bins, length, age: None })
     }
 
     /// Sorts the `values` by way of a `spare` buffer, if that is due at the start of this step.
