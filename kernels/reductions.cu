@@ -33,16 +33,21 @@ struct Summary {
 };
 
 inline void write_block_summary(Summary own, Out<double> summaries) {
-  __shared__ Summary shared[REDUCTION_THREADS];
+  // Rows of an odd length fall in different banks.
+  __shared__ double shared[REDUCTION_THREADS][SUMMARY_LENGTH | 1];
   const int thread = threadIdx.y * blockDim.x + threadIdx.x;
-  shared[thread] = own;
+#pragma unroll
   for (int half = REDUCTION_THREADS / 2; half > 0; half /= 2) {
+    if (thread / half == 1) {
+      for (int n = 0; n < SUMMARY_LENGTH; ++n) shared[thread][n] = own.values[n];
+    }
+    __syncwarp();
     __syncthreads();
-    if (thread < half) shared[thread].merge(shared[thread + half].values);
+    if (thread < half) own.merge(shared[thread + half]);
   }
   if (thread > 0) return;
   for (int n = 0; n < SUMMARY_LENGTH; ++n) {
-    summaries[SUMMARY_LENGTH * Index(blockIdx.x) + n] = shared[0].values[n];
+    summaries[SUMMARY_LENGTH * Index(blockIdx.x) + n] = own.values[n];
   }
 }
 
