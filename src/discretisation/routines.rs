@@ -244,10 +244,8 @@ impl Routines {
             routines.budgets.push((terms, lookup_table.routine(grid, graph, roots)));
         }
         for (number, roots) in output_variables.into_iter().enumerate() {
-            let routine = lookup_table.routine(grid, graph, roots);
-            let budget = routines.budget_of(number).map(|budget| &routines.budgets[budget].1);
-            routines.passes_for.push(routines.passes_behind(budget.unwrap_or(&routine)));
-            routines.output_variables.push(routine);
+            routines.output_variables.push(lookup_table.routine(grid, graph, roots));
+            routines.passes_for.push(routines.passes_behind(routines.routine_of(number)));
         }
         let (halo, vertical_reach) = (routines.reach(grid), routines.reach_in_z(grid));
         Ok(Self { halo, vertical_reach, lookup_table, ..routines })
@@ -256,6 +254,12 @@ impl Routines {
     /// Which of the `budgets` has this output variable.
     pub fn budget_of(&self, variable: usize) -> Option<usize> {
         self.budgets.iter().position(|(terms, _)| terms.contains(&variable))
+    }
+
+    /// A term of a budget may be computed with the others, and so needs all that they read.
+    fn routine_of(&self, variable: usize) -> &Routine {
+        let of_budget = self.budget_of(variable).map(|budget| &self.budgets[budget].1);
+        of_budget.unwrap_or(&self.output_variables[variable])
     }
 
     /// The passes that serve output and that `routine` rests on, in order.
@@ -302,9 +306,8 @@ impl Routines {
     /// The flux integrals on a lid that an output variable reads.
     pub fn lid_flux_integrals(&self, variable: usize) -> impl Iterator<Item = FluxIntegral> {
         let passes = self.passes_for[variable].iter().map(|pass| self.passes[*pass].routine());
-        let budget = self.budget_of(variable).map(|budget| &self.budgets[budget].1);
-        let own = budget.unwrap_or(&self.output_variables[variable]);
-        let inputs: Vec<Input> = passes.chain([own]).flat_map(Routine::inputs).collect();
+        let inputs: Vec<Input> =
+            passes.chain([self.routine_of(variable)]).flat_map(Routine::inputs).collect();
         let is_read = move |&FluxIntegral { boundary, start, strides, .. }: &_| {
             boundary.axis == Z && inputs.contains(&Input::Plane { start, strides })
         };
