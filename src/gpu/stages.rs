@@ -42,16 +42,16 @@ impl Stages {
         let (is_large, has_rows) =
             (model.grid.cells() / model.slab.ranks >= CELLS_FOR_STRIPS, rows >= 8 * MOST_TILE_ROWS);
         // On a large grid, only strips make up for the memory of the scratch.
+        let affords_scratch = (0..=W).all(is_plain) && (has_rows || !is_large);
         // The solve for implicit mixing reads the whole state, after the tendency kernels.
-        let keeps_velocity =
-            !model.has_implicit_mixing() && (0..=W).all(is_plain) && (has_rows || !is_large);
+        let keeps_velocity = affords_scratch && !model.has_implicit_mixing();
         let keeps_old_value: Vec<bool> =
             fields.map(|field| keeps_velocity && is_plain(field)).collect();
         let in_strips =
             keeps_old_value[groups[0].fields()].iter().filter(|keeps| **keeps && is_large);
         let fields_in_strips = in_strips.count();
         // Each group subtracts the gradient again, so more than two would gain nothing.
-        let defers_gradient = keeps_velocity
+        let defers_gradient = affords_scratch
             && model.grid.solid.is_none()
             && groups.len() <= 2
             && model.projections(precision) == 1
@@ -61,7 +61,7 @@ impl Stages {
     }
 
     pub fn has_own_scratch(&self) -> bool {
-        self.keeps_old_value[W]
+        self.keeps_old_value[W] || self.defers_gradient
     }
 
     /// The array that holds the increments of a field that is not in strips.
@@ -85,9 +85,10 @@ fn gathered(model: &DiscreteModel, groups: &[Group]) -> Vec<bool> {
 
 /// Whether any kernel but those of the tendencies reads the velocity within a step.
 fn is_velocity_read_ahead(model: &DiscreteModel, gathers_sources: bool) -> bool {
-    let Routines { passes, stage_passes, flux_integrals, sources, .. } = &*model.routines;
+    let Routines { passes, stage_passes, flux_integrals, sources, columns, .. } = &*model.routines;
     let mut inputs = (passes[..*stage_passes].iter().map(|pass| pass.routine()))
         .chain(flux_integrals.iter().map(|integral| &integral.1))
+        .chain(columns.iter().map(|column| &column.1))
         .chain(sources.iter().filter(|_| gathers_sources))
         .flat_map(Routine::inputs);
     !(model.particles.is_empty() && model.hooks.is_empty())
