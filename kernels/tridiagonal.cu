@@ -83,31 +83,34 @@ extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCK
     solve_columns(In<real> level_table, In<real> reciprocal_pivots, In<real> entering,
                   Out<real> scratch) {
   const Levels levels{level_table};
-  const Index mode = Index(blockIdx.x) * SOLVE_TILE.x + threadIdx.x;
-  const Index distinct = distinct_mode(mode);
+  const Column column(Index(blockIdx.x) * SOLVE_TILE.x + threadIdx.x);
+  const Index mode = column.mode, distinct = distinct_mode(mode);
 
   complex values[SEGMENT_LEVELS];
   Factor pivots[SEGMENT_LEVELS];
   int first = 0;
-  const auto exists = [&](int n) { return mode < MODES && first + n < OWN.count(); };
+  const auto exists = [&](int n) { return column.exists && first + n < OWN.count(); };
   const auto load = [&](int span) {
     first = span * SPAN + threadIdx.y * SEGMENT_LEVELS;
 #pragma unroll
     for (int n = 0; n < SEGMENT_LEVELS; ++n) {
-      values[n] = exists(n) ? spectrum(scratch, first + n, mode) : complex{0, 0};
+      values[n] = exists(n) ? column.at(scratch, first + n) : complex{0, 0};
       const Index pivot = ((first + n) * DISTINCT_MODES + distinct) * PARTS;
       for (int part = 0; part < PARTS; ++part)
         pivots[n].parts[part] = exists(n) ? reciprocal_pivots[pivot + part] : real(0);
     }
+#pragma unroll
+    for (complex& value : values) value = column.unpack(value);
   };
   const auto store = [&] {
 #pragma unroll
     for (int n = 0; n < SEGMENT_LEVELS; ++n) {
-      if (exists(n)) spectrum(scratch, first + n, mode) = values[n];
+      const complex packed = column.pack(values[n]);
+      if (exists(n)) column.at(scratch, first + n) = packed;
     }
   };
   const auto entering_from = [&](bool above) {
-    if (RANKS == 1 || mode >= MODES) return complex{0, 0};
+    if (RANKS == 1 || !column.exists) return complex{0, 0};
     return complex{entering[4 * mode + above], entering[4 * mode + 2 + above]};
   };
 
@@ -115,7 +118,7 @@ extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCK
   for (int span = 0; span < SPANS; ++span) {
     load(span);
 #pragma unroll
-    for (int n = 0; n < SEGMENT_LEVELS; ++n) values[n] = pivots[n] * values[n];
+    for (int n = 0; n < SEGMENT_LEVELS; ++n) values[n] = pivots[n] * (Column::SCALE * values[n]);
     sweep<true>(
         values, [&](int n) { return uniform(levels.coupling(OWN.first + first + n)) * pivots[n]; },
         carry);

@@ -51,6 +51,10 @@ impl Scheme {
         Self::NAMES[self as usize].0
     }
 
+    pub fn is_weno(self) -> bool {
+        matches!(self, Self::Weno5 | Self::Weno9)
+    }
+
     /// How many points the widest stencil reads on each side.
     pub fn reach(self) -> usize {
         self.value_stencil(usize::MAX).reach()

@@ -13,27 +13,35 @@ use crate::gpu::{Gpu, GpuSolver};
 use crate::grid::{Location, X, Y, Z};
 use crate::ranks::Ranks;
 
-const GRIDS: [([usize; 3], [&str; 2]); 9] = [
-    ([12, 10, 9], ["periodic", "periodic"]),
+type Grid = ([usize; 3], [&'static str; 2]);
+
+const GRIDS: [Grid; 7] = [
+    ([11, 10, 9], ["periodic", "periodic"]),
     ([7, 6, 40], ["bounded", "periodic"]),
     ([6, 9, 5], ["periodic", "bounded"]),
     ([5, 8, 3], ["bounded", "bounded"]),
     ([1, 8, 6], ["periodic", "bounded"]),
     ([9, 1, 4], ["bounded", "periodic"]),
     ([1, 1, 7], ["periodic", "periodic"]),
+];
+
+/// On these a GPU never stores the modes one by one, so their columns cannot be read from it.
+const PACKED_OR_FUSED: [Grid; 7] = [
+    ([12, 10, 9], ["periodic", "periodic"]),
+    ([14, 7, 5], ["periodic", "periodic"]),
+    ([4, 2, 3], ["periodic", "periodic"]),
+    ([10, 1, 4], ["periodic", "periodic"]),
+    ([1, 8, 6], ["periodic", "periodic"]),
     ([32, 42, 19], ["periodic", "periodic"]),
     ([35, 32, 8], ["bounded", "bounded"]),
 ];
 
 const OF_STATE: Sides = Sides { velocity: Some(Velocity::State), sources: None };
 
-/// Checks both solves on each grid, for a random velocity that has not been projected. The
-/// columns are left out on a grid that `is_fused`, whose spectrum is never whole.
-fn check_solves<K: Kernels>(
-    is_fused: fn([usize; 3]) -> bool,
-    stepper: impl Fn(Arc<DiscreteModel>) -> Stepper<K>,
-) {
-    for (size, [x, y]) in GRIDS {
+/// Checks the pressure solve on each grid, for a random velocity that has not been projected, and the
+/// column solve on all but the `hidden` ones.
+fn check_solves<K: Kernels>(hidden: &[Grid], stepper: impl Fn(Arc<DiscreteModel>) -> Stepper<K>) {
+    for grid @ (size, [x, y]) in GRIDS.into_iter().chain(PACKED_OR_FUSED) {
         let case = format!(
             "grid = {{ size = {size:?}, x = [0, 3], y = [0, 5], z_faces = '2 * s^1.5', topology = ['{x}', '{y}', 'bounded'] }}
             output.all = {{ every_steps = 1, fields = ['pressure'] }}
@@ -43,7 +51,7 @@ fn check_solves<K: Kernels>(
         let (mut solver, velocity) = (stepper(model.clone()), [X, Y, Z].map(|n| noise(&model, n)));
         (0..3).for_each(|axis| solver.load(StateArray::Field(axis), &velocity[axis]).unwrap());
         let residuals = [
-            if is_fused(size) { 0.0 } else { column_residual(&mut solver.kernels, &model) },
+            if hidden.contains(&grid) { 0.0 } else { column_residual(&mut solver.kernels, &model) },
             poisson_residual(&mut solver.kernels, &model, &velocity),
         ];
         assert!(residuals.iter().all(|residual| *residual < 1e-11), "{size:?}: {residuals:?}");
@@ -128,19 +136,15 @@ fn column_residual(k: &mut impl Kernels, model: &DiscreteModel) -> f64 {
 #[test]
 fn the_solves_leave_no_residual_on_the_cpu() {
     let threads = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap());
-    check_solves(
-        |_| false,
-        |model| CpuSolver::<f64>::new(model, Ranks::default(), threads.clone()).unwrap(),
-    );
+    check_solves(&[], |model| {
+        CpuSolver::<f64>::new(model, Ranks::default(), threads.clone()).unwrap()
+    });
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn the_solves_leave_no_residual_on_the_gpu() {
-    check_solves(
-        |size| size[X] >= 32,
-        |model| {
-            GpuSolver::<f64>::new(model, Ranks::default(), Gpu::open(0, true).unwrap()).unwrap()
-        },
-    );
+    check_solves(&PACKED_OR_FUSED, |model| {
+        GpuSolver::<f64>::new(model, Ranks::default(), Gpu::open(0, true).unwrap()).unwrap()
+    });
 }

@@ -50,10 +50,11 @@ impl Stages {
         let in_strips =
             keeps_old_value[groups[0].fields()].iter().filter(|keeps| **keeps && is_large);
         let fields_in_strips = in_strips.count();
-        // Each group subtracts the gradient again, so more than two would gain nothing.
+        // Each group subtracts the gradient again, which costs most where arithmetic is the limit.
+        let most_groups = if model.scheme.is_weno() { 1 } else { 2 };
         let defers_gradient = affords_scratch
             && model.grid.solid.is_none()
-            && groups.len() <= 2
+            && groups.len() <= most_groups
             && model.projections(precision) == 1
             && !is_velocity_read_ahead(model, gathered.contains(&true));
         let strips = strips(rows, fields_in_strips);

@@ -52,6 +52,10 @@ impl Storage {
                 fast,
                 slow,
                 batch: slab.own().len(),
+                // Only the tridiagonal solve unpacks, so no other kernel may read the spectrum.
+                is_packed: fast.is_multiple_of(2)
+                    && fast > 2
+                    && !(in_x || in_y || slab.has_neighbours()),
                 lead,
                 room: if stages.has_own_scratch() {
                     usize::MAX

@@ -126,8 +126,7 @@ impl Model {
 
     /// The precision in which WENO finds its rise over the upstream value.
     pub fn weno_precision(&self, of_fields: Precision) -> Precision {
-        let is_weno = matches!(self.scheme, Scheme::Weno5 | Scheme::Weno9);
-        self.weno_precision.filter(|_| is_weno).unwrap_or(of_fields)
+        self.weno_precision.filter(|_| self.scheme.is_weno()).unwrap_or(of_fields)
     }
 
     /// The precision whose round-off sets how closely two codes can agree on this model.

@@ -131,6 +131,16 @@ fn gpu_equals_cpu_where_the_pressure_solve_is_fused() {
     });
 }
 
+/// cuFFT takes these rows as complex values. The last columns are longer than a block can hold.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_equals_cpu_where_the_rows_are_packed() {
+    let sizes = [[44, 26, 9], [22, 13, 20], [1, 52, 7], [6, 4, 1100]];
+    in_parallel(sizes, PRECISIONS, |size, (precision, epsilon)| {
+        assert_backends_agree(&busy_case(size, "centered2"), precision, 1e4 * epsilon, true);
+    });
+}
+
 /// A grid must be this large before a thread takes several rows, and a block a long march.
 #[test]
 #[ignore = "needs a GPU"]

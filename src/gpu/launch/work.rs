@@ -249,6 +249,8 @@ pub(in crate::gpu) struct TransformShape {
     pub fast: usize,
     pub slow: usize,
     pub batch: usize,
+    /// Whether each pair of real values is taken as a complex one, as kernels/packed.cuh explains.
+    pub is_packed: bool,
     /// How many planes of real values to leave room for, ahead of those that are transformed.
     pub lead: usize,
     /// The elements that the buffer has in any case. A work area that exceeds them is allocated apart.

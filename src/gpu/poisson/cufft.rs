@@ -4,13 +4,14 @@ use super::Sides;
 use super::differences::Differences;
 use crate::error::Result;
 use crate::gpu::assembly::{Assembly, File, embed, plain};
+use crate::gpu::constants::Header;
 use crate::gpu::launch::Argument::{Read, Write};
 use crate::gpu::launch::Stream::Compute;
 use crate::gpu::launch::{Buffer, Direction, Kernel, Parameter, Queue, Transform};
 use crate::gpu::storage::Storage;
 use crate::gpu::tiling::COSINE_LEVELS;
 
-const TRIDIAGONAL: [File; 3] = embed!["spectrum.cuh", "pivots.cuh", "tridiagonal.cu"];
+const TRIDIAGONAL: [File; 4] = embed!["spectrum.cuh", "pivots.cuh", "packed.cuh", "tridiagonal.cu"];
 const COSINE: [File; 3] = embed!["spectrum.cuh", "cosine.cuh", "cosine.cu"];
 
 pub(in crate::gpu) struct CufftKernels {
@@ -29,11 +30,18 @@ impl CufftKernels {
 
         let differences = Differences::assemble(assembly);
 
-        assembly.add_unit(&TRIDIAGONAL, "");
+        let (transform, mut header) = (storage.transform, Header::default());
+        header.constant("bool IS_PACKED", transform.is_packed);
+        assembly
+            .add_unit(&[&[("generated.cuh", header.0.as_str())][..], &TRIDIAGONAL].concat(), "");
         let shape = plain(storage.distinct_modes());
         let factorise = assembly.program.declare("factorise", &[reads, writes], shape);
         let [modes, segments, _] = assembly.tiling.solve;
-        let shape = (storage.transform.modes().div_ceil(modes), [modes, segments]);
+        let columns = match transform.is_packed {
+            true => transform.fast * (transform.slow / 2 + 1),
+            false => transform.modes(),
+        };
+        let shape = (columns.div_ceil(modes), [modes, segments]);
         let solve_columns =
             assembly.program.declare("solve_columns", &[reads, reads, reads, writes], shape);
 

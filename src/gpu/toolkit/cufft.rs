@@ -15,7 +15,6 @@ use super::libraries::{self, Version};
 use crate::error::{Error, Result};
 
 type Sizes = *mut c_longlong;
-type Execute = unsafe extern "C" fn(cufftHandle, *mut c_void, *mut c_void) -> Status;
 
 #[repr(transparent)]
 #[must_use]
@@ -29,6 +28,14 @@ impl Status {
             code => Err(Error::gpu(format!("cuFFT failed (cufftResult {code})"))),
         }
     }
+}
+
+/// The functions that execute a plan, in one precision.
+pub(in crate::gpu) struct Transforms {
+    /// The forward and the inverse transform.
+    pub real: [unsafe extern "C" fn(cufftHandle, *mut c_void, *mut c_void) -> Status; 2],
+    /// This takes the sign of the exponent.
+    pub complex: unsafe extern "C" fn(cufftHandle, *mut c_void, *mut c_void, c_int) -> Status,
 }
 
 pub(in crate::gpu) struct Cufft {
@@ -52,9 +59,8 @@ pub(in crate::gpu) struct Cufft {
     ) -> Status,
     pub set_stream: unsafe extern "C" fn(cufftHandle, CUstream) -> Status,
     pub set_work_area: unsafe extern "C" fn(cufftHandle, *mut c_void) -> Status,
-    /// The forward and the inverse transform.
-    pub execute_f64: [Execute; 2],
-    pub execute_f32: [Execute; 2],
+    pub in_f64: Transforms,
+    pub in_f32: Transforms,
     /// Keeps the functions above loaded.
     _library: Library,
 }
@@ -81,8 +87,14 @@ fn bind(library: Library) -> Result<Cufft, libloading::Error> {
             make_plan: *library.get("cufftMakePlanMany64")?,
             set_stream: *library.get("cufftSetStream")?,
             set_work_area: *library.get("cufftSetWorkArea")?,
-            execute_f64: [*library.get("cufftExecD2Z")?, *library.get("cufftExecZ2D")?],
-            execute_f32: [*library.get("cufftExecR2C")?, *library.get("cufftExecC2R")?],
+            in_f64: Transforms {
+                real: [*library.get("cufftExecD2Z")?, *library.get("cufftExecZ2D")?],
+                complex: *library.get("cufftExecZ2Z")?,
+            },
+            in_f32: Transforms {
+                real: [*library.get("cufftExecR2C")?, *library.get("cufftExecC2R")?],
+                complex: *library.get("cufftExecC2C")?,
+            },
             _library: library,
         })
     }

@@ -21,7 +21,8 @@ struct Plan {
 impl Plan {
     /// Plans one direction, without allocating its work area.
     fn new(shape: TransformShape, kind: cufftType) -> Result<Self> {
-        let (cufft, mut handle, mut sizes) = (cufft()?, 0, [shape.slow as i64, shape.fast as i64]);
+        let fast = if shape.is_packed { shape.fast / 2 } else { shape.fast };
+        let (cufft, mut handle, mut sizes) = (cufft()?, 0, [shape.slow as i64, fast as i64]);
         let sizes = if shape.slow > 1 { &mut sizes[..] } else { &mut sizes[1..] };
         let (rank, sizes, batch) = (sizes.len() as i32, sizes.as_mut_ptr(), shape.batch as i64);
         // SAFETY: `sizes` has `rank` entries, and null layouts mean dense arrays.
@@ -58,6 +59,8 @@ pub(super) struct Plans {
 impl Plans {
     pub fn new(shape: TransformShape) -> Result<Self> {
         let [forward, inverse] = match shape.element {
+            Element::F64 if shape.is_packed => [cufftType::CUFFT_Z2Z; 2],
+            Element::F32 if shape.is_packed => [cufftType::CUFFT_C2C; 2],
             Element::F64 => [cufftType::CUFFT_D2Z, cufftType::CUFFT_Z2D],
             Element::F32 => [cufftType::CUFFT_R2C, cufftType::CUFFT_C2R],
         };
@@ -88,17 +91,21 @@ impl Plans {
         let (from, to) =
             if direction == Direction::Forward { (real, spectrum) } else { (spectrum, real) };
         let Plan { cufft, handle, .. } = self.plans[direction as usize];
-        let execute = match self.shape.element {
-            Element::F64 => cufft.execute_f64,
-            Element::F32 => cufft.execute_f32,
+        let transforms = match self.shape.element {
+            Element::F64 => &cufft.in_f64,
+            Element::F32 => &cufft.in_f32,
         };
+        let sign = if direction == Direction::Forward { -1 } else { 1 };
         let work_area = (self.own_work_area.as_ref())
             .map_or(part(self.shape.work_start()), |own| own.address as *mut c_void);
         // SAFETY: the three parts lie apart, in the buffer that the caller vouches for or in our own.
         unsafe {
             (cufft.set_stream)(handle, stream).check()?;
             (cufft.set_work_area)(handle, work_area).check()?;
-            execute[direction as usize](handle, from, to).check()
+            match self.shape.is_packed {
+                true => (transforms.complex)(handle, from, to, sign).check(),
+                false => transforms.real[direction as usize](handle, from, to).check(),
+            }
         }
     }
 }
