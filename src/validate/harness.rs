@@ -144,6 +144,11 @@ impl Harness {
         self.in_precision([f64::EPSILON, f32::EPSILON.into()])
     }
 
+    /// The precision whose round-off a run has, which may be that of its WENO alone.
+    pub(super) fn coarsest_precision(&self, simulation: &Simulation) -> Precision {
+        simulation.plan().model.coarsest_precision(self.settings.precision)
+    }
+
     /// Where a file of validation/ is.
     pub(super) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.folder.path().join(name)

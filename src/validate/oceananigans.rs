@@ -53,5 +53,5 @@ fn worst_error(harness: &Harness, folder: &Path) -> Result<(f64, Precision)> {
             errors.push(relative_error(simulation.field(&name)?.values(), &expected));
         }
     }
-    Ok((largest(errors), simulation.plan().model.coarsest_precision(harness.settings.precision)))
+    Ok((largest(errors), harness.coarsest_precision(&simulation)))
 }

@@ -5,9 +5,10 @@ use num_complex::Complex64;
 use super::convergence::{self, Convergence, of_one_order, refine};
 use super::harness::{key, parameter, parameters};
 use super::measures::{errors, largest, largest_difference, state};
-use super::{Findings, Harness};
+use super::{Check, Findings, Harness};
 use crate::advection::Scheme;
 use crate::error::Result;
+use crate::real::Precision;
 use crate::simulation::FieldArray;
 
 pub(super) fn in_time(harness: &Harness) -> Result<Findings> {
@@ -98,13 +99,20 @@ pub(super) fn of_advection(harness: &Harness) -> Result<Findings> {
         let mut simulation = harness.run(&case)?;
         let travelled = (u + v) * simulation.time();
         let errors = errors(&simulation.field("c")?, |x, y, _| (x + y - travelled).sin());
-        Ok((errors.iter().map(|error| error * error).sum::<f64>() / errors.len() as f64).sqrt())
+        let squares = errors.iter().map(|error| error * error).sum::<f64>();
+        Ok(((squares / errors.len() as f64).sqrt(), harness.coarsest_precision(&simulation)))
     })?;
     let (mut all, mut checks) = (Vec::new(), Vec::new());
-    for ((name, scheme), errors) in Scheme::NAMES.into_iter().zip(results) {
+    for ((name, scheme), runs) in Scheme::NAMES.into_iter().zip(results) {
         let (order, tolerance) = order_and_tolerance(scheme);
-        let convergence = Convergence::new(name, &counts, errors.into_iter());
-        checks.push(convergence.check(order, tolerance));
+        let convergence = Convergence::new(name, &counts, runs.iter().map(|run| run.0));
+        checks.push(match (scheme, &runs[..]) {
+            // The error of this scheme falls below the round-off of f32, which then hides its order.
+            (Scheme::Weno9, [.., (error, Precision::F32)]) => {
+                Check::vanishing(format!("{name}: error"), *error, f32::EPSILON.into())
+            }
+            _ => convergence.check(order, tolerance),
+        });
         all.push(convergence);
     }
     let chart =

@@ -69,6 +69,22 @@ fn weno_in_f32_is_held_to_that_round_off_and_other_schemes_to_their_own() {
 }
 
 #[test]
+fn only_weno_in_f32_takes_the_place_of_an_order_or_loosens_a_column() {
+    let studies_of = |precision: &str| {
+        let change = format!("--set=physics.weno_precision={precision}");
+        let results = passing(&["advection_order", "oceanbiome", &change], Backend::Cpu);
+        let checks = studies(&results).iter().flat_map(|study| study["checks"].as_array().unwrap());
+        checks.map(|check| (check["name"].to_string(), check["tolerance"].clone())).collect()
+    };
+    let [fine, coarse]: [Vec<_>; 2] = ["f64", "f32"].map(studies_of);
+    let changed: Vec<_> = coarse.iter().filter(|check| !fine.contains(check)).collect();
+    assert!(
+        changed.len() == 2 && changed.iter().all(|check| check.0.contains("weno")),
+        "{changed:?}"
+    );
+}
+
+#[test]
 fn a_wrong_answer_fails() {
     for (study, change) in [
         ("waves", "physics.coriolis=-f"),
