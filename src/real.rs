@@ -17,6 +17,14 @@ pub enum Precision {
 }
 
 impl Precision {
+    /// The gap between 1 and the next number.
+    pub(crate) fn epsilon(self) -> f64 {
+        match self {
+            Self::F64 => f64::EPSILON,
+            Self::F32 => f32::EPSILON.into(),
+        }
+    }
+
     pub(crate) const NAMES: [(&str, Self); 2] = [("f64", Self::F64), ("f32", Self::F32)];
 
     pub(crate) fn bytes(self) -> usize {

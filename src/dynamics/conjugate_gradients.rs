@@ -14,7 +14,6 @@ use crate::discretisation::DiscreteModel;
 use crate::error::{Error, Result};
 use crate::grid::{X, Y, Z};
 use crate::human;
-use crate::real::Precision;
 
 /// However slow the flow, a stage leaves at most this share of the flow through the solid that the
 /// box's solve alone would.
@@ -98,7 +97,7 @@ fn round_off<K: Kernels>(k: &mut K, model: &DiscreteModel) -> Result<f64> {
         Z => 1.0 / thinnest,
         _ => thickest / grid.spacing(axis).powi(2),
     };
-    let epsilon = if K::PRECISION == Precision::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+    let epsilon = K::PRECISION.epsilon();
     let largest = vectors::products(k, model, Vector::Potential, &[])?.largest;
     Ok(ROUND_OFFS * epsilon * (along(X) + along(Y) + along(Z)) * largest)
 }

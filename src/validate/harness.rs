@@ -141,7 +141,7 @@ impl Harness {
 
     /// The round-off of the fields.
     pub(super) fn epsilon(&self) -> f64 {
-        self.in_precision([f64::EPSILON, f32::EPSILON.into()])
+        self.settings.precision.epsilon()
     }
 
     /// The precision whose round-off a run has, which may be that of its WENO alone.

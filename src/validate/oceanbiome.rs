@@ -7,7 +7,6 @@ use super::measures::{largest, relative_error};
 use super::{Check, Findings, Harness};
 use crate::case::find_example;
 use crate::error::{Error, Result};
-use crate::real::Precision;
 
 /// The equations are the same, so only round-off differs. A rate can be a thousandth of its terms,
 /// and a column takes 4,320 stages: a second code of them stays within 3e-13.
@@ -194,9 +193,6 @@ fn column(harness: &Harness, name: &str, known: &Value) -> Result<Check> {
             errors.push(relative_error(simulation.field(field)?.values(), &of_each(expected, "")));
         }
     }
-    let round_off = match harness.coarsest_precision(&simulation) {
-        Precision::F64 => 0.0,
-        Precision::F32 => f32::EPSILON.into(),
-    };
+    let round_off = harness.coarsest_precision(&simulation).epsilon();
     Ok(Check::vanishing(format!("column, {name}"), largest(errors), tolerance.max(round_off)))
 }
