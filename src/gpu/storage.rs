@@ -9,6 +9,9 @@ use crate::discretisation::{Backgrounds, DiscreteModel};
 use crate::grid::{Layout, X, Y, Z};
 use crate::real::Precision;
 
+/// The least that a GPU moves to or from its memory.
+const SECTOR_BYTES: usize = 32;
+
 pub(super) struct Storage {
     /// Its x and y have changed places if `rows_run_along_y`.
     pub layout: Layout,
@@ -37,7 +40,7 @@ impl Storage {
         let rows_run_along_y = model.grid.is_absent(X) && ny > 1;
         let size = in_rows(model.grid.size, rows_run_along_y);
         // Rows start on a cache line, or on a sector where a line would be mostly padding.
-        let alignment = if size[X] >= 64 { 128 } else { 32 } / precision.bytes();
+        let alignment = if size[X] >= 64 { 128 } else { SECTOR_BYTES } / precision.bytes();
         // With one cell in x, the real transform runs along y.
         let (fast, slow) = if nx > 1 { (nx, ny) } else { (ny, 1) };
         let [in_x, in_y, _] = model.grid.bounded;
@@ -152,10 +155,11 @@ impl Storage {
         }
     }
 
-    /// The halo points of one field, on each level and on the top lid.
+    /// The most points of one field that kernels/halo.cuh fills, on each level and on the top lid.
     pub fn halo_points(&self) -> usize {
         let Layout { size, halo, .. } = self.layout;
-        2 * halo * (size[X] + 2 * halo + size[Y]) * (self.layout.slab.held().len() + 1)
+        let end = halo.next_multiple_of(SECTOR_BYTES / self.transform.element.bytes());
+        2 * (halo * (size[X] + 2 * halo) + end * size[Y]) * (self.layout.slab.held().len() + 1)
     }
 
     /// The points of a field within the state, or of an auxiliary array, from level `k` on.
