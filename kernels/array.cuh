@@ -36,7 +36,8 @@ struct In {
     return __ldg(array.address(origin, shift, allowed));
   }
   T operator[](Index index) const { return at(0, index, true); }
-  void prefetch(Index index) const { start_prefetch(array.address(0, index, true)); }
+  const T* address(Index index) const { return array.address(0, index, true); }
+  void prefetch(Index index) const { start_prefetch(address(index)); }
   // The nth pair of elements.
   complex pair(Index n) const {
     return __ldg(reinterpret_cast<const complex*>(array.address(0, 2 * n, true)));

@@ -16,23 +16,37 @@ struct PendingGradient {
     return subtract<FIELD>(value, scratch[place(cell)], scratch[place(low)], cell.k);
   }
 
-  // Corrects each component at COUNT cells of a row, from an even one on.
-  template <int COUNT>
-  __forceinline__ void correct(real (&velocity)[3][COUNT], Cell first) const {
-    real own[COUNT], beside[COUNT], below[COUNT];
-    read(own, first), read(beside, first.moved(0, -1)),
-        read(below, {first.i, first.j, first.k - 1});
-    const real before = scratch[place(first.moved(-1, 0))];
+  // phi along a run, along those beside it and below it, and in the cell before it.
+  struct Potential {
+    Run own, beside, below;
+    real before;
+  };
+
+  __forceinline__ Potential potential_around(Cell first) const {
+    return {read(first), read(first.moved(0, -1)), read({first.i, first.j, first.k - 1}),
+            scratch[place(first.moved(-1, 0))]};
+  }
+
+  // Corrects each component along a run on level k.
+  __forceinline__ void correct(Run (&velocity)[3], int k, const Potential& phi) const {
 #pragma unroll
-    for (int n = 0; n < COUNT; ++n) {
-      velocity[ALONG][n] =
-          subtract<ALONG>(velocity[ALONG][n], own[n], n > 0 ? own[n - 1] : before, first.k);
-      velocity[ACROSS][n] = subtract<ACROSS>(velocity[ACROSS][n], own[n], beside[n], first.k);
-      velocity[W][n] = subtract<W>(velocity[W][n], own[n], below[n], first.k);
+    for (int n = 0; n < PER_COPY; ++n) {
+      const auto at = [&](int axis) -> real& { return velocity[axis].values[n]; };
+      const real own = phi.own.values[n], before = n > 0 ? phi.own.values[n - 1] : phi.before;
+      at(ALONG) = subtract<ALONG>(at(ALONG), own, before, k);
+      at(ACROSS) = subtract<ACROSS>(at(ACROSS), own, phi.beside.values[n], k);
+      at(W) = subtract<W>(at(W), own, phi.below.values[n], k);
     }
   }
 
-  void prefetch(Cell cell) const { scratch.prefetch(place(cell)); }
+  // Starts to copy a run of phi to shared memory.
+  __forceinline__ void fetch(Run& to, Cell first) const {
+    constexpr bool IS_CONTIGUOUS = !HAS_WALLS<ALONG> && CELLS<ALONG> % PER_COPY == 0;
+    constexpr int AT_ONCE = IS_CONTIGUOUS ? PER_COPY : 1;
+#pragma unroll
+    for (int n = 0; n < PER_COPY; n += AT_ONCE)
+      start_copy<AT_ONCE * sizeof(real)>(&to.values[n], scratch.address(place(first.moved(n, 0))));
+  }
 
  private:
   // phi has halos only toward other ranks. Mirrored in a wall, it has no gradient there.
@@ -43,16 +57,11 @@ struct PendingGradient {
                       IS_SPLIT ? level_near(held, 0, NZ - 1) : level_within(cell.k, NZ - 1));
   }
 
-  template <int COUNT>
-  __forceinline__ void read(real (&values)[COUNT], Cell first) const {
+  __forceinline__ Run read(Cell first) const {
+    Run run;
 #pragma unroll
-    for (int n = 0; n < COUNT; n += 2) {
-      const Index own = place(first.moved(n, 0));
-      const complex pair = !HAS_WALLS<ALONG> && CELLS<ALONG> % 2 == 0
-                               ? scratch.pair(own >> 1)
-                               : complex{scratch[own], scratch[place(first.moved(n + 1, 0))]};
-      values[n] = pair.x, values[n + 1] = pair.y;
-    }
+    for (int n = 0; n < PER_COPY; ++n) run.values[n] = scratch[place(first.moved(n, 0))];
+    return run;
   }
 
   // Tiles that share a face must round alike, or their fluxes through it would differ.

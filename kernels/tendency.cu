@@ -71,7 +71,7 @@ struct March {
   }
 
   __forceinline__ void run(Extent extent) {
-    memory.fetch(inputs.state, corner, extent.first, true);
+    memory.fetch(inputs.state, gradient, corner, extent.first, true);
     for_each_value([&](auto r, auto n) {
       constexpr int FIELD = FIRST + n.value;
       const auto q = own(r.value, extent.first);
@@ -108,7 +108,7 @@ struct March {
   // Starts the next level on its way to shared memory, and what else will be read on its way to the
   // cache. For that, each quarter of a warp takes a row of one array.
   __forceinline__ void fetch(int k) {
-    memory.fetch(inputs.state, corner, k + 1, false);
+    memory.fetch(inputs.state, gradient, corner, k + 1, false);
     const int quarter = threadIdx.x / 8;
     for_each<0, ROWS_A_THREAD>([&](auto r) {
       Cell cell = inside(cell_at(threadIdx.x % 8 * 4, threadIdx.y * ROWS_A_THREAD + r.value, k));

@@ -4,115 +4,75 @@
 // registers have the levels below, in its own columns. Anything else is read from global memory.
 // A tile's east side is at the end of its rows, whichever axis those run along.
 
-// A row is one warp.
-constexpr int COLUMNS = 32, ROWS = TENDENCY_ROWS;
-constexpr int WARPS = ROWS / ROWS_A_THREAD, THREADS = COLUMNS * WARPS;
-
-// The nearest level to k that this rank holds of a field. Only w has one on the top lid.
-inline int held_level(int field, int k) {
-  if (!WALLS_IN_Z) return max(OWN.first - HALO_LEVELS, min(k, OWN.end + HALO_LEVELS - 1));
-  return max(HELD.first, min(k, HELD.end - !(field == W && HELD.end == NZ)));
-}
-
-// Levels k - BEHIND to k + LEAD of some fields, with BORDER cells around the tile, and room for one
-// more level to arrive.
-template <int FIRST, int COUNT, int BORDER, int LEAD, int BEHIND>
-struct Ring {
-  static constexpr int PER_COPY = 16 / sizeof(real), MARGIN = pieces(BORDER, PER_COPY) * PER_COPY;
-  static constexpr int PITCH = COLUMNS + 2 * MARGIN, PLANE = PITCH * (ROWS + 2 * BORDER);
-  static constexpr unsigned SLOTS = LEAD + BEHIND + 2;
-  real values[SLOTS][COUNT][PLANE];
-
-  // Whether it has a field so many cells from any cell of the tile.
-  static constexpr bool holds(int field, int columns, int rows, int up) {
-    return field >= FIRST && field < FIRST + COUNT && up >= -BEHIND && up <= LEAD &&
-           columns >= -BORDER && columns <= BORDER && rows >= -BORDER && rows <= BORDER;
-  }
-
-  real at(int field, int column, int row, int k) const {
-    return values[(k + BEHIND) % SLOTS][field - FIRST][(row + BORDER) * PITCH + column + MARGIN];
-  }
-
-  // Starts to copy the levels that level k is the first to need: all of them, or only the highest.
-  __forceinline__ void fetch(In<real> state, Cell corner, int k, bool all) {
-    for_own_copies(corner, k, all, [&](Cell cell, real(&level)[COUNT][PLANE], int place) {
-      for_each<FIRST, COUNT>([&](auto field) {
-        const auto from =
-            around({cell.i, cell.j, held_level(field.value, cell.k)}, state, field.value);
-        start_copy<16>(&level[field.value - FIRST][place], from.address(0));
-      });
-    });
-  }
-
-  // Subtracts the gradient from what this thread has fetched of the velocity, once it has arrived.
-  __forceinline__ void correct(PendingGradient gradient, Cell corner, int k, bool all) {
-    if constexpr (FIRST == U) {
-      struct alignas(16) Run {
-        real values[PER_COPY];
-      };
-      for_own_copies(corner, k, all, [&](Cell cell, real(&level)[COUNT][PLANE], int place) {
-        alignas(16) real velocity[3][PER_COPY];
-        const auto run = [](real& first) -> Run& { return reinterpret_cast<Run&>(first); };
-        for_each<U, 3>([&](auto n) { run(velocity[n.value][0]) = run(level[n.value][place]); });
-        gradient.correct(velocity, cell);
-        for_each<U, 3>([&](auto n) { run(level[n.value][place]) = run(velocity[n.value][0]); });
-        gradient.prefetch({cell.i, cell.j, cell.k + 1});
-      });
-    }
-  }
-
- private:
-  // Visits the first cell of each of this thread's copies, with its place in shared memory.
-  template <typename Visit>
-  __forceinline__ void for_own_copies(Cell corner, int k, bool all, Visit visit) {
-    for (corner.k = all ? k - BEHIND : k + LEAD; corner.k <= k + LEAD; ++corner.k) {
-#pragma unroll
-      for (int first = 0; first < PLANE; first += THREADS * PER_COPY) {
-        const int place = first + hidden<THREADS>(threadIdx.y * COLUMNS + threadIdx.x) * PER_COPY;
-        const Cell cell = corner.moved(place % PITCH - MARGIN, place / PITCH - BORDER);
-        if (place < PLANE && cell.i < NX + HALO && cell.j < NY + HALO)
-          visit(cell, values[(corner.k + BEHIND) % SLOTS], place);
-      }
-    }
-  }
-};
-
-// A group of tracers needs the velocity on its own faces alone. The first group has it already.
-template <bool IS_NEEDED>
-struct VelocityRing : Ring<U, 3, 1, 0, 0> {};
-
-template <>
-struct VelocityRing<false> {
-  static constexpr bool holds(int, int, int, int) { return false; }
-  void fetch(In<real>, Cell, int, bool) {}
-  void correct(PendingGradient, Cell, int, bool) {}
-};
-
 // The shared memory of a block that steps the fields FIRST to FIRST + COUNT - 1.
 template <int FIRST_FIELD, int FIELD_COUNT>
 struct TileMemory {
   static constexpr int FIRST = FIRST_FIELD, COUNT = FIELD_COUNT;
+  static constexpr bool HAS_ONLY_TRACERS = FIRST > W;
   Ring<FIRST, COUNT, REACH, LEVELS_AHEAD, LEVELS_BEHIND> fields;
-  alignas(16) VelocityRing<(FIRST > W)> velocity;
+  // Tracers need the velocity on their own faces alone.
+  Optional<HAS_ONLY_TRACERS, Ring<U, 3, 1, 0, 0>> velocity;
+  // phi, from the level below the velocity's highest. Read from global memory, it would stall a
+  // block.
+  Optional<DEFERS_GRADIENT, Ring<0, 1, (HAS_ONLY_TRACERS ? 1 : REACH) + 1, POTENTIAL_AHEAD, 0>>
+      potential;
   // The fluxes through the north side of each warp's rows, and through the tile's east side. There
-  // are two copies, so that one barrier a level is enough.
+  // are two copies, so that no barrier need lie between reading one level's and writing the next's.
   real north[2][COUNT][WARPS][COLUMNS], east[2][COUNT][ROWS];
   // The velocity through those sides on the two levels below, which carries w through them.
   real north_below[COLUMNS][2], east_below[ROWS][2];
 
-  __forceinline__ void fetch(In<real> state, Cell corner, int k, bool all) {
+  __forceinline__ void fetch(In<real> state, PendingGradient gradient, Cell corner, int k,
+                             bool all) {
+    if constexpr (DEFERS_GRADIENT) {
+      const int highest = k + (HAS_ONLY_TRACERS ? 0 : LEVELS_AHEAD);
+      if (gradient.is_pending)
+        potential.for_own_runs(corner, highest, all, [&](Cell cell, int column, int row) {
+          gradient.fetch(potential.run(0, column, row, cell.k), cell);
+        });
+    }
     fields.fetch(state, corner, k, all);
-    velocity.fetch(state, corner, k, all);
+    if constexpr (HAS_ONLY_TRACERS) velocity.fetch(state, corner, k, all);
   }
 
   // A barrier, after which the block has what was fetched for level k.
   __forceinline__ void await(PendingGradient gradient, Cell corner, int k, bool all) {
     await_own_copies();
-    if (gradient.is_pending) {
-      fields.correct(gradient, corner, k, all);
-      velocity.correct(gradient, corner, k, all);
+    if constexpr (DEFERS_GRADIENT) {
+      if (gradient.is_pending) correct(with_velocity(), gradient, corner, k, all);
     }
     barrier();
+  }
+
+ private:
+  auto& with_velocity() {
+    if constexpr (HAS_ONLY_TRACERS) {
+      return velocity;
+    } else {
+      return fields;
+    }
+  }
+
+  // Subtracts the gradient from what this thread has fetched of the velocity. The first levels of a
+  // march are more than the ring of phi holds.
+  template <typename Ring>
+  __forceinline__ void correct(Ring& ring, PendingGradient gradient, Cell corner, int k, bool all) {
+    // Each thread reads what others have fetched of phi.
+    if (POTENTIAL_AHEAD == 0 && !all) barrier();
+    ring.for_own_runs(corner, k, all, [&](Cell cell, int column, int row) {
+      Run runs[3];
+      for_each<U, 3>([&](auto n) { runs[n.value] = ring.run(n.value, column, row, cell.k); });
+      if (all) {
+        gradient.correct(runs, cell.k, gradient.potential_around(cell));
+      } else {
+        gradient.correct(
+            runs, cell.k,
+            {potential.run(0, column, row, cell.k), potential.run(0, column, row - 1, cell.k),
+             potential.run(0, column, row, cell.k + potential.SLOTS - 1),
+             potential.at(0, column - 1, row, cell.k)});
+      }
+      for_each<U, 3>([&](auto n) { ring.run(n.value, column, row, cell.k) = runs[n.value]; });
+    });
   }
 };
 

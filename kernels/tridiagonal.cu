@@ -75,11 +75,14 @@ __forceinline__ void sweep(complex (&values)[SEGMENT_LEVELS], Factors factor, co
   }
 }
 
-// Two blocks fit a multiprocessor only if a segment takes few registers.
-constexpr int SOLVE_BLOCKS = SEGMENT_LEVELS * sizeof(Factor) <= 32 ? 2 : 1;
+// The fewer registers a segment's factors take, the more threads fit a multiprocessor.
+constexpr int FACTOR_BYTES = SEGMENT_LEVELS * sizeof(Factor);
+constexpr int SOLVE_THREADS = SOLVE_TILE.x * SEGMENTS;
+constexpr int SOLVE_BLOCKS =
+    FACTOR_BYTES > 64 ? 1 : (FACTOR_BYTES > 32 ? 16 : 32) / pieces(SOLVE_THREADS, 32);
 
 // `entering` is what the other slabs put into each column: see partitioned_tridiagonal.cu.
-extern "C" __global__ void __launch_bounds__(SOLVE_TILE.x* SEGMENTS, SOLVE_BLOCKS)
+extern "C" __global__ void __launch_bounds__(SOLVE_THREADS, SOLVE_BLOCKS)
     solve_columns(In<real> level_table, In<real> reciprocal_pivots, In<real> entering,
                   Out<real> scratch) {
   const Levels levels{level_table};

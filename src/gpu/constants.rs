@@ -122,6 +122,7 @@ fn write_grid(header: &mut Header, model: &DiscreteModel, storage: &Storage) {
     header.constant("long long FIELD_LENGTH", layout.length);
     header.constant("int FAST_POINTS", storage.transform.fast);
     header.constant("int SLOW_POINTS", storage.transform.slow);
+    header.constant("bool IS_PACKED", storage.transform.is_packed);
     header.constant("bool FAST_WALLS", storage.walls[0]);
     header.constant("bool SLOW_WALLS", storage.walls[1]);
     header.constant("long long SPECTRUM_START", storage.transform.spectrum_start());
@@ -212,11 +213,7 @@ fn write_tiling(header: &mut Header, model: &DiscreteModel, storage: &Storage, t
     {
         header.constant(&format!("Tile {name}_TILE"), braces(tile.map(|cells| cells.to_string())));
     }
-    header.constant("int TENDENCY_ROWS", tiling.tendency.rows);
-    header.constant("int TENDENCY_BLOCKS", tiling.tendency.blocks);
-    header.constant("int ROWS_A_THREAD", tiling.tendency.rows_a_thread);
-    header.constant("int LEVELS_AHEAD", tiling.tendency.levels_ahead);
-    header.constant("int LEVELS_BEHIND", tiling.tendency.levels_behind);
+    header.constant("int TENDENCY_ROWS", tiling.tendencies[0].rows);
     if let Some(fused) = storage.fused {
         let batches = [
             ("DIVERGENCE", fused.divergence),

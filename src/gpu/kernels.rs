@@ -84,7 +84,7 @@ impl StepKernels {
             kernels,
             poisson: PoissonKernels::assemble(&mut assembly),
             boundary: BoundaryKernels::assemble(&mut assembly),
-            near_solid: assembly.tiling.tendency.levels_near_solid(model, storage),
+            near_solid: assembly.tiling.tendencies[0].levels_near_solid(model, storage),
             passes: PassKernels::assemble(&mut assembly),
             implicit: (0..model.routines.columns.len())
                 .map(|number| ImplicitKernels::assemble(&mut assembly, number))

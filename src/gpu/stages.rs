@@ -12,9 +12,13 @@ use crate::real::Precision;
 
 /// On a slab this large, memory matters, and a strip of it still fills a GPU.
 const CELLS_FOR_STRIPS: usize = 1 << 25;
+/// More fields in strips would make the strips too narrow for that.
+const MOST_IN_STRIPS: usize = 4;
+/// Each group subtracts a deferred gradient again, so more would gain nothing by it.
+const MOST_DEFERRING_GROUPS: usize = 2;
 
 pub(super) struct Stages {
-    /// The fields of each tendency kernel.
+    /// The fields of each tendency kernel. A GPU with little shared memory takes smaller groups.
     pub groups: Vec<Group>,
     /// Whether each field's sources are computed before its tendency kernel, rather than in it.
     pub gathered: Vec<bool>,
@@ -48,13 +52,11 @@ impl Stages {
         let keeps_old_value: Vec<bool> =
             fields.map(|field| keeps_velocity && is_plain(field)).collect();
         let in_strips =
-            keeps_old_value[groups[0].fields()].iter().filter(|keeps| **keeps && is_large);
+            keeps_old_value.iter().take(MOST_IN_STRIPS).take_while(|keeps| **keeps && is_large);
         let fields_in_strips = in_strips.count();
-        // Each group subtracts the gradient again, which costs most where arithmetic is the limit.
-        let most_groups = if model.scheme.is_weno() { 1 } else { 2 };
         let defers_gradient = affords_scratch
             && model.grid.solid.is_none()
-            && groups.len() <= most_groups
+            && groups.len() <= MOST_DEFERRING_GROUPS
             && model.projections(precision) == 1
             && !is_velocity_read_ahead(model, gathered.contains(&true));
         let strips = strips(rows, fields_in_strips);

@@ -8,12 +8,13 @@ use super::constants::Header;
 use super::emit::Formula;
 use super::launch::Parameter::{Integer, Read, Write};
 use super::launch::{Element, Kernel};
-use super::tiling::Group;
+use super::tiling::{Group, TendencyTiling};
 use crate::dynamics::{Levels, Stage};
 use crate::formula::{Array, Input};
 
-const TENDENCY: [File; 7] = embed![
+const TENDENCY: [File; 8] = embed![
     "shared_memory.cuh",
+    "ring.cuh",
     "gradient.cuh",
     "tile.cuh",
     "flux.cuh",
@@ -39,12 +40,13 @@ pub(super) struct Tendencies {
 
 impl Tendencies {
     pub fn assemble(assembly: &mut Assembly) -> Self {
-        let (storage, tiling) = (assembly.storage, assembly.tiling.tendency);
+        let (storage, tilings) = (assembly.storage, assembly.tiling.tendencies.clone());
         let ([columns, rows, _], slab) = (storage.layout.size, storage.layout.slab);
         let is_small = assembly.model.own_size().iter().product::<usize>() < CELLS_FOR_STAGES;
-        let for_any_stage = is_small.then(|| kernels(assembly, None));
+        let for_any_stage = is_small.then(|| kernels(assembly, &tilings, None));
         let of_stage = |stage: Stage| {
-            let kernels = for_any_stage.clone().unwrap_or_else(|| kernels(assembly, Some(stage)));
+            let kernels =
+                for_any_stage.clone().unwrap_or_else(|| kernels(assembly, &tilings, Some(stage)));
             // kernels/update.cuh explains the order of the strips.
             let strips: Vec<Range<usize>> = match stage {
                 Stage::First | Stage::Trial => std::iter::once(0..rows).collect(),
@@ -53,21 +55,21 @@ impl Tendencies {
             };
             let mut launches = [Vec::new(), Vec::new()];
             for (number, strip) in strips.iter().enumerate() {
-                let tiles = tiling.layer(columns, strip.len());
-                let inner = tiling.layers(tiles, slab.own().len().saturating_sub(2 * slab.edge()));
                 // The next strip of the second stage writes over the state that this one reads.
                 let must_finish = stage == Stage::Second && number + 1 < strips.len();
-                for (part, layers) in
-                    [(Levels::Edges, 2 * usize::from(!slab.is_whole())), (Levels::Interior, inner)]
-                {
-                    let when = if must_finish { Levels::Edges } else { part };
-                    let launch = |kernel: &Kernel| Launch {
-                        kernel: kernel.with_blocks(layers * tiles),
-                        rows: strip.clone(),
-                        part,
-                    };
-                    launches[when as usize]
-                        .extend(kernels.iter().filter(|_| layers > 0).map(launch));
+                for (kernel, tiling) in kernels.iter().zip(&tilings) {
+                    let tiles = tiling.layer(columns, strip.len());
+                    let inner =
+                        tiling.layers(tiles, slab.own().len().saturating_sub(2 * slab.edge()));
+                    let parts = [
+                        (Levels::Edges, 2 * usize::from(!slab.is_whole())),
+                        (Levels::Interior, inner),
+                    ];
+                    for (part, layers) in parts.into_iter().filter(|(_, layers)| *layers > 0) {
+                        let when = if must_finish { Levels::Edges } else { part };
+                        let kernel = kernel.with_blocks(layers * tiles);
+                        launches[when as usize].push(Launch { kernel, rows: strip.clone(), part });
+                    }
                 }
             }
             launches
@@ -82,21 +84,30 @@ impl Tendencies {
 }
 
 /// The kernel of each group, for one stage or for any.
-fn kernels(assembly: &mut Assembly, stage: Option<Stage>) -> Vec<Kernel> {
-    let (storage, tiling) = (assembly.storage, assembly.tiling.tendency);
+fn kernels(
+    assembly: &mut Assembly,
+    tilings: &[TendencyTiling],
+    stage: Option<Stage>,
+) -> Vec<Kernel> {
     let (reads, writes, reads_f64) =
         (Read(assembly.precision), Write(assembly.precision), Read(Element::F64));
     let inputs = [reads, reads, reads_f64, reads, reads, reads_f64, reads];
     let parameters = [&inputs[..], &[Integer; 4], &[writes; 3], &[Write(Element::F32)]].concat();
-    let declare = |(number, &group @ Group { first, count }): (usize, &Group)| {
-        let (name, bytes) = (format!("tendency_{number}"), tiling.shared_bytes(group));
+    let declare = |(number, tiling): (usize, &TendencyTiling)| {
+        let group @ Group { first, count } = tiling.group;
+        let (name, bytes) = (format!("tendency_{number}"), tiling.shared_bytes());
         let mut header = formulas(assembly, group);
+        header.constant("int TENDENCY_BLOCKS", tiling.blocks);
+        header.constant("int ROWS_A_THREAD", tiling.rows_a_thread);
+        header.constant("int LEVELS_AHEAD", tiling.levels_ahead);
+        header.constant("int LEVELS_BEHIND", tiling.levels_behind);
+        header.constant("int POTENTIAL_AHEAD", tiling.potential_ahead);
         header.constant("int OWN_STAGE", stage.map_or(-1, |stage| stage as i32));
         let kernel = format!("TENDENCY_KERNEL({name}, {first}, {count}, {bytes})");
         assembly.add_unit_with(&header.0, &TENDENCY, &kernel);
         assembly.program.declare_sharing(&name, &parameters, (0, tiling.threads()), bytes)
     };
-    storage.stages.groups.iter().enumerate().map(declare).collect()
+    tilings.iter().enumerate().map(declare).collect()
 }
 
 /// A group's sources and fluxes.

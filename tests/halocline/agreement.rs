@@ -50,7 +50,7 @@ fn assert_backends_agree(
     let mut cpu = run(case, Backend::Cpu, precision);
     gpu.run().unwrap();
     assert!((gpu.time() / cpu.time() - 1.0).abs() < tolerance);
-    for name in FIELDS {
+    for name in &cpu.field_names().map(String::from).collect::<Vec<_>>() {
         // The fields are of order 1, but for a velocity that the projection removes.
         let error = largest_difference(&values(&mut gpu, name), &values(&mut cpu, name));
         assert!(
@@ -157,13 +157,40 @@ fn gpu_equals_cpu_on_the_largest_tiles() {
     });
 }
 
+/// Adds tracers to the busy case, until it has so many `fields`. One has a source.
+fn with_fields(case: Case, fields: usize) -> Case {
+    (FIELDS.len()..fields).fold(case, |case, n| {
+        let forcing = if n == 6 { "-0.1 * q6 * u" } else { "0" };
+        let tracer = format!("{{ initial = 'rand()', forcing = '{forcing}' }}");
+        case.set(&format!("fields.q{n}"), tracer).unwrap()
+    })
+}
+
+/// The kernels take 4 + 2, 4 + 3, 5 + 4 and 5 + 4 + 4 fields. All but the last subtract the gradient.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_equals_cpu_however_the_fields_are_grouped() {
+    let variants = [
+        (6, "weno5", ""),
+        (7, "upwind3", "x"),
+        (9, "weno5", "y"),
+        (9, "centered2", ""),
+        (13, "weno5", ""),
+    ];
+    in_parallel(variants, PRECISIONS, |(fields, scheme, walls), (precision, epsilon)| {
+        let case = with_fields(walled_case([136, 75, 48], scheme, walls), fields);
+        assert_backends_agree(&case, precision, 1e4 * epsilon, precision == Precision::F32);
+    });
+}
+
 /// A grid must be this large before its last two stages are launched in strips.
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_equals_cpu_in_strips() {
-    let variants = [([512, 512, 128], "centered2", ""), ([130, 502, 516], "upwind5", "y")];
-    in_parallel(variants, PRECISIONS, |(size, scheme, walls), (precision, epsilon)| {
-        let case = walled_case(size, scheme, walls).set("time.steps", 2).unwrap();
+    let variants = [([512, 512, 128], "centered2", "", 9), ([130, 502, 516], "upwind5", "y", 6)];
+    in_parallel(variants, PRECISIONS, |(size, scheme, walls, fields), (precision, epsilon)| {
+        let case = with_fields(walled_case(size, scheme, walls), fields);
+        let case = case.set("time.steps", 2).unwrap();
         assert_backends_agree(&case, precision, 1e5 * epsilon, precision == Precision::F32);
     });
 }

@@ -35,10 +35,9 @@ pub(crate) struct Capacity {
 impl Capacity {
     pub const A100: Self = Self { multiprocessors: 108, shared_bytes: 163 << 10 };
 
-    /// Whether a block may take so much shared memory. None takes more than on an A100, so that a
-    /// test on a later GPU covers the tiles that an A100 runs.
+    /// Whether a block may take so much shared memory.
     pub fn fits(self, bytes: usize) -> bool {
-        bytes <= self.shared_bytes.min(Self::A100.shared_bytes)
+        bytes <= self.shared_bytes
     }
 
     /// How many of the `wanted` blocks fit a multiprocessor, if each takes so much shared memory.

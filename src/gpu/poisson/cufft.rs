@@ -4,7 +4,6 @@ use super::Sides;
 use super::differences::Differences;
 use crate::error::Result;
 use crate::gpu::assembly::{Assembly, File, embed, plain};
-use crate::gpu::constants::Header;
 use crate::gpu::launch::Argument::{Read, Write};
 use crate::gpu::launch::Stream::Compute;
 use crate::gpu::launch::{Buffer, Direction, Kernel, Parameter, Queue, Transform};
@@ -25,15 +24,13 @@ pub(in crate::gpu) struct CufftKernels {
 impl CufftKernels {
     pub fn assemble(assembly: &mut Assembly) -> Self {
         let (storage, slab) = (assembly.storage, assembly.model.slab);
+        let transform = storage.transform;
         let (reads, writes) =
             (Parameter::Read(assembly.precision), Parameter::Write(assembly.precision));
 
         let differences = Differences::assemble(assembly);
 
-        let (transform, mut header) = (storage.transform, Header::default());
-        header.constant("bool IS_PACKED", transform.is_packed);
-        assembly
-            .add_unit(&[&[("generated.cuh", header.0.as_str())][..], &TRIDIAGONAL].concat(), "");
+        assembly.add_unit(&TRIDIAGONAL, "");
         let shape = plain(storage.distinct_modes());
         let factorise = assembly.program.declare("factorise", &[reads, writes], shape);
         let [modes, segments, _] = assembly.tiling.solve;

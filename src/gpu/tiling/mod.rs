@@ -22,7 +22,8 @@ const POINTS_A_SUM: usize = 8192;
 
 /// What one block of each kernel covers.
 pub(super) struct Tiling {
-    pub tendency: TendencyTiling,
+    /// One for each tendency kernel. Their tiles all have the same rows.
+    pub tendencies: Vec<TendencyTiling>,
     pub projection: [usize; 3],
     /// Modes, segments, and the levels of a segment.
     pub solve: [usize; 3],
@@ -43,7 +44,7 @@ impl Tiling {
         let mut sweeps = [16, 8, 4].into_iter().map(sweep);
         let width = size[X].next_power_of_two().clamp(WARP, 128);
         Self {
-            tendency: TendencyTiling::new(model, storage),
+            tendencies: TendencyTiling::all(model, storage),
             projection: [width, BLOCK_THREADS / width, 2],
             solve: solve_tile(size[Z], storage.transform.element),
             sweep: sweeps.find(|tile| tiles(size, *tile) >= AMPLE_BLOCKS).unwrap_or(sweep(2)),
@@ -58,6 +59,7 @@ fn solve_tile(nz: usize, precision: Precision) -> [usize; 3] {
     let most_levels = 128 / precision.bytes();
     let levels = nz.div_ceil(MOST_SEGMENTS).next_power_of_two().clamp(8, most_levels);
     let segments = nz.div_ceil(levels).min(MOST_SEGMENTS);
-    let least_modes = if levels == most_levels { 8 } else { 16 };
-    [(BLOCK_THREADS / segments.next_power_of_two()).max(least_modes), segments, levels]
+    // Small blocks wait less at their barriers, and a level of these modes fills a cache line.
+    let least_modes = if levels == most_levels { 8 } else { 64 / precision.bytes() };
+    [(BLOCK_THREADS / 2 / segments.next_power_of_two()).max(least_modes), segments, levels]
 }

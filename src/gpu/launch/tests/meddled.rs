@@ -22,6 +22,8 @@ struct Meddling {
     dropped: Option<(Stream, Stream)>,
     /// Spoils the address or length of the buffer that `tendency_1` reads in the 7th step.
     planted: Option<fn(&mut u64, &mut usize)>,
+    /// The GPU seems to have only this.
+    capacity: Option<Capacity>,
 }
 
 struct Meddler {
@@ -38,7 +40,7 @@ impl Meddler {
 
 impl Device for Meddler {
     fn capacity(&self) -> Capacity {
-        self.device.capacity()
+        self.meddling.capacity.unwrap_or(self.device.capacity())
     }
 
     fn memory(&mut self) -> Result<(u64, u64)> {
@@ -172,6 +174,29 @@ fn gpu_bits_with_each_stream_delayed_are_those_of_waiting_after_every_launch() {
     }
 }
 
+/// With less shared memory, the kernels take fewer fields each and hold fewer levels of φ.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_gives_the_same_values_on_the_tiles_of_an_a100() {
+    const LARGE: Variant = &[
+        ("grid.size", "[136, 75, 48]"),
+        ("physics.advection", "weno5"),
+        ("time.dt", "20"),
+        ("fields.d.initial", "rand()"),
+        ("fields.q1.initial", "rand()"),
+        ("fields.q2.initial", "rand()"),
+        ("fields.q3.initial", "rand()"),
+    ];
+    let [own, on_a100] = [None, Some(Capacity::A100)].map(|capacity| {
+        let bits = bits(LARGE, Meddling { capacity, ..Meddling::default() }).unwrap();
+        bits.into_iter().map(f64::from_bits).collect::<Vec<_>>()
+    });
+    assert!(own.len() == on_a100.len() && own.len() > 9 * 136 * 75 * 48);
+    for (own, other) in own.into_iter().zip(on_a100) {
+        assert!((own - other).abs() <= 1e-13 + 1e-11 * own.abs(), "{own:e} and {other:e}");
+    }
+}
+
 /// The bits of every field on each of three ranks, after two steps.
 fn bits_of_ranks(variant: Variant, meddling: impl Fn(usize) -> Meddling + Sync) -> Vec<Vec<u64>> {
     let plan =
@@ -229,7 +254,8 @@ fn gpu_delays_expose_each_kind_of_missing_wait() {
     let undisturbed = bits(VARIANTS[1], Meddling::default()).unwrap();
     let (compute, reduce) = (Stream::Compute, Stream::Reduce);
     for (waiter, on) in [(compute, reduce), (reduce, compute)] {
-        let meddling = Meddling { delayed: Some(on), dropped: Some((waiter, on)), planted: None };
+        let meddling =
+            Meddling { delayed: Some(on), dropped: Some((waiter, on)), ..Meddling::default() };
         let differs = !bits(VARIANTS[1], meddling).is_ok_and(|bits| bits == undisturbed);
         assert!(differs, "nothing changed when {waiter:?} did not wait for {on:?}");
     }
