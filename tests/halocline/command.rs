@@ -152,18 +152,19 @@ fn bench_measures_what_it_is_asked_to(backend: Backend) {
     let bench = |more: &[&str]| {
         halocline(folder.path(), &[&["bench", backend_flag(backend)], more].concat())
     };
-    let sweep = ["--size=8,24x16x8", "--scheme=upwind3", "--precision=f32", "--tracers=2"];
+    let sweep = ["--size=8,24x16x8", "--scheme=upwind3", "--precision=f32", "--tracers=3"];
     let report = bench(&[&sweep[..], &["--json"]].concat()).json();
     let runs = report["runs"].as_array().unwrap();
     assert_eq!(runs.len(), 2);
     assert_eq!(
         (&runs[1]["size"], &runs[1]["tracers"]),
-        (&serde_json::json!([24, 16, 8]), &serde_json::json!(2))
+        (&serde_json::json!([24, 16, 8]), &serde_json::json!(3))
     );
+    // The third tracer needs a second kernel.
     assert_eq!(runs[1]["kernel_ms_per_step"]["tendency_1"].is_f64(), backend == Backend::Gpu);
     let svg = std::fs::read_to_string(folder.path().join("bench/scaling.svg")).unwrap();
     assert!(
-        svg.contains("f32 upwind3, 2 tracers")
+        svg.contains("f32 upwind3, 3 tracers")
             && svg.contains(report["hardware"].as_str().unwrap())
     );
     bench(&sweep).assert_failed(2, &["bench.json already exists"]);
