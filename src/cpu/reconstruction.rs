@@ -1,21 +1,21 @@
 //! The advective flux of a departure, from a stencil's value. `src/advection/` has the stencils.
 
 use multiversion::multiversion;
+use multiversion::target::target_cfg_f;
 
 use super::array::Scratch;
 use super::flow::Flow;
 use super::flux::Flux;
-use super::layout::Line;
 use crate::advection::{
     Stencil, TAPS, WENO5_PARTS, Weno5Candidates, WenoEpsilon, along_flow, converted, each_tap,
     from_upstream,
 };
-use crate::real::{Precision, Real};
+use crate::real::{Fma, Precision, Real};
 
-/// A line is taken in pieces no longer than this, so that what they hand on stays in the cache.
+/// Passes take a line in pieces no longer than this, so that what they hand on stays in the cache.
 const PIECE_LENGTH: usize = 192;
 
-/// What the loops of fifth-order WENO hand on, in either precision: its parts, and their correction.
+/// What the passes of fifth-order WENO hand on, in either precision: its parts, and their correction.
 pub(super) struct Workspace(Scratch<f64>);
 
 impl Workspace {
@@ -59,45 +59,67 @@ fn add<T: Real, S: Real, const STENCIL: usize>(
 ) {
     let (Flux { field, axis, strip }, stencil) = (*flux, const { Stencil::ALL[STENCIL] });
     let (epsilon, fma) = (WenoEpsilon::<S>::new(flow.model.weno_epsilon), target_fma!());
-    let (rows, _) = bytemuck::cast_slice_mut::<f64, S>(workspace).as_chunks_mut::<PIECE_LENGTH>();
-    let [parts @ .., corrections] = &mut rows[..=WENO5_PARTS] else { return };
     let (lowest, stride) = (stencil.offset(0), flow.layout.strides[axis]);
     let values = flow.shifted(field, strip, axis, lowest);
+    let taps: [&[T]; TAPS] = each_tap(
+        #[inline(always)]
+        |tap| &values[(stencil.offset(tap) - lowest) as usize * stride..],
+    );
     for line in flow.layout.lines(strip, true) {
-        for skipped in (0..line.length).step_by(PIECE_LENGTH) {
-            let n = PIECE_LENGTH.min(line.length - skipped);
-            let piece = Line { start: line.start + skipped, length: n, ..line };
-            let (speeds, fluxes) = (piece.of(speeds), piece.of_mut(fluxes));
-            let taps: [&[T]; TAPS] = each_tap(
-                #[inline(always)]
-                |tap| piece.of(&values[(stencil.offset(tap) - lowest) as usize * stride..]),
-            );
-            if stencil != Stencil::Weno5 {
-                for i in 0..n {
-                    let value = stencil.apply(at(&taps, i), speeds[i] > T::zero(), epsilon, fma);
-                    fluxes[i] = fma.of(speeds[i], value, fluxes[i]);
-                }
-                continue;
-            }
-            // In one loop, each point's chain of operations would be too long for the processor to
-            // overlap with the next.
-            for i in 0..n {
-                let differences = converted(along_flow(at(&taps, i), speeds[i] > T::zero()));
-                let Weno5Candidates(own) = Weno5Candidates::new(differences, fma);
-                for part in 0..WENO5_PARTS {
-                    parts[part][i] = own[part];
-                }
-            }
-            for i in 0..n {
-                corrections[i] = candidates(parts, i).correction(epsilon, fma);
-            }
-            for i in 0..n {
-                let rise = T::of(candidates(parts, i).rise(corrections[i]).into());
-                let value = from_upstream(at(&taps, i), speeds[i] > T::zero(), rise);
-                fluxes[i] = fma.of(speeds[i], value, fluxes[i]);
-            }
+        let (speeds, fluxes) = (line.of(speeds), line.of_mut(fluxes));
+        let taps = piece_of(&taps, line.start, line.length);
+        if stencil == Stencil::Weno5 && !target_cfg_f!(target_feature = "avx512f") {
+            add_weno5_in_passes(&taps, speeds, fluxes, workspace, epsilon, fma);
+            continue;
+        }
+        for i in 0..line.length {
+            let value = stencil.apply(at(&taps, i), speeds[i] > T::zero(), epsilon, fma);
+            fluxes[i] = fma.of(speeds[i], value, fluxes[i]);
         }
     }
+}
+
+/// In one loop, each point's chain of operations would be too long for a processor without AVX-512
+/// to overlap with the next. The bits are the same.
+#[inline(always)]
+fn add_weno5_in_passes<T: Real, S: Real>(
+    taps: &[&[T]; TAPS],
+    speeds: &[T],
+    fluxes: &mut [T],
+    workspace: &mut [f64],
+    epsilon: WenoEpsilon<S>,
+    fma: Fma,
+) {
+    let (rows, _) = bytemuck::cast_slice_mut::<f64, S>(workspace).as_chunks_mut::<PIECE_LENGTH>();
+    let [parts @ .., corrections] = &mut rows[..=WENO5_PARTS] else { return };
+    for start in (0..fluxes.len()).step_by(PIECE_LENGTH) {
+        let n = PIECE_LENGTH.min(fluxes.len() - start);
+        let (speeds, fluxes) = (&speeds[start..][..n], &mut fluxes[start..][..n]);
+        let taps = piece_of(taps, start, n);
+        for i in 0..n {
+            let differences = converted(along_flow(at(&taps, i), speeds[i] > T::zero()));
+            let Weno5Candidates(own) = Weno5Candidates::new(differences, fma);
+            for part in 0..WENO5_PARTS {
+                parts[part][i] = own[part];
+            }
+        }
+        for i in 0..n {
+            corrections[i] = candidates(parts, i).correction(epsilon, fma);
+        }
+        for i in 0..n {
+            let rise = T::of(candidates(parts, i).rise(corrections[i]).into());
+            let value = from_upstream(at(&taps, i), speeds[i] > T::zero(), rise);
+            fluxes[i] = fma.of(speeds[i], value, fluxes[i]);
+        }
+    }
+}
+
+#[inline(always)]
+fn piece_of<'a, T>(taps: &[&'a [T]; TAPS], start: usize, length: usize) -> [&'a [T]; TAPS] {
+    each_tap(
+        #[inline(always)]
+        |tap| &taps[tap][start..][..length],
+    )
 }
 
 #[inline(always)]
