@@ -138,3 +138,33 @@ fn candidates<S: Real>(parts: &[[S; PIECE_LENGTH]], i: usize) -> Weno5Candidates
     }
     Weno5Candidates(own)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn passes_match_one_loop<T: Real, S: Real>(fma: Fma) {
+        let n = 2 * PIECE_LENGTH + 13;
+        let rough = |rate: f64| -> Vec<T> {
+            (0..n + TAPS).map(|i| T::of((rate * (i * i) as f64).sin())).collect()
+        };
+        let (values, speeds, before) = (rough(0.7), rough(1.3), rough(2.9));
+        let (taps, epsilon) = (each_tap(|tap| &values[tap..]), WenoEpsilon::<S>::new(None));
+        let mut fluxes = before[..n].to_vec();
+        add_weno5_in_passes(&taps, &speeds, &mut fluxes, &mut Workspace::new().0, epsilon, fma);
+        for i in 0..n {
+            let value = Stencil::Weno5.apply(at(&taps, i), speeds[i] > T::zero(), epsilon, fma);
+            assert_eq!(fluxes[i], fma.of(speeds[i], value, before[i]), "at {i}");
+        }
+    }
+
+    /// A processor runs only one of the two in a step.
+    #[test]
+    fn weno5_in_passes_gives_the_values_of_one_loop() {
+        for fma in [Fma(false), Fma(true)] {
+            passes_match_one_loop::<f64, f64>(fma);
+            passes_match_one_loop::<f64, f32>(fma);
+            passes_match_one_loop::<f32, f32>(fma);
+        }
+    }
+}
