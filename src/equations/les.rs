@@ -7,13 +7,13 @@ use crate::formula::{Expression, Kind, Operator, Stagger};
 use crate::grid::{Location, W, X, Y, Z};
 use crate::model::ClosureKind;
 
-fn pairs() -> impl Iterator<Item = (usize, usize)> {
-    AXES.into_iter().flat_map(|i| AXES.map(|j| (i, j)))
-}
+/// The two axes across each kind of edge, and the one along it.
+const EDGES: [(usize, usize, usize); 3] = [(X, Y, Z), (X, Z, Y), (Y, Z, X)];
 
 /// The pairs of a symmetric sum, each with the number of times that it occurs.
 fn distinct_pairs() -> impl Iterator<Item = (usize, usize, f64)> {
-    pairs().filter(|(i, j)| i <= j).map(|(i, j)| (i, j, if i == j { 1.0 } else { 2.0 }))
+    let pairs = AXES.into_iter().flat_map(|i| AXES.map(|j| (i, j)));
+    pairs.filter(|(i, j)| i <= j).map(|(i, j)| (i, j, if i == j { 1.0 } else { 2.0 }))
 }
 
 /// Where ∂uᵢ/∂xⱼ lies: at the centre, or on an edge.
@@ -67,18 +67,6 @@ fn scaled_gradient(i: usize, j: usize, gradient: Expression) -> Expression {
     if i == j { gradient } else { gradient * (filter_width(j) / filter_width(i)) }
 }
 
-/// A product at the centre. Factors that lie at the same points are multiplied there first.
-fn centered_product(factors: [(Stagger, Expression); 3]) -> Expression {
-    let mut groups: Vec<(Stagger, Expression)> = Vec::new();
-    for (points, factor) in factors {
-        match groups.iter_mut().find(|group| group.0 == points) {
-            Some(group) => group.1 = &group.1 * factor,
-            None => groups.push((points, factor)),
-        }
-    }
-    groups.iter().fold(1.0.into(), |product, (points, group)| product * group.at(*points))
-}
-
 /// The anisotropic minimum-dissipation coefficient of each field. docs/numerics.md has the
 /// formulas. Each is C δ² max(0, production) / |gradient|².
 fn minimum_dissipation(
@@ -93,23 +81,31 @@ fn minimum_dissipation(
         auxiliary((&width_squared * -constant * production / variance).binary(Operator::Max, 0.0))
     };
 
-    let production = distinct_pairs().flat_map(|(i, j, count)| {
-        let strain = (place(i, j), &h[i][j] + &h[j][i]);
-        let factor = |i: usize, a: usize| (place(i, a), h[i][a].clone());
-        AXES.map(|a| centered_product([factor(i, a), factor(j, a), strain.clone()]) * (count / 2.0))
-    });
-    let variance = pairs().map(|(i, j)| h[i][j].squared().at(place(i, j)));
-    let viscosity = coefficient(constants[X], production.sum(), variance.sum());
+    let mean = |i: usize, j: usize| h[i][j].at(place(i, j));
+    let strain = |i: usize, j: usize| mean(i, j) + mean(j, i);
+    let squares = |i: usize, j: usize| (h[i][j].squared() + h[j][i].squared()).at(place(i, j));
+
+    // The terms of Σ hᵢₐ hⱼₐ Hᵢⱼ, collected by the edges on which they lie. k is the third axis.
+    let of_edge = |(i, j, k): (usize, usize, usize)| {
+        let cross = (&h[i][j] * &h[j][i]).at(place(i, j));
+        (mean(i, i) + mean(j, j)) * (squares(i, j) + cross) + mean(i, k) * mean(j, k) * strain(i, j)
+    };
+    let production = AXES.map(|i| mean(i, i) * mean(i, i).squared()).into_iter();
+    let variance = AXES.map(|i| mean(i, i).squared()).into_iter();
+    let viscosity = coefficient(
+        constants[X],
+        production.chain(EDGES.map(of_edge)).sum(),
+        variance.chain(EDGES.map(|(i, j, _)| squares(i, j))).sum(),
+    );
 
     let diffusivity = |tracer: usize| {
-        let e = AXES.map(|axis| gradient(tracer, axis) * filter_width(axis));
+        // The quotient does not depend on the scale of e, so half of each width will do.
+        let e = AXES.map(|axis| gradient(tracer, axis) * (filter_width(axis) * 0.5));
         let face = |axis| Location::Face(axis).stagger();
-        let moment = |i: usize, j: usize| {
-            if i == j { e[i].squared().at(face(i)) } else { e[i].at(face(i)) * e[j].at(face(j)) }
-        };
-        let production = pairs().map(|(i, j)| h[i][j].at(place(i, j)) * moment(i, j));
-        let variance = AXES.into_iter().map(|i| moment(i, i));
-        coefficient(constants[tracer], production.sum(), variance.sum())
+        let square = |i: usize| e[i].squared().at(face(i));
+        let across = EDGES.map(|(i, j, _)| strain(i, j) * e[i].at(face(i)) * e[j].at(face(j)));
+        let production = AXES.map(|i| mean(i, i) * square(i)).into_iter().chain(across);
+        coefficient(constants[tracer], production.sum(), AXES.map(square).into_iter().sum())
     };
     let coefficient_of = |index| if index <= W { viscosity.clone() } else { diffusivity(index) };
     (0..constants.len()).map(coefficient_of).collect()
