@@ -9,7 +9,7 @@ use memmap2::MmapMut;
 use crate::error::{Error, Result};
 
 const PAGE_BYTES: usize = 4096;
-const LINE_BYTES: usize = 64;
+pub(super) const LINE_BYTES: usize = 64;
 /// An odd number of cache lines, so that the slots spread over a whole page.
 const SLOT_BYTES: usize = 5 * LINE_BYTES;
 

@@ -11,6 +11,7 @@ use super::advecting_velocity::{self, Pair};
 use super::flow::{Coefficient, Flow};
 use super::flux::{self, Flux};
 use super::layout::{Line, Strip};
+use super::prefetch;
 use super::update::Update;
 use crate::advection::Scheme;
 use crate::grid::{Location, X, Y, Z};
@@ -64,6 +65,7 @@ pub(super) fn step<T: Real>(
         }
         let (west, south, floor) = (&along_row[..n], &mut south[..n], row.of_mut(floor));
         let (east, north, ceiling) = (&along_row[1..][..n], north.on(row), ceiling.on(row));
+        prefetch::beyond(ceiling.values[1]);
         update.apply(
             row,
             next,

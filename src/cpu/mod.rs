@@ -39,6 +39,7 @@ mod particles;
 mod partitioned_tridiagonal;
 mod passes;
 mod positive;
+mod prefetch;
 mod probe;
 mod projection;
 mod reconstruction;

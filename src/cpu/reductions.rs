@@ -5,6 +5,7 @@ use multiversion::multiversion;
 use super::array::Scratch;
 use super::flow::Flow;
 use super::layout::Strip;
+use super::prefetch;
 use crate::discretisation::Table;
 use crate::dynamics::Reductions;
 use crate::grid::{Location, X, Y, Z};
@@ -219,6 +220,10 @@ impl Sides {
         let (low, high) = (flow.field(field, strip), flow.shifted(field, strip, axis, 1));
         for row in flow.layout.rows(strip) {
             let (sums, low, high) = (row.of_mut(sums), row.of(low), row.of(high));
+            // Along other axes, the values are in the cache by now.
+            if axis == Z || axis == field {
+                prefetch::beyond(high);
+            }
             let per_width = per_width.on(row, tables_vary, a);
             let low_background = low_background.on(row, tables_vary, b);
             let high_background = high_background.on(row, tables_vary, c);

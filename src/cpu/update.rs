@@ -10,6 +10,7 @@ use multiversion::multiversion;
 
 use super::flow::Flow;
 use super::layout::{Line, Strip};
+use super::prefetch;
 use crate::dynamics::Stage;
 use crate::grid::{Location, X, Y, Z};
 use crate::model::{Model, is_compensated};
@@ -79,6 +80,12 @@ impl<'a, T: Real> Update<'a, T> {
         let Self { gamma, next_zeta, keeps_old_value, .. } = *self;
         let (now, force, n) = (row.of(self.now), row.of(self.force), row.length);
         let (next, increments) = (row.of_mut(next), row.of_mut(increments));
+        if self.stage != Stage::Third {
+            prefetch::beyond(next);
+        }
+        if self.stage != Stage::First {
+            prefetch::beyond(increments);
+        }
         match self.stage {
             // It must leave the rounding errors alone.
             Stage::Trial => {
