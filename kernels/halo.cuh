@@ -1,9 +1,9 @@
 // Halos: periodic, or mirrored in a wall. src/cpu/halo.rs is the Rust twin.
 
 constexpr int PADDED_ROW = CELLS<ALONG> + 2 * HALO;
-// Memory must read a sector of 32 bytes before it can write a part of it. So the ends of a row are
-// filled to whole sectors, if its padding has the room.
-constexpr int SECTOR = 32 / sizeof(real), IN_SECTORS = pieces(HALO, SECTOR) * SECTOR;
+// Memory must read a sector before it can write a part of it. So the ends of a row are filled to
+// whole sectors, if its padding has the room.
+constexpr int SECTOR = SECTOR_BYTES / sizeof(real), IN_SECTORS = pieces(HALO, SECTOR) * SECTOR;
 constexpr int END_HALO =
     CELLS<ALONG> % SECTOR == 0 && CELLS<ALONG> + 2 * IN_SECTORS <= ROW_STRIDE ? IN_SECTORS : HALO;
 // A level's halo is the rows on either side of it, then the ends of its own rows.

@@ -152,5 +152,6 @@ inline void reductions(Inputs<> inputs, In<double> z_faces, In<double> values, L
     count_crowds(z_faces, values, clears, {{}, owners});                                           \
   }                                                                                                \
   extern "C" __global__ void NAME##_survey_finish(In<double> blocks, Out<double> max_rates) {      \
-    merge_maxima(blocks, blocks.array.length / 2, max_rates);                                      \
+    const double largest = over_parts(blocks, [](double a, double b) { return fmax(a, b); });      \
+    if (is_first_thread()) max_rates[blockIdx.x] = largest;                                        \
   }

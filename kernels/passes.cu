@@ -2,27 +2,25 @@
 //
 // Each unit has one generated `Formula`, and makes the kernels for it with one of the macros.
 
-// Visits each cell of this thread's column of its tile, with a formula's results there.
-template <typename Formula, typename Inputs, typename Take>
-__forceinline__ void down_column(Inputs inputs, Take take) {
+// Keeps a formula's results in the auxiliary arrays from FIRST on.
+template <typename Formula, int FIRST>
+__forceinline__ void store_results(In<real> state, Out<real> auxiliary, In<double> lookup_table) {
   over_column([&](Cell cell) {
     typename Formula::Number results[Formula::RESULTS];
-    Formula::evaluate(inputs, cell, results);
-    take(cell, results);
+    Formula::evaluate(Inputs<Out<real>>{state, auxiliary, lookup_table}, cell, results);
+    for_each<0, Formula::RESULTS>(
+        [&](auto n) { around(cell, auxiliary, FIRST + n.value)[0] = results[n.value]; });
   });
 }
 
-#define STORE_KERNELS(NAME, FIRST)                                                               \
-  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2)                                  \
-      NAME(In<real> state, Out<real> auxiliary, In<double> lookup_table) {                       \
-    down_column<Formula>(                                                                        \
-        Inputs<Out<real>>{state, auxiliary, lookup_table}, [&](Cell cell, const auto& results) { \
-          for_each<0, Formula::RESULTS>(                                                         \
-              [&](auto n) { around(cell, auxiliary, FIRST + n.value)[0] = results[n.value]; });  \
-        });                                                                                      \
-  }                                                                                              \
-  extern "C" __global__ void NAME##_halos(Out<real> auxiliary) {                                 \
-    fill_halos_of<FIRST, Formula::RESULTS, false>(auxiliary);                                    \
+// It takes three blocks on a multiprocessor to hide the wait for memory.
+#define STORE_KERNELS(NAME, FIRST)                                         \
+  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 3)            \
+      NAME(In<real> state, Out<real> auxiliary, In<double> lookup_table) { \
+    store_results<Formula, FIRST>(state, auxiliary, lookup_table);         \
+  }                                                                        \
+  extern "C" __global__ void NAME##_halos(Out<real> auxiliary) {           \
+    fill_halos_of<FIRST, Formula::RESULTS, false>(auxiliary);              \
   }
 
 // One thread for each whole column. The formula gives each cell's part of the integrals. The slab's
@@ -127,37 +125,6 @@ inline void finish_means(In<double> sums, Index start, int means, Out<double> lo
   }                                                                                         \
   extern "C" __global__ void NAME##_finish(In<double> sums, Out<double> lookup_table) {     \
     finish_means(sums, START, MEANS, lookup_table, PARTS);                                  \
-  }
-
-// A Jacobian divides many times by few denominators. A limit on the step need not be rounded
-// exactly, so each of those is inverted once.
-struct RateInputs : Inputs<> {
-  static real divide(real a, real b) { return quick_quotient(a, b); }
-  static real root(real a) { return quick_root(a); }
-};
-
-// The largest value of each stability rate: first in each tile, and then over the tiles.
-template <typename Formula>
-void find_max_rates(RateInputs inputs, Out<double> tiles) {
-  typename Formula::Number largest[Formula::RESULTS] = {};
-  down_column<Formula>(inputs, [&](Cell, const auto& results) {
-#pragma unroll
-    for (int n = 0; n < Formula::RESULTS; ++n) largest[n] = fmax(largest[n], results[n]);
-  });
-#pragma unroll
-  for (int n = 0; n < Formula::RESULTS; ++n) {
-    const double in_tile = over_block(largest[n], [](double a, double b) { return fmax(a, b); });
-    if (is_first_thread()) tiles[Index(n) * gridDim.x + blockIdx.x] = in_tile;
-  }
-}
-
-#define RATE_KERNELS(NAME, TILES)                                                            \
-  extern "C" __global__ void __launch_bounds__(PASS_THREADS, 2)                              \
-      NAME(In<real> state, In<real> auxiliary, In<double> lookup_table, Out<double> tiles) { \
-    find_max_rates<Formula>({{state, auxiliary, lookup_table}}, tiles);                      \
-  }                                                                                          \
-  extern "C" __global__ void NAME##_finish(In<double> tiles, Out<double> max_rates) {        \
-    merge_maxima(tiles, TILES, max_rates);                                                   \
   }
 
 // Around the solve for the pressure: the force that the stage left out of w, and then the result.

@@ -1,54 +1,26 @@
 // Reductions over the state. src/cpu/reductions.rs is the Rust twin.
 //
-// Each block leaves one summary, and one block then merges those. Nothing is atomic, so sums are
-// added in the same order every time.
+// Each tile leaves its part of each result, and one block for each result then merges those.
+// Nothing is atomic, so sums are added in the same order every time.
 
 constexpr Index POINTS = Index(NX) * NY * NZ;
-constexpr int REDUCTION_THREADS = SWEEP_TILE.x * SWEEP_TILE.y;
 
-// src/gpu/solver/operations.rs reads these as `Reductions`. FASTEST has one place for each
-// velocity. NON_FINITE is how far the first such value is from the end of all fields, or 0 if there
-// is none.
+// src/gpu/reductions.rs reads these as `Reductions`. FASTEST has one place for each velocity.
+// NON_FINITE is how far the first such value is from the end of all fields, or 0 if there is none.
+// The results of the generated `StabilityRates` come last.
 enum {
   ADVECTION_RATE,
   BUOYANCY_GRADIENT,
   HORIZONTAL_GRADIENT,
   KINETIC_ENERGY,
   NON_FINITE,
-  FASTEST
-};
-constexpr int SUMMARY_LENGTH = FASTEST + 3;
-
-struct Summary {
-  double values[SUMMARY_LENGTH];
-
-  template <typename Values>
-  void merge(Values other, Index start = 0) {
-#pragma unroll
-    for (int n = 0; n < SUMMARY_LENGTH; ++n) {
-      const double value = other[start + n];
-      values[n] = n == KINETIC_ENERGY ? values[n] + value : fmax(values[n], value);
-    }
-  }
+  FASTEST,
+  STABILITY_RATES = FASTEST + 3
 };
 
-inline void write_block_summary(Summary own, Out<double> summaries) {
-  // Rows of an odd length fall in different banks.
-  __shared__ double shared[REDUCTION_THREADS][SUMMARY_LENGTH | 1];
-  const int thread = threadIdx.y * blockDim.x + threadIdx.x;
-#pragma unroll
-  for (int half = REDUCTION_THREADS / 2; half > 0; half /= 2) {
-    if (thread / half == 1) {
-      for (int n = 0; n < SUMMARY_LENGTH; ++n) shared[thread][n] = own.values[n];
-    }
-    __syncwarp();
-    __syncthreads();
-    if (thread < half) own.merge(shared[thread + half]);
-  }
-  if (thread > 0) return;
-  for (int n = 0; n < SUMMARY_LENGTH; ++n) {
-    summaries[SUMMARY_LENGTH * Index(blockIdx.x) + n] = own.values[n];
-  }
+// How the parts of a result combine.
+inline auto merging(int result) {
+  return [=](double a, double b) { return result == KINETIC_ENERGY ? a + b : fmax(a, b); };
 }
 
 template <int AXIS>
@@ -119,7 +91,9 @@ struct ColumnReductions {
   }
 };
 
-inline double first_non_finite(In<real> state, Cell base, int end) {
+inline double first_non_finite(In<real> state) {
+  const Cell base = column_base(SWEEP_TILE);
+  const int end = min(base.k + SWEEP_TILE.z, OWN.end);
 #pragma unroll 1
   for (int field = 0; field < FIELDS; ++field) {
 #pragma unroll 1
@@ -130,27 +104,55 @@ inline double first_non_finite(In<real> state, Cell base, int end) {
   return 0;
 }
 
-extern "C" __global__ void __launch_bounds__(REDUCTION_THREADS, 2)
-    survey_tiles(In<real> state, In<real> levels, In<real> backgrounds, Out<double> summaries) {
-  ColumnReductions column;
-  const Cell base = column_base(SWEEP_TILE);
-  const int end = min(base.k + SWEEP_TILE.z, OWN.end);
-  if (base.i < NX && base.j < NY) {
-#pragma unroll 4
-    for (Cell cell = base; cell.k < end; ++cell.k) column.add(state, {levels}, backgrounds, cell);
+// A Jacobian divides many times by few denominators. A limit on the step need not be rounded
+// exactly, so each of those is inverted once.
+struct RateInputs : Inputs<> {
+  static real divide(real a, real b) { return quick_quotient(a, b); }
+  static real root(real a) { return quick_root(a); }
+};
+
+// The largest value of each stability rate in a column. C++ has no empty arrays, hence the spare.
+template <typename Formula>
+struct ColumnRates {
+  real largest[Formula::RESULTS + 1] = {};
+
+  __forceinline__ void add(RateInputs inputs, Cell cell) {
+    if constexpr (Formula::RESULTS > 0) {
+      real rates[Formula::RESULTS];
+      Formula::evaluate(inputs, cell, rates);
+#pragma unroll
+      for (int n = 0; n < Formula::RESULTS; ++n) largest[n] = fmax(largest[n], rates[n]);
+    }
   }
-  const double non_finite = isnan(column.poison) ? first_non_finite(state, base, end) : 0;
-  write_block_summary(
-      {column.advection_rate, column.buoyancy_gradient, column.horizontal_gradient,
-       column.kinetic_energy, non_finite, column.fastest[U], column.fastest[V], column.fastest[W]},
-      summaries);
+};
+
+// More blocks hide the wait for memory, but the rates in f64 need the registers.
+constexpr int SURVEY_BLOCKS = StabilityRates::RESULTS > 0 && sizeof(real) == 8 ? 2 : 3;
+
+extern "C" __global__ void __launch_bounds__(PASS_THREADS, SURVEY_BLOCKS)
+    survey_tiles(In<real> state, In<real> auxiliary, In<double> lookup_table, In<real> levels,
+                 In<real> backgrounds, Out<double> parts) {
+  ColumnRates<StabilityRates> rates;
+  ColumnReductions column;
+  over_column([&](Cell cell) {
+    rates.add({{state, auxiliary, lookup_table}}, cell);
+    column.add(state, {levels}, backgrounds, cell);
+  });
+  const auto leave = [&](int result, double own) {
+    const double part = over_block(own, merging(result));
+    if (is_first_thread()) parts[Index(result) * gridDim.x + blockIdx.x] = part;
+  };
+  leave(NON_FINITE, isnan(column.poison) ? first_non_finite(state) : 0);
+  leave(ADVECTION_RATE, column.advection_rate);
+  leave(BUOYANCY_GRADIENT, column.buoyancy_gradient);
+  leave(HORIZONTAL_GRADIENT, column.horizontal_gradient);
+  leave(KINETIC_ENERGY, column.kinetic_energy);
+  for_each<U, 3>([&](auto n) { leave(FASTEST + n.value, column.fastest[n.value]); });
+#pragma unroll
+  for (int n = 0; n < StabilityRates::RESULTS; ++n) leave(STABILITY_RATES + n, rates.largest[n]);
 }
 
-extern "C" __global__ void merge_surveys(In<double> summaries, Out<double> whole) {
-  Summary own{};
-  for (Index start = SUMMARY_LENGTH * threadIdx.x; start < summaries.array.length;
-       start += SUMMARY_LENGTH * REDUCTION_THREADS) {
-    own.merge(summaries, start);
-  }
-  write_block_summary(own, whole);
+extern "C" __global__ void merge_surveys(In<double> parts, Out<double> results) {
+  const double whole = over_parts(parts, merging(blockIdx.x));
+  if (is_first_thread()) results[blockIdx.x] = whole;
 }

@@ -1,9 +1,9 @@
 // Tendencies and the Runge-Kutta update, fused. src/cpu/tendency.rs is the Rust twin.
 //
-// A block marches up a tile of columns, with one barrier a level, and finds each flux once. A warp
-// has a few whole rows. On reaching a level, a thread finds the fluxes through the bottom of its
-// cells, which lets it finish the cells below. It then finds their west and south fluxes. By the
-// next level, its neighbours have supplied the east and the north ones.
+// A block marches up a tile of columns, a level at a time, and finds each flux once. Each warp has
+// a few whole rows. On reaching a level, a thread finds the fluxes through the bottom of its cells,
+// which lets it finish the cells below. It then finds their west and south fluxes. By the next
+// level, its neighbours have supplied the east and the north ones.
 
 // The low corner of this block's tile, and the level that it marches up to.
 struct Share {

@@ -2,7 +2,7 @@
 //!
 //! Only numbers reach the CUDA source, never a user's text.
 
-use super::storage::Storage;
+use super::storage::{SECTOR_BYTES, Storage};
 use super::tiling::{Batch, COSINE_LEVELS, Tiling};
 use crate::advection::{Stencil, WenoEpsilon};
 use crate::discretisation::{DiscreteModel, Table};
@@ -107,6 +107,7 @@ fn write_grid(header: &mut Header, model: &DiscreteModel, storage: &Storage) {
     }
     header.constant("int FIELDS", model.fields.len());
     header.constant("int HALO", layout.halo);
+    header.constant("int SECTOR_BYTES", SECTOR_BYTES);
     header.constant("long long ROW_STRIDE", layout.strides[Y]);
     header.constant("long long LEVEL_STRIDE", layout.strides[Z]);
     // Where level 0 would be.

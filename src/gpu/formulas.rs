@@ -1,8 +1,8 @@
 //! What a case's formulas keep on the GPU, and the launches that bring it up to date.
 
 use super::launch::Argument::{self, Number, Read, Write};
-use super::launch::{Buffer, Element, HostBuffer, Queue, Region, Stream};
-use super::pass_kernels::{PassKernel, PassKernels, Reduction};
+use super::launch::{Buffer, Element, Queue, Region, Stream};
+use super::pass_kernels::{PassKernel, PassKernels};
 use super::storage::Storage;
 use super::transfers::{buffer_of, upload};
 use crate::discretisation::DiscreteModel;
@@ -20,8 +20,6 @@ pub(super) struct Formulas {
     pub kernels: PassKernels,
     stage_passes: usize,
     mean_parts: Buffer,
-    rate_parts: Buffer,
-    max_rates: HostBuffer,
 }
 
 /// All that can be read of one state.
@@ -62,11 +60,9 @@ impl Formulas {
             queue.upload(&values, &mut lookup_table, Region::flat(values.len()))?;
         }
         let mean_parts = kernels.passes.iter().map(|pass| match pass {
-            PassKernel::Mean(reduction) => reduction.parts,
+            PassKernel::Mean { parts, .. } => *parts,
             PassKernel::Store { .. } | PassKernel::Pressure { .. } => 0,
         });
-        let rate_parts =
-            kernels.stability_rates.as_ref().map_or(0, |stability_rates| stability_rates.parts);
         let mut auxiliary =
             queue.allocate("auxiliary arrays", T::PRECISION, storage.auxiliary_length())?;
         if model.grid.solid.is_some() {
@@ -86,8 +82,6 @@ impl Formulas {
                 Element::F64,
                 mean_parts.fold(0, usize::max),
             )?,
-            rate_parts: queue.allocate("rates of tiles", Element::F64, rate_parts)?,
-            max_rates: queue.allocate_host(Element::F64, model.routines.stability_rates.len())?,
             stage_passes: model.routines.stage_passes,
             z_faces: buffer_of::<f64>(queue, "faces", &model.grid.z_faces())?,
             lookup_table,
@@ -152,8 +146,8 @@ impl Formulas {
                     queue.launch(stream, halos, &[Write(auxiliary)])
                 }
             }
-            PassKernel::Mean(Reduction { parts: 0, .. }) => Ok(()),
-            PassKernel::Mean(Reduction { sweep, finish, .. }) => {
+            PassKernel::Mean { parts: 0, .. } => Ok(()),
+            PassKernel::Mean { sweep, finish, .. } => {
                 let arguments =
                     [Read(state), Read(auxiliary), Read(lookup_table), Write(mean_parts)];
                 queue.launch(stream, sweep, &arguments)?;
@@ -190,22 +184,5 @@ impl Formulas {
             .flux_integrals
             .iter()
             .try_for_each(|kernel| queue.launch(Stream::Compute, kernel, &arguments))
-    }
-
-    pub fn start_max_rates(&mut self, queue: &mut Queue, state: &Buffer) -> Result<()> {
-        let Self { auxiliary, lookup_table, rate_parts, max_rates, .. } = self;
-        let Some(Reduction { sweep, finish, .. }) = &self.kernels.stability_rates else {
-            return Ok(());
-        };
-        let arguments = [Read(state), Read(auxiliary), Read(lookup_table), Write(rate_parts)];
-        queue.launch(Stream::Reduce, sweep, &arguments)?;
-        queue.launch(Stream::Reduce, finish, &[Read(rate_parts), Write(&mut max_rates.0)])
-    }
-
-    pub fn finish_max_rates(&self, queue: &mut Queue) -> Result<Vec<f64>> {
-        match self.kernels.stability_rates {
-            Some(_) => queue.read(&self.max_rates).map(<[f64]>::to_vec),
-            None => Ok(Vec::new()),
-        }
     }
 }

@@ -4,13 +4,14 @@ use super::assembly::{Assembly, File, embed, plain};
 use super::boundary::BoundaryKernels;
 use super::hooks::HookKernels;
 use super::implicit::ImplicitKernels;
-use super::launch::Parameter::{Number, Read, Write};
+use super::launch::Parameter::{Number, Write};
 use super::launch::{Capacity, Element, Kernel, Program};
 use super::output_kernels::{OutputKernels, assemble_budgets};
 use super::particle_kernels::ParticleKernels;
 use super::pass_kernels::PassKernels;
 use super::poisson::PoissonKernels;
 use super::positive::ClipKernel;
+use super::reductions::SurveyKernels;
 use super::storage::Storage;
 use super::tendencies::Tendencies;
 use super::toolkit::{Target, Version, compile};
@@ -19,22 +20,18 @@ use crate::error::Result;
 use crate::real::{Precision, Real};
 
 const STEP: [File; 2] = embed!["halo.cuh", "step.cu"];
-const REDUCTIONS: [File; 1] = embed!["reductions.cu"];
 
 pub(super) struct StepKernels {
     pub set_step: Kernel,
     pub tendencies: Tendencies,
     pub fill_halos: Kernel,
-    pub survey_tiles: Kernel,
-    pub merge_surveys: Kernel,
-    /// How many summaries the reduction over tiles leaves.
-    pub reduced_tiles: usize,
 }
 
 /// A case's program, and its kernels by their jobs.
 pub(super) struct Assembled {
     pub program: Program,
     pub kernels: StepKernels,
+    pub survey: SurveyKernels,
     pub poisson: PoissonKernels,
     pub boundary: Option<BoundaryKernels>,
     /// The part of the table of levels that says which levels of each tile are near the solid.
@@ -55,8 +52,7 @@ impl StepKernels {
         check_bounds: bool,
     ) -> Assembled {
         let mut assembly = Assembly::new::<T>(model, storage, check_bounds);
-        let (reads, writes) = (Read(T::PRECISION), Write(T::PRECISION));
-        let (reads_f64, writes_f64) = (Read(Element::F64), Write(Element::F64));
+        let (writes, writes_f64) = (Write(T::PRECISION), Write(Element::F64));
 
         let tendencies = Tendencies::assemble(&mut assembly);
 
@@ -66,22 +62,9 @@ impl StepKernels {
         let fill_halos =
             assembly.program.declare("fill_halos", &[writes], plain(storage.halo_points()));
 
-        assembly.add_unit(&REDUCTIONS, "");
-        let (shape, program) = (assembly.tiled(assembly.tiling.sweep), &mut assembly.program);
-        let kernels = Self {
-            survey_tiles: program.declare(
-                "survey_tiles",
-                &[reads, reads, reads, writes_f64],
-                shape,
-            ),
-            merge_surveys: program.declare("merge_surveys", &[reads_f64, writes_f64], plain(1)),
-            reduced_tiles: shape.0,
-            set_step,
-            tendencies,
-            fill_halos,
-        };
         Assembled {
-            kernels,
+            kernels: Self { set_step, tendencies, fill_halos },
+            survey: SurveyKernels::assemble(&mut assembly),
             poisson: PoissonKernels::assemble(&mut assembly),
             boundary: BoundaryKernels::assemble(&mut assembly),
             near_solid: assembly.tiling.tendencies[0].levels_near_solid(model, storage),

@@ -2,6 +2,7 @@
 
 use super::launch::Capacity;
 use super::storage::Storage;
+use super::tiling::Group;
 use super::{boundary, gathered_fields, halo_exchange, implicit, output_kernels, particles};
 use crate::discretisation::DiscreteModel;
 use crate::grid::Z;
@@ -57,7 +58,7 @@ pub(crate) fn passes_a_step(model: &DiscreteModel, precision: Precision) -> f64 
     };
     let of_seam = f64::from(!model.grid.bounded[Z]);
     let spared = if stages.defers_gradient {
-        7.0 - keeping_potential - stages.groups.len() as f64
+        7.0 - keeping_potential - Group::all(model.fields.len()).len() as f64
     } else {
         0.0
     };

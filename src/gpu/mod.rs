@@ -22,6 +22,7 @@ mod particles;
 mod pass_kernels;
 mod poisson;
 mod positive;
+mod reductions;
 mod solver;
 mod sorting;
 mod stages;

@@ -3,7 +3,7 @@
 use super::assembly::{Assembly, File, embed, plain};
 use super::emit::Formula;
 use super::launch::Parameter::{Integer, Read, Write};
-use super::launch::{Element, Kernel, Parameter, Shape};
+use super::launch::{Element, Kernel, Parameter};
 use super::tiling::BLOCK_THREADS;
 use crate::discretisation::AuxiliaryPass;
 use crate::formula::Routine;
@@ -24,20 +24,14 @@ pub(super) enum PassKernel {
         reads_next: bool,
         halos: Kernel,
     },
-    Mean(Reduction),
-    /// The kernels before and after the trial stage and its solve.
-    Pressure {
-        force: Kernel,
-        keep: Kernel,
-        halos: Kernel,
+    Mean {
+        sweep: Kernel,
+        finish: Kernel,
+        /// How many values go from one to the other.
+        parts: usize,
     },
-}
-
-pub(super) struct Reduction {
-    pub sweep: Kernel,
-    pub finish: Kernel,
-    /// How many values go from one to the other.
-    pub parts: usize,
+    /// The kernels before and after the trial stage and its solve.
+    Pressure { force: Kernel, keep: Kernel, halos: Kernel },
 }
 
 pub(super) struct PassKernels {
@@ -46,7 +40,6 @@ pub(super) struct PassKernels {
     pub passes: Vec<PassKernel>,
     pub sources: Option<Kernel>,
     pub flux_integrals: Vec<Kernel>,
-    pub stability_rates: Option<Reduction>,
 }
 
 impl PassKernels {
@@ -59,7 +52,6 @@ impl PassKernels {
             passes: passes.map(|(number, pass)| assembly.pass(number, pass)).collect(),
             sources: assembly.gather_sources(),
             flux_integrals: integrals.filter_map(|number| assembly.integral(number)).collect(),
-            stability_rates: routines.max_rates.as_ref().map(|all| assembly.stability_rates(all)),
         }
     }
 }
@@ -137,8 +129,11 @@ impl Assembly<'_> {
                 let kernels =
                     format!("MEAN_KERNELS({name}, {first}, {means}, {})", parts / means.max(1));
                 self.add_pass(routine, true, &kernels);
-                let shapes = [(parts, [BLOCK_THREADS, 1]), plain(means)];
-                PassKernel::Mean(self.reduction(&name, shapes, parts))
+                let (parameters, program) = (self.sweep_into(WRITES_F64), &mut self.program);
+                let sweep = program.declare(&name, &parameters, (parts, [BLOCK_THREADS, 1]));
+                let name = format!("{name}_finish");
+                let finish = program.declare(&name, &[READS_F64, WRITES_F64], plain(means));
+                PassKernel::Mean { sweep, finish, parts }
             }
             AuxiliaryPass::Pressure { array, routine } => {
                 let is_pressure =
@@ -170,18 +165,5 @@ impl Assembly<'_> {
         let parameters =
             [Read(self.precision), Read(self.precision), WRITES_F64, READS_F64, Parameter::Number];
         Some(self.program.declare(&name, &parameters, plain(own.len())))
-    }
-
-    fn stability_rates(&mut self, routine: &Routine) -> Reduction {
-        let (shape @ (tiles, _), count) = (self.tiled(self.tiling.sweep), routine.results.len());
-        self.add_pass(routine, false, &format!("RATE_KERNELS(gauges, {tiles})"));
-        self.reduction("gauges", [shape, (count, [BLOCK_THREADS, 1])], count * tiles)
-    }
-
-    fn reduction(&mut self, name: &str, shapes: [Shape; 2], parts: usize) -> Reduction {
-        let parameters = self.sweep_into(WRITES_F64);
-        let sweep = self.program.declare(name, &parameters, shapes[0]);
-        let (name, parameters) = (format!("{name}_finish"), [READS_F64, WRITES_F64]);
-        Reduction { sweep, finish: self.program.declare(&name, &parameters, shapes[1]), parts }
     }
 }

@@ -18,8 +18,6 @@ const MOST_IN_STRIPS: usize = 4;
 const MOST_DEFERRING_GROUPS: usize = 2;
 
 pub(super) struct Stages {
-    /// The fields of each tendency kernel. A GPU with little shared memory takes smaller groups.
-    pub groups: Vec<Group>,
     /// Whether each field's sources are computed before its tendency kernel, rather than in it.
     pub gathered: Vec<bool>,
     /// Whether each field's second stage reads its old value, which spares the first stage an
@@ -60,7 +58,7 @@ impl Stages {
             && model.projections(precision) == 1
             && !is_velocity_read_ahead(model, gathered.contains(&true));
         let strips = strips(rows, fields_in_strips);
-        Self { groups, gathered, keeps_old_value, defers_gradient, fields_in_strips, strips }
+        Self { gathered, keeps_old_value, defers_gradient, fields_in_strips, strips }
     }
 
     pub fn has_own_scratch(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::grid::{Layout, X, Y, Z};
 use crate::real::Precision;
 
 /// The least that a GPU moves to or from its memory.
-const SECTOR_BYTES: usize = 32;
+pub(super) const SECTOR_BYTES: usize = 32;
 
 pub(super) struct Storage {
     /// Its x and y have changed places if `rows_run_along_y`.

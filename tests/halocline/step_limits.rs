@@ -14,6 +14,7 @@ on_both_backends!(
     a_horizontal_gradient_limits_the_step_on_wide_cells,
     a_resolved_wave_keeps_its_amplitude_on_wide_cells,
     buoyancy_does_not_outrun_the_step_on_wide_cells,
+    one_stiff_cell_limits_the_step_wherever_it_lies,
 );
 
 /// The furthest that `c` strays from the range 0 to 1 after any step.
@@ -187,6 +188,27 @@ fn buoyancy_does_not_outrun_the_step_on_wide_cells(backend: Backend) {
         let at_start = rate(&mut simulation);
         let mean_cfl = take_a_step(&mut simulation) * (at_start + rate(&mut simulation)) / 2.0;
         assert!(mean_cfl < 1.43, "{mean_cfl} at {} s", simulation.time());
+    }
+}
+
+/// On a GPU this grid has more tiles than a block has threads, and the last ones are not whole.
+fn one_stiff_cell_limits_the_step_wherever_it_lies(backend: Backend) {
+    let case = case(
+        "grid = { size = [33, 15, 300], x = [0, 33], y = [0, 15], z = [-300, 0] }
+        physics.advection = 'none'
+        fields = { decay.initial = 0, c = { initial = 0, forcing = '-decay * c' } }
+        time = { steps = 1, max_dt = 1 }",
+    );
+    let cells = 33 * 15 * 300;
+    for (precision, epsilon) in PRECISIONS {
+        for cell in (0..cells).step_by(12_007).chain([cells - 1]) {
+            let (mut simulation, mut decay) = (build(&case, backend, precision), vec![0.0; cells]);
+            decay[cell] = 10.0;
+            simulation.set_field("decay", &decay).unwrap();
+            // The limit is Δt R = 1.2, and the first step takes 1e-4 of it.
+            let dt = take_a_step(&mut simulation);
+            assert!((dt / 1.2e-5 - 1.0).abs() < 100.0 * epsilon, "{dt} for cell {cell}");
+        }
     }
 }
 

@@ -15,11 +15,12 @@ use super::halo_exchange::message_length;
 use super::hooks::Hooks;
 use super::implicit::Implicit;
 use super::kernels::{Assembled, StepKernels};
-use super::launch::{Buffer, Element, HostBuffer, MessageBuffers, Queue, Sequence};
+use super::launch::{Buffer, Element, MessageBuffers, Queue, Sequence};
 use super::output::OutputSampler;
 use super::particles::Particles;
 use super::poisson::Poisson;
 use super::positive::Clipper;
+use super::reductions::Survey;
 use super::storage::Storage;
 use super::transfers::{Staging, buffer_of, zeros};
 use crate::discretisation::DiscreteModel;
@@ -30,8 +31,6 @@ use crate::grid::{Grid, Z};
 use crate::ranks::Ranks;
 use crate::real::Real;
 
-/// The values of a `Summary` in kernels/reductions.cu.
-const SUMMARY_LENGTH: usize = 8;
 /// The most values that the host reads at once, to send them to another rank.
 const MESSAGE_PIECE: usize = 1 << 20;
 
@@ -70,9 +69,7 @@ pub(crate) struct GpuSlab<T> {
     clock: Buffer,
     /// The step that `clock` holds.
     dt: f64,
-    tile_summaries: Buffer,
-    /// The reductions. A kernel writes them straight to the host, where an adaptive step waits.
-    summary: HostBuffer,
+    survey: Survey,
     /// A copy of each array from which a step may have to be taken again.
     kept: Vec<Buffer>,
     field_staging: Staging,
@@ -109,6 +106,7 @@ impl<T: Real> GpuSolver<T> {
         let Assembled {
             program,
             kernels,
+            survey,
             poisson,
             boundary,
             near_solid,
@@ -124,7 +122,6 @@ impl<T: Real> GpuSolver<T> {
             Ok((storage.backgrounds.tabulate(&model, model.start)?, poisson.plan(queue, &storage)?))
         })?;
         let [state_length, increments_length, scratch_length] = storage.lengths(scratch_length);
-        let summaries_length = SUMMARY_LENGTH * kernels.reduced_tiles;
         let clipped_tiles = clip.as_ref().map_or(0, |clip| clip.tiles);
         let levels =
             buffer_of::<T>(&mut queue, "levels", &[level_table(&model.grid), near_solid].concat())?;
@@ -166,8 +163,7 @@ impl<T: Real> GpuSolver<T> {
             particles: Particles::new(&mut queue, &model, particles)?,
             hooks: Hooks::new::<T>(&mut queue, &model, &storage, &ranks, hooks)?,
             dt: f64::NAN,
-            tile_summaries: queue.allocate("tile summaries", Element::F64, summaries_length)?,
-            summary: queue.allocate_host(Element::F64, SUMMARY_LENGTH)?,
+            survey: Survey::new(&mut queue, survey)?,
             field_staging: Staging::new(model.most_points()),
             f64_staging: Staging::new(longest_f64_array(&model).max(clipped_tiles)),
             message_staging: Staging::new(MESSAGE_PIECE),

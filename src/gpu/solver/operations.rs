@@ -9,13 +9,13 @@ use crate::dynamics::{
 use crate::error::Result;
 use crate::gpu::halo_exchange::{self, HaloExchange, Sent};
 use crate::gpu::launch::Argument::{Integer, Number, Read, Write};
+use crate::gpu::launch::Region;
 use crate::gpu::launch::Stream::Compute;
-use crate::gpu::launch::{Region, Stream};
 use crate::gpu::pass_kernels::PassKernel;
 use crate::gpu::poisson;
 use crate::gpu::tendencies::Launch;
 use crate::gpu::transfers::{read_in_pieces, upload};
-use crate::grid::{W, X, Y, Z};
+use crate::grid::W;
 use crate::model::is_compensated;
 use crate::ranks::Ranks;
 use crate::real::{Precision, Real, ValuesMut};
@@ -440,35 +440,14 @@ impl<T: Real> Kernels for GpuSlab<T> {
     fn start_reductions(&mut self) -> Result<()> {
         self.hooks.iter_mut().try_for_each(|hooks| hooks.start_check(&mut self.queue))?;
         self.particles.start_reductions(&mut self.queue, self.formulas.view(&self.state))?;
-        self.formulas.start_max_rates(&mut self.queue, &self.state)?;
-        let Self { queue, kernels, state, levels, backgrounds, tile_summaries, summary, .. } = self;
-        let stream = Stream::Reduce;
-        let arguments = [Read(state), Read(levels), Read(backgrounds), Write(tile_summaries)];
-        queue.launch(stream, &kernels.survey_tiles, &arguments)?;
-        queue.launch(stream, &kernels.merge_surveys, &[Read(tile_summaries), Write(&mut summary.0)])
+        let tables = [&self.levels, &self.backgrounds];
+        self.survey.start(&mut self.queue, self.formulas.view(&self.state), tables)
     }
 
     fn finish_reductions(&mut self) -> Result<Reductions> {
         self.hooks.iter().try_for_each(|hooks| hooks.finish_check(&mut self.queue, &self.model))?;
         let particles = self.particles.finish_reductions(&mut self.queue)?;
-        let max_rates = self.formulas.finish_max_rates(&mut self.queue)?;
-        let summary = self.queue.read::<f64>(&self.summary)?;
-        let (grid, fields) = (&self.model.grid, self.model.fields.len());
-        let non_finite = (summary[4] > 0.0).then(|| {
-            let position = fields * grid.cells() - summary[4] as usize;
-            (position / grid.cells(), position % grid.cells())
-        });
-        Ok(Reductions {
-            advection_rate: summary[0],
-            buoyancy_gradient: summary[1],
-            horizontal_gradient: summary[2],
-            kinetic_energy: summary[3] / ((grid.size[X] * grid.size[Y]) as f64 * grid.length(Z)),
-            fastest: [summary[5], summary[6], summary[7]],
-            non_finite,
-            max_rates,
-            particles,
-            convergence: Default::default(),
-        })
+        Ok(Reductions { particles, ..self.survey.finish(&mut self.queue, &self.model)? })
     }
 
     fn sum_budget_rows(&mut self, budget: usize) -> Result<()> {
