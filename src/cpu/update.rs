@@ -80,10 +80,10 @@ impl<'a, T: Real> Update<'a, T> {
         let Self { gamma, next_zeta, keeps_old_value, .. } = *self;
         let (now, force, n) = (row.of(self.now), row.of(self.force), row.length);
         let (next, increments) = (row.of_mut(next), row.of_mut(increments));
-        if self.stage != Stage::Third {
+        if !overwrites_increments::<T>(self.stage, self.field) {
             prefetch::beyond(next);
         }
-        if self.stage != Stage::First {
+        if !(self.stage == Stage::First && keeps_old_value) {
             prefetch::beyond(increments);
         }
         match self.stage {
